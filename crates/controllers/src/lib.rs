@@ -1,0 +1,1 @@
+//! The reconcilers of capv-rs.

@@ -1,0 +1,1 @@
+//! The Kubernetes machinery that every reconciler shares.
