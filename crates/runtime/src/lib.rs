@@ -1,1 +1,4 @@
 //! The Kubernetes machinery that every reconciler shares.
+
+pub mod health;
+pub mod leader;
