@@ -1,0 +1,15 @@
+# The account for clusters and zones that name no identity.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: capv-manager-bootstrap-credentials
+  namespace: capv-system
+type: Opaque
+stringData:
+  # clusterctl pastes values in as text. Only a block scalar has no character to escape,
+  # and the stated indent keeps a leading space.
+  credentials.yaml: |
+    username: |2-
+      ${VSPHERE_USERNAME}
+    password: |2-
+      ${VSPHERE_PASSWORD}

@@ -1,0 +1,82 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: capv-validating-webhook-configuration
+  annotations:
+    cert-manager.io/inject-ca-from: capv-system/capv-serving-cert
+webhooks:
+  - name: validation.vsphereclustertemplate.infrastructure.cluster.x-k8s.io
+    admissionReviewVersions: [v1]
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    clientConfig:
+      service:
+        namespace: capv-system
+        name: capv-webhook-service
+        path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-vsphereclustertemplate
+    rules:
+      - apiGroups: [infrastructure.cluster.x-k8s.io]
+        apiVersions: [v1beta2]
+        operations: [CREATE, UPDATE]
+        resources: [vsphereclustertemplates]
+  - name: validation.vspherefailuredomain.infrastructure.cluster.x-k8s.io
+    admissionReviewVersions: [v1]
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    clientConfig:
+      service:
+        namespace: capv-system
+        name: capv-webhook-service
+        path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-vspherefailuredomain
+    rules:
+      - apiGroups: [infrastructure.cluster.x-k8s.io]
+        apiVersions: [v1beta2]
+        operations: [CREATE, UPDATE]
+        resources: [vspherefailuredomains]
+  - name: validation.vspheremachine.infrastructure.cluster.x-k8s.io
+    admissionReviewVersions: [v1]
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    clientConfig:
+      service:
+        namespace: capv-system
+        name: capv-webhook-service
+        path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-vspheremachine
+    rules:
+      - apiGroups: [infrastructure.cluster.x-k8s.io]
+        apiVersions: [v1beta2]
+        operations: [CREATE, UPDATE]
+        resources: [vspheremachines]
+  - name: validation.vspheremachinetemplate.infrastructure.cluster.x-k8s.io
+    admissionReviewVersions: [v1]
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    clientConfig:
+      service:
+        namespace: capv-system
+        name: capv-webhook-service
+        path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-vspheremachinetemplate
+    rules:
+      - apiGroups: [infrastructure.cluster.x-k8s.io]
+        apiVersions: [v1beta2]
+        operations: [CREATE, UPDATE]
+        resources: [vspheremachinetemplates]
+  - name: validation.vspherevm.infrastructure.cluster.x-k8s.io
+    admissionReviewVersions: [v1]
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    clientConfig:
+      service:
+        namespace: capv-system
+        name: capv-webhook-service
+        path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-vspherevm
+    rules:
+      - apiGroups: [infrastructure.cluster.x-k8s.io]
+        apiVersions: [v1beta2]
+        operations: [CREATE, UPDATE]
+        resources: [vspherevms]
