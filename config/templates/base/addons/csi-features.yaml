@@ -1,0 +1,2 @@
+- --fss-name=internal-feature-states.csi.vsphere.vmware.com
+- --fss-namespace=vmware-system-csi

@@ -1,0 +1,2 @@
+- grep -qsw localhost /etc/hosts || echo '127.0.0.1 localhost' >>/etc/hosts
+- echo "127.0.0.1 $(hostname)" >>/etc/hosts

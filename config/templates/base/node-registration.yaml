@@ -1,0 +1,5 @@
+nodeRegistration:
+  criSocket: unix:///var/run/containerd/containerd.sock
+  kubeletExtraArgs:
+    - name: cloud-provider
+      value: external

@@ -1,0 +1,2 @@
+files:
+  #include kube-vip-file.yaml

@@ -1,0 +1,2 @@
+controlPlane:
+  #include init-port.yaml

@@ -1,0 +1,3 @@
+- name: capv
+  sudo: ALL=(ALL) NOPASSWD:ALL
+  sshAuthorizedKeys: [{{ .sshKey | trim | toJson }}]

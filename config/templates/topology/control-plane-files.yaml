@@ -1,0 +1,1 @@
+# The patch "kubeVip" adds the files.

@@ -1,0 +1,2 @@
+localAPIEndpoint:
+  bindPort: 6443 # The patch "kubeVip" sets it.

@@ -1,0 +1,3 @@
+- {name: address, value: "{{ .vsphereCluster.controlPlaneEndpoint.host }}"}
+- {name: port, value: "{{ .vsphereCluster.controlPlaneEndpoint.port }}"}
+- {name: vip_interface, value: "{{ .vipInterface }}"}
