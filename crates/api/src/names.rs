@@ -1,0 +1,60 @@
+//! The API group, finalizers, labels and annotations. They are stored in users' clusters, so none may change.
+
+pub const GROUP: &str = "infrastructure.cluster.x-k8s.io";
+pub const V1BETA1: &str = "infrastructure.cluster.x-k8s.io/v1beta1";
+pub const V1BETA2: &str = "infrastructure.cluster.x-k8s.io/v1beta2";
+
+/// What a providerID has before the VM's BIOS UUID.
+pub const PROVIDER_ID_PREFIX: &str = "vsphere://";
+
+/// Finalizers, named after what carries them. The two with a slash after the kind are CAPV's spelling.
+pub mod finalizer {
+    pub const CLUSTER: &str = "vspherecluster.infrastructure.cluster.x-k8s.io";
+    pub const MACHINE: &str = "vspheremachine.infrastructure.cluster.x-k8s.io";
+    pub const VM: &str = "vspherevm.infrastructure.cluster.x-k8s.io";
+    pub const IP_CLAIM: &str = "vspherevm.infrastructure.cluster.x-k8s.io/ip-claim-protection";
+    pub const ZONE: &str = "vspheredeploymentzone.infrastructure.cluster.x-k8s.io";
+    pub const IDENTITY: &str = "vsphereclusteridentity/infrastructure.cluster.x-k8s.io";
+    /// On the credential Secrets of clusters and of identities alike.
+    pub const SECRET: &str = "vspherecluster/infrastructure.cluster.x-k8s.io";
+}
+
+pub mod label {
+    pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
+    /// Present, with any value, on control plane machines.
+    pub const CONTROL_PLANE: &str = "cluster.x-k8s.io/control-plane";
+    /// Written on the Machine; Cluster API copies it to the Node.
+    pub const ESXI_HOST: &str = "node.cluster.x-k8s.io/esxi-host";
+    /// Compared with `--watch-filter`.
+    pub const WATCH_FILTER: &str = "cluster.x-k8s.io/watch-filter";
+    pub const PROVIDER: &str = "cluster.x-k8s.io/provider";
+    /// On a CRD: `clusterctl move` takes its objects and what they own.
+    pub const MOVE_HIERARCHY: &str = "clusterctl.cluster.x-k8s.io/move-hierarchy";
+    /// Put on credential Secrets, so that they can be watched without watching every Secret.
+    pub const CREDENTIALS: &str = "capv-rs.infrastructure.cluster.x-k8s.io/credentials";
+    /// Put by users on ConfigMaps that hold CA bundles.
+    pub const TRUST: &str = "capv-rs.infrastructure.cluster.x-k8s.io/trust";
+}
+
+pub mod annotation {
+    /// Present, with any value, on an object that is paused.
+    pub const PAUSED: &str = "cluster.x-k8s.io/paused";
+    /// Present on a VSphereCluster that something else manages.
+    pub const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
+    /// On a v1beta1 object: its v1beta2 form, from which converting back restores what v1beta1 cannot hold.
+    pub const CONVERSION_DATA: &str = "cluster.x-k8s.io/conversion-data";
+    /// On the dry runs by which the topology controller learns whether a template changed.
+    pub const TOPOLOGY_DRY_RUN: &str = "topology.cluster.x-k8s.io/dry-run";
+    /// On a CRD: the generation whose stored objects have been migrated.
+    pub const CRD_MIGRATION_OBSERVED_GENERATION: &str = "crd-migration.cluster.x-k8s.io/observed-generation";
+    /// On an object that `clusterctl move` is about to delete from the source cluster.
+    pub const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
+    /// A random ID that is also in the VM's extraConfig, and so proves whose VM it is.
+    pub const STAMP: &str = "capv-rs.infrastructure.cluster.x-k8s.io/stamp";
+    /// What deleting the object does to the VM: [`ON_DELETE_RETAIN`] or [`ON_DELETE_DESTROY`].
+    pub const ON_DELETE: &str = "capv-rs.infrastructure.cluster.x-k8s.io/on-delete";
+    pub const ON_DELETE_RETAIN: &str = "retain";
+    pub const ON_DELETE_DESTROY: &str = "destroy";
+    /// On an object that was first seen without a valid owner, as after a restore from a plain backup.
+    pub const ARRIVED_UNOWNED: &str = "capv-rs.infrastructure.cluster.x-k8s.io/arrived-unowned";
+}

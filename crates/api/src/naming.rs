@@ -1,0 +1,115 @@
+//! The one name shared by a VSphereVM, its VM, the guest and its Node.
+//!
+//! A machine's VSphereVM is found by computing the name again, so the result must be the same as CAPV's.
+
+use std::collections::HashMap;
+use std::thread;
+
+use gtmpl_ng::{Context, FuncError, Limits, Template, Value};
+
+use crate::VSphereMachineSpec;
+
+const MAX_NAME: usize = 63;
+const MAX_WINDOWS_NAME: usize = 15;
+/// Four times what v1beta2 admits, because v1beta1 sets no limit.
+const MAX_TEMPLATE: usize = 4096;
+/// The engine recurses once per level of nesting. Only the pages that it touches take memory.
+const STACK: usize = 64 << 20;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("spec.naming.template {template:?} {problem}")]
+    Template { template: String, problem: String },
+    #[error("spec.os \"Windows\" shortens the name to {0:?}, which is not a valid object name")]
+    Windows(String),
+    /// The template is not at fault, and another try may work.
+    #[error("spec.naming.template was not rendered, because a thread could not be started: {0}")]
+    Unavailable(String),
+}
+
+/// The VM name for the Machine (not the VSphereMachine) called `machine_name`. It is always a valid object name.
+pub fn vm_name(machine_name: &str, spec: &VSphereMachineSpec) -> Result<String, Error> {
+    let template = spec.naming.template.as_deref().filter(|template| !template.is_empty());
+    let mut name = match template {
+        Some(template) => render(template, machine_name)?,
+        None => machine_name.to_owned(),
+    };
+    // The length of the Machine's name decides, not that of the result.
+    let shorten = spec.clone.is_windows() && machine_name.len() > MAX_WINDOWS_NAME;
+    if shorten && let (Some(head), Some(tail)) = (name.get(..9), name.get(name.len().saturating_sub(5)..)) {
+        name = format!("{}-{tail}", head.strip_suffix('-').unwrap_or(head));
+    }
+    match template {
+        Some(template) => checked(template, name),
+        None if shorten && !is_dns_subdomain(&name) => Err(Error::Windows(name)),
+        None => Ok(name),
+    }
+}
+
+/// What admission asks of a template: that it gives a valid name for a Machine called `machine`.
+pub fn check_template(template: &str) -> Result<(), Error> {
+    checked(template, render(template, "machine")?).map(drop)
+}
+
+fn checked(template: &str, name: String) -> Result<String, Error> {
+    if is_dns_subdomain(&name) {
+        return Ok(name);
+    }
+    let rule = "lower-case letters, digits, '-' and '.', with a letter or digit at each end of every part";
+    Err(bad(template, format!("gives {name:?}, but a name must be {rule}")))
+}
+
+fn bad(template: &str, problem: String) -> Error {
+    Error::Template { template: template.chars().take(200).collect(), problem }
+}
+
+fn render(template: &str, machine_name: &str) -> Result<String, Error> {
+    if template.len() > MAX_TEMPLATE {
+        return Err(bad(template, format!("is longer than {MAX_TEMPLATE} bytes")));
+    }
+    // On a thread of its own, neither the caller's stack size nor a panic in the engine matters.
+    let outcome = thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(STACK).spawn_scoped(scope, || execute(template, machine_name));
+        worker.map(|worker| worker.join().unwrap_or_else(|_| Err("the template engine failed".to_owned())))
+    });
+    let rendered = outcome.map_err(|error| Error::Unavailable(error.to_string()))?;
+    let mut name = rendered.map_err(|cause| bad(template, format!("cannot be rendered: {cause}")))?;
+    // A character that the cut would split is kept, so that the name is refused like any other that is not ASCII.
+    name.truncate(name.ceil_char_boundary(MAX_NAME));
+    Ok(name)
+}
+
+fn execute(text: &str, machine_name: &str) -> Result<String, String> {
+    let limits = Limits::DEFAULT.with_total_iterations(1000).with_output_bytes(1 << 16).with_function_output(1 << 12);
+    let mut template = Template::with_limits(limits);
+    template.add_func("trunc", trunc);
+    template.add_func("trimSuffix", trim_suffix);
+    template.parse(text).map_err(|error| error.to_string())?;
+    // An unknown field of an `Object` is an error, as with Go's missingkey=error; that of a `Map` is not.
+    let object = |key: &str, value| Value::Object(HashMap::from([(key.to_owned(), value)]));
+    let data = object("machine", object("name", machine_name.into()));
+    template.render(&Context::from(data)).map_err(|error| error.to_string())
+}
+
+fn trunc(arguments: &[Value]) -> Result<Value, FuncError> {
+    let usage = || FuncError::Generic("trunc takes a whole number and a string".into());
+    let [Value::Number(count), Value::String(text)] = arguments else { return Err(usage()) };
+    let count = count.as_i64().ok_or_else(usage)?;
+    let keep = usize::try_from(count.unsigned_abs()).unwrap_or(usize::MAX).min(text.len());
+    let kept = if count < 0 { text.get(text.len() - keep..) } else { text.get(..keep) };
+    kept.map(Value::from).ok_or_else(|| FuncError::Generic("trunc would cut a character in two".into()))
+}
+
+fn trim_suffix(arguments: &[Value]) -> Result<Value, FuncError> {
+    match arguments {
+        [Value::String(suffix), Value::String(text)] => Ok(text.strip_suffix(suffix.as_str()).unwrap_or(text).into()),
+        _ => Err(FuncError::Generic("trimSuffix takes two strings".into())),
+    }
+}
+
+fn is_dns_subdomain(name: &str) -> bool {
+    name.split('.').all(|part| {
+        let allowed = part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+        allowed && !part.is_empty() && !part.starts_with('-') && !part.ends_with('-')
+    })
+}
