@@ -1,6 +1,8 @@
 # The compiler runs on the build machine's own architecture; emulating it would take hours.
 FROM --platform=$BUILDPLATFORM rust:1.95-bookworm AS build
 ARG TARGETARCH
+# Debian drops superseded versions, so a pin would break the build.
+# hadolint ignore=DL3008
 RUN case "$TARGETARCH" in \
       amd64) cpu=x86_64 gcc=gcc-x86-64-linux-gnu ;; \
       arm64) cpu=aarch64 gcc=gcc-aarch64-linux-gnu ;; \
