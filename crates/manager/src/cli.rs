@@ -1,0 +1,55 @@
+//! Turns a command line, written as Go's pflag would accept it, into the command to run.
+
+use std::ffi::OsString;
+
+use clap::error::ErrorKind;
+use clap::{Args, FromArgMatches};
+
+use crate::flags::{Flags, unused};
+
+/// What the process was asked to do.
+#[derive(Debug)]
+pub enum Command {
+    /// No subcommand.
+    Manager { flags: Flags, unused: Vec<unused::Notice> },
+}
+
+fn definition() -> clap::Command {
+    Flags::augment_args(clap::Command::new("capv-rs"))
+        .version(env!("CARGO_PKG_VERSION"))
+        .about("A Cluster API infrastructure provider for vSphere. Runs the controller manager, with CAPV's flags.")
+        .after_help(
+            "Durations are written as in Go (90s, 1h30m). `_` in a flag's name equals `-`.\n\
+             Environment: POD_NAMESPACE (the manager's namespace), POD_NAME, KUBECONFIG, HTTPS_PROXY, NO_PROXY.",
+        )
+        .args(unused::arguments())
+        .args_override_self(true)
+        .args_conflicts_with_subcommands(true)
+        .mut_args(|arg| {
+            let takes_value = arg.get_action().takes_values();
+            arg.allow_negative_numbers(takes_value)
+        })
+}
+
+pub fn parse(args: impl IntoIterator<Item = OsString>) -> Result<Command, clap::Error> {
+    let mut definition = definition();
+    let matches = definition.try_get_matches_from_mut(args.into_iter().map(with_dashes))?;
+    let flags = Flags::from_arg_matches(&matches)?;
+    flags.check().map_err(|problem| definition.error(ErrorKind::ValueValidation, problem))?;
+    let unused = unused::notices(&matches, &flags);
+    Ok(Command::Manager { flags, unused })
+}
+
+/// `--sync_period=a_b` becomes `--sync-period=a_b`.
+fn with_dashes(arg: OsString) -> OsString {
+    match arg.to_str() {
+        Some(text) if text.starts_with("--") => {
+            let (name, value) = text.split_at(text.find('=').unwrap_or(text.len()));
+            (name.replace('_', "-") + value).into()
+        }
+        _ => arg,
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,79 @@
+//! What the process learns from its surroundings: where it runs, and how to reach the management cluster.
+
+use std::fmt::Display;
+
+use anyhow::{Context, Result, anyhow};
+use axum::http::{HeaderValue, header};
+use kube::config::{Config, KubeConfigOptions, Kubeconfig};
+
+use crate::flags::unused::{Notice, PROFILER};
+use crate::flags::values;
+
+const NAMESPACE_FILE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
+
+/// The manager's place and name, also outside a Pod.
+#[derive(Debug)]
+pub struct Pod {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Pod {
+    pub fn detect() -> Result<Self> {
+        let namespace = variable("POD_NAMESPACE")
+            .or_else(|| filled(&std::fs::read_to_string(NAMESPACE_FILE).ok()?))
+            .unwrap_or_else(|| "capv-system".into());
+        values::namespace(&namespace).map_err(|problem| anyhow!("POD_NAMESPACE is {namespace:?}: {problem}"))?;
+        let name = variable("POD_NAME").or_else(|| filled(hostname::get().ok()?.to_str()?));
+        Ok(Self { namespace, name: name.unwrap_or_else(|| "capv-controller-manager".into()) })
+    }
+}
+
+/// The variables that are set, and that only CAPV reads.
+pub fn unused() -> impl Iterator<Item = Notice> {
+    [("PROFILER_ADDR", PROFILER), ("POD_UID", "a workload cluster is always reached through its kubeconfig Secret")]
+        .into_iter()
+        .filter(|(name, _)| variable(name).is_some())
+        .map(|(name, why)| Notice { setting: format!("variable {name}"), why })
+}
+
+/// Looks where controller-runtime does. A source that is named but unusable is an error, never a reason to try the next
+/// one, which could be another cluster.
+pub async fn cluster(kubeconfig: Option<&str>) -> Result<Config> {
+    let mut config = if let Some(path) = kubeconfig.filter(|path| !path.is_empty()) {
+        load(Kubeconfig::read_from(path)).await.with_context(|| format!("cannot use --kubeconfig {path}"))?
+    } else if let Some(paths) = variable("KUBECONFIG") {
+        load(Kubeconfig::read()).await.with_context(|| format!("cannot use KUBECONFIG={paths}"))?
+    } else if variable("KUBERNETES_SERVICE_HOST").is_some() {
+        Config::incluster().context("cannot use the Pod's service account")?
+    } else {
+        load(Kubeconfig::read()).await.context("no cluster: pass --kubeconfig or set KUBECONFIG")?
+    };
+    let agent = HeaderValue::from_static(concat!("capv-rs/", env!("CARGO_PKG_VERSION")));
+    config.headers.push((header::USER_AGENT, agent));
+    Ok(config)
+}
+
+/// A client for callers that set their own deadlines and retry by themselves.
+pub fn client(mut config: Config) -> Result<kube::Client> {
+    config.default_retry = false;
+    kube::Client::try_from(config).context("cannot make a client for the management cluster")
+}
+
+async fn load(file: Result<Kubeconfig, kube::config::KubeconfigError>) -> Result<Config> {
+    let options = KubeConfigOptions::default();
+    Config::from_custom_kubeconfig(file.map_err(first_line)?, &options).await.map_err(first_line)
+}
+
+/// A YAML error goes on to quote the file, which holds credentials.
+fn first_line(error: impl Display) -> anyhow::Error {
+    anyhow!("{}", error.to_string().lines().next().unwrap_or_default())
+}
+
+fn variable(name: &str) -> Option<String> {
+    filled(&std::env::var(name).ok()?)
+}
+
+fn filled(text: &str) -> Option<String> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+}

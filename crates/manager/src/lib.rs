@@ -1,0 +1,38 @@
+//! The `capv-rs` command: flags, wiring, webhooks, probes and metrics.
+
+mod call;
+mod cli;
+mod crds;
+mod diagnostics;
+mod environment;
+mod flags;
+mod leadership;
+mod logging;
+mod manager;
+mod migration;
+mod probes;
+mod server;
+mod webhooks;
+mod worker;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use cli::Command;
+
+/// Runs a command line, whose first item is the program's name.
+pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let outcome = match cli::parse(args).unwrap_or_else(|error| error.exit()) {
+        Command::Manager { flags, unused } => {
+            logging::start(flags.logging_format, flags.v);
+            manager::run(&flags, &unused)
+        }
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tracing::error!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

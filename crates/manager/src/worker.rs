@@ -1,0 +1,102 @@
+//! The thread that does the leader's work.
+//!
+//! It has a runtime of its own, so a busy or stuck reconciler cannot delay probes, webhooks or the Lease, and ending the
+//! runtime ends every task that the work has spawned.
+
+use anyhow::{Context, Result};
+use capv_controllers::{Controllers, Settings};
+use capv_runtime::health::Health;
+use capv_runtime::leader::Term;
+use prometheus_client::registry::Registry;
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+
+use crate::migration::{self, Phase};
+
+/// The handle of a thread that waits for its turn. Dropping it abandons the work.
+pub struct Worker {
+    start: Option<oneshot::Sender<Option<Term>>>,
+    finish: CancellationToken,
+    abandon: CancellationToken,
+    stopped: CancellationToken,
+}
+
+impl Worker {
+    /// Wires the reconcilers, so that their metrics exist on a standby too. Call it outside any runtime.
+    pub fn prepare(
+        config: kube::Config,
+        settings: Settings,
+        skipped: Vec<Phase>,
+        health: Health,
+        registry: &mut Registry,
+    ) -> Result<Self> {
+        let runtime = crate::manager::runtime()?;
+        let (client, controllers) = {
+            // A client's background task stays with the runtime that it was made in.
+            let _inside = runtime.enter();
+            let client = crate::environment::client(config.clone())?;
+            (client, Controllers::new(config, settings, health, registry).context("cannot set up the reconcilers")?)
+        };
+        let (start, started) = oneshot::channel::<Option<Term>>();
+        let [finish, abandon, stopped] = std::array::from_fn(|_| CancellationToken::new());
+        let worker =
+            Self { start: Some(start), finish: finish.clone(), abandon: abandon.clone(), stopped: stopped.clone() };
+
+        let thread = std::thread::Builder::new().name("reconcile".into()).stack_size(8 << 20);
+        thread.spawn(move || {
+            let _also_on_panic = stopped.drop_guard();
+            runtime.block_on(async {
+                let Ok(term) = started.await else { return };
+                let term_ended = async {
+                    match &term {
+                        Some(term) => term.ended().await,
+                        None => std::future::pending().await,
+                    }
+                };
+                let migrate = async {
+                    finish.run_until_cancelled(migration::run(client, &skipped)).await;
+                    std::future::pending().await
+                };
+                tokio::select! {
+                    // After a freeze of the whole process, the term must be looked at before any work goes on.
+                    biased;
+                    () = term_ended => {}
+                    () = abandon.cancelled() => {}
+                    () = Box::pin(controllers.run(finish.clone())) => {}
+                    () = Box::pin(migrate) => {}
+                }
+            });
+            runtime.shutdown_background();
+        })?;
+        Ok(worker)
+    }
+
+    /// Starts the work, which ends with the term if there is one.
+    pub fn start(&mut self, term: Option<Term>) {
+        if let Some(start) = self.start.take() {
+            // A thread that is gone shows in `stopped`.
+            let _ = start.send(term);
+        }
+    }
+
+    /// Lets running passes end and starts no more.
+    pub fn finish(&self) {
+        self.finish.cancel();
+    }
+
+    /// Drops the work where it stands.
+    pub fn abandon(&self) {
+        self.abandon.cancel();
+    }
+
+    /// Completes when nothing of the work runs any more.
+    pub async fn stopped(&self) {
+        self.stopped.cancelled().await;
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.abandon();
+    }
+}
