@@ -89,7 +89,8 @@ async fn handshake(
 ) -> Option<(ProtocolVersion, CipherSuite, NamedGroup)> {
     let mut roots = RootCertStore::empty();
     roots.add(trusted.der.clone()).unwrap();
-    let config = ClientConfig::builder_with_protocol_versions(&[version]).with_root_certificates(roots);
+    let config = ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
+    let config = config.with_protocol_versions(&[version]).unwrap().with_root_certificates(roots);
     let connector = tokio_rustls::TlsConnector::from(Arc::new(config.with_no_client_auth()));
     let (client, server) = duplex(64 << 10);
     let (client, _) = tokio::join!(connector.connect("localhost".try_into().unwrap(), client), acceptor.accept(server));
