@@ -2,12 +2,15 @@
 
 use crate::{PowerOffMode, VSphereDeploymentZoneSpec, VSphereMachineSpec, VSphereMachineTemplateSpec, VSphereVMSpec};
 
+pub(crate) const DATACENTER: &str = "*";
+pub(crate) const OS: &str = "Linux";
+
 pub fn machine(spec: &mut VSphereMachineSpec) {
-    fill(&mut spec.clone.datacenter, "*");
+    fill(&mut spec.clone.datacenter, DATACENTER);
 }
 
 pub fn vm(spec: &mut VSphereVMSpec) {
-    fill(&mut spec.clone.os, "Linux");
+    fill(&mut spec.clone.os, OS);
 }
 
 pub fn zone(spec: &mut VSphereDeploymentZoneSpec) {

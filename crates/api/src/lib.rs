@@ -2,11 +2,20 @@
 
 #[macro_use]
 mod declare;
+mod json;
+mod kinds;
+mod repair;
+mod schema;
 
+pub mod admission;
 pub mod capi;
+pub mod conversion;
+pub mod crd;
 pub mod defaults;
 pub mod names;
 pub mod naming;
 pub mod v1beta2;
 
+pub use kinds::{KINDS, Kind};
+pub use repair::repair;
 pub use v1beta2::*;

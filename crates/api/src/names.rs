@@ -32,6 +32,8 @@ pub mod label {
     pub const MOVE_HIERARCHY: &str = "clusterctl.cluster.x-k8s.io/move-hierarchy";
     /// Put on credential Secrets, so that they can be watched without watching every Secret.
     pub const CREDENTIALS: &str = "capv-rs.infrastructure.cluster.x-k8s.io/credentials";
+    /// With the value `true` on a Secret that has [`CLUSTER_NAME`]: it is deleted with that cluster.
+    pub const DELETE_WITH_CLUSTER: &str = "capv-rs.infrastructure.cluster.x-k8s.io/delete-with-cluster";
     /// Put by users on ConfigMaps that hold CA bundles.
     pub const TRUST: &str = "capv-rs.infrastructure.cluster.x-k8s.io/trust";
 }

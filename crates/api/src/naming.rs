@@ -10,7 +10,7 @@ use gtmpl_ng::{Context, FuncError, Limits, Template, Value};
 use crate::VSphereMachineSpec;
 
 const MAX_NAME: usize = 63;
-const MAX_WINDOWS_NAME: usize = 15;
+pub(crate) const MAX_WINDOWS_NAME: usize = 15;
 /// Four times what v1beta2 admits, because v1beta1 sets no limit.
 const MAX_TEMPLATE: usize = 4096;
 /// The engine recurses once per level of nesting. Only the pages that it touches take memory.

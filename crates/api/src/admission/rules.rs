@@ -1,0 +1,193 @@
+//! The rules of each kind, on typed values. They are CAPV's and no more, so that its manifests keep working.
+
+use std::net::IpAddr;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Cause, FieldError, changes};
+use crate::naming;
+use crate::v1beta2::*;
+
+const TEMPLATE: &str = "spec.template.spec";
+
+pub(super) fn machine(new: &VSphereMachine, old: Option<&VSphereMachine>) -> Vec<FieldError> {
+    let mut check = Check::at("spec");
+    check.addresses(&new.spec.clone);
+    check.timeout(&new.spec.power);
+    match old {
+        None => check.pci_devices(&new.spec.clone),
+        Some(old) => {
+            let mutable = ["providerID", "powerOffMode", "guestSoftPowerOffTimeoutSeconds", "network.devices"];
+            check.unchanged(&old.spec, &new.spec, &mutable);
+        }
+    }
+    check.errors
+}
+
+pub(super) fn vm(new: &VSphereVM, old: Option<&VSphereVM>) -> Vec<FieldError> {
+    let mut check = Check::at("spec");
+    check.timeout(&new.spec.power);
+    if let Some(old) = old {
+        let mut mutable =
+            vec!["bootstrapRef", "thumbprint", "powerOffMode", "guestSoftPowerOffTimeoutSeconds", "network.devices"];
+        mutable.extend(old.spec.clone.os.is_none().then_some("os"));
+        mutable.extend(old.spec.bios_uuid.is_none().then_some("biosUUID"));
+        check.unchanged(&old.spec, &new.spec, &mutable);
+        return check.errors;
+    }
+    check.addresses(&new.spec.clone);
+    let name = new.metadata.name.as_deref().unwrap_or_default();
+    if new.spec.clone.is_windows() && name.len() > naming::MAX_WINDOWS_NAME {
+        let message = format!("{name:?} is longer than the 15 characters that spec.os \"Windows\" allows");
+        check.errors.push(FieldError { field: "metadata.name".into(), cause: Cause::Invalid, message });
+    }
+    check.errors
+}
+
+pub(super) fn machine_template(
+    new: &VSphereMachineTemplate,
+    old: Option<&VSphereMachineTemplate>,
+    topology_dry_run: bool,
+) -> Vec<FieldError> {
+    let spec = &new.spec.template.spec;
+    let mut check = Check::at(TEMPLATE);
+    check.naming(&spec.naming);
+    if let Some(old) = old {
+        if !topology_dry_run && let Some(changes) = changes::describe(TEMPLATE, &old.spec.template.spec, spec, &[]) {
+            let message = format!("is immutable, so make a new template instead; this changes {changes}");
+            check.errors.push(FieldError { field: TEMPLATE.into(), cause: Cause::Invalid, message });
+        }
+        return check.errors;
+    }
+    check.timeout(&spec.power);
+    check.pci_devices(&spec.clone);
+    if let Some(id) = &spec.provider_id {
+        check.fail("providerID", Cause::Forbidden, format!("{id:?} cannot be shared by the machines of a template"));
+    }
+    for (index, device) in spec.clone.network.devices.iter().enumerate() {
+        if !device.ip_addrs.is_empty() {
+            let message = format!("{:?} cannot be shared by the machines of a template", device.ip_addrs);
+            check.fail(&format!("network.devices[{index}].ipAddrs"), Cause::Forbidden, message);
+        }
+    }
+    if let Some(version) = &spec.clone.hardware_version
+        && !matches!(version.strip_prefix("vmx-").map(str::as_bytes), Some([b'1'..=b'9'] | [b'1'..=b'9', b'0'..=b'9']))
+    {
+        check.fail("hardwareVersion", Cause::Invalid, format!("{version:?} is not a hardware version such as vmx-19"));
+    }
+    check.errors
+}
+
+pub(super) fn cluster_template(new: &VSphereClusterTemplate, old: Option<&VSphereClusterTemplate>) -> Vec<FieldError> {
+    let mut check = Check::at(TEMPLATE);
+    if let Some(old) = old {
+        check.unchanged(&old.spec.template.spec, &new.spec.template.spec, &[]);
+    }
+    check.errors
+}
+
+pub(super) fn failure_domain(new: &VSphereFailureDomain, old: Option<&VSphereFailureDomain>) -> Vec<FieldError> {
+    let mut check = Check::at("spec");
+    if let Some(old) = old {
+        check.unchanged(&old.spec, &new.spec, &[]);
+        return check.errors;
+    }
+    let VSphereFailureDomainSpec { region, zone, topology } = &new.spec;
+    if region.type_ == DomainType::HostGroup {
+        check.fail("region.type", Cause::Forbidden, "\"HostGroup\" is only for a zone".into());
+    }
+    if zone.type_ == DomainType::HostGroup && topology.hosts.is_none() {
+        check.fail("topology.hosts", Cause::Forbidden, "cannot be unset when spec.zone.type is \"HostGroup\"".into());
+    }
+    for (applies, when) in [
+        (topology.hosts.is_some(), "spec.topology.hosts is set"),
+        (region.type_ == DomainType::ComputeCluster, "spec.region.type is \"ComputeCluster\""),
+        (zone.type_ == DomainType::ComputeCluster, "spec.zone.type is \"ComputeCluster\""),
+    ] {
+        if applies && topology.compute_cluster.is_none() {
+            check.fail("topology.computeCluster", Cause::Forbidden, format!("cannot be unset when {when}"));
+        }
+    }
+    if !topology.networks.is_empty() && !topology.network_configurations.is_empty() {
+        let message =
+            format!("{:?} cannot be set together with spec.topology.networkConfigurations", topology.networks);
+        check.fail("topology.networks", Cause::Forbidden, message);
+    }
+    for (index, configuration) in topology.network_configurations.iter().enumerate() {
+        if configuration.network_name.is_empty() {
+            let field = format!("topology.networkConfigurations[{index}].networkName");
+            check.fail(&field, Cause::Required, "cannot be empty".into());
+        }
+    }
+    check.errors
+}
+
+/// Collects the faults of the spec at `path`.
+struct Check {
+    path: &'static str,
+    errors: Vec<FieldError>,
+}
+
+impl Check {
+    fn at(path: &'static str) -> Self {
+        Self { path, errors: Vec::new() }
+    }
+
+    fn fail(&mut self, field: &str, cause: Cause, message: String) {
+        self.errors.push(FieldError { field: format!("{}.{field}", self.path), cause, message });
+    }
+
+    fn unchanged<T: Serialize>(&mut self, old: &T, new: &T, mutable: &[&str]) {
+        if let Some(changes) = changes::describe(self.path, old, new, mutable) {
+            let except = if mutable.is_empty() { String::new() } else { format!(" except for {}", mutable.join(", ")) };
+            let message = format!("is immutable{except}; this changes {changes}");
+            self.errors.push(FieldError { field: self.path.into(), cause: Cause::Forbidden, message });
+        }
+    }
+
+    fn addresses(&mut self, spec: &CloneSpec) {
+        for (device, NetworkDevice { ip_addrs, .. }) in spec.network.devices.iter().enumerate() {
+            for (index, address) in ip_addrs.iter().enumerate().filter(|(_, address)| !is_cidr(address)) {
+                let message = format!("{address:?} is not an address with a prefix length, such as 192.0.2.10/24");
+                self.fail(&format!("network.devices[{device}].ipAddrs[{index}]"), Cause::Invalid, message);
+            }
+        }
+    }
+
+    fn timeout(&mut self, power: &PowerSpec) {
+        let mode = power.power_off_mode.unwrap_or_default();
+        if let Some(seconds) = power.guest_soft_power_off_timeout_seconds
+            && mode != PowerOffMode::TrySoft
+        {
+            let message = format!("{seconds} is only allowed with powerOffMode \"trySoft\", not {}", json!(mode));
+            self.fail("guestSoftPowerOffTimeoutSeconds", Cause::Invalid, message);
+        }
+    }
+
+    fn pci_devices(&mut self, spec: &CloneSpec) {
+        for (index, device) in spec.pci_devices.iter().enumerate() {
+            let identity = (&device.vgpu_profile, device.device_id, device.vendor_id);
+            if !matches!(identity, (Some(_), None, None) | (None, Some(_), Some(_))) {
+                let message = format!("{} must have either vGPUProfile, or both deviceId and vendorId", json!(device));
+                self.fail(&format!("pciDevices[{index}]"), Cause::Invalid, message);
+            }
+        }
+    }
+
+    fn naming(&mut self, naming: &Naming) {
+        let message = match naming.template.as_deref().map(naming::check_template) {
+            Some(Err(naming::Error::Template { template, problem })) => format!("{template:?} {problem}"),
+            Some(Err(other)) => other.to_string(),
+            _ => return,
+        };
+        self.fail("naming.template", Cause::Invalid, message);
+    }
+}
+
+fn is_cidr(text: &str) -> bool {
+    let Some((address, prefix)) = text.split_once('/') else { return false };
+    let Ok(address) = address.parse::<IpAddr>() else { return false };
+    let bits = if address.is_ipv4() { 32 } else { 128 };
+    !prefix.starts_with('+') && prefix.parse::<u8>().is_ok_and(|prefix| prefix <= bits)
+}
