@@ -57,9 +57,11 @@ impl IntoResponse for Rejection {
 /// Turns a request's body into the answer's.
 type Reviewer = Arc<dyn Fn(&[u8]) -> Result<Vec<u8>, Rejection> + Send + Sync>;
 
+type Labels<const N: usize> = [(&'static str, String); N];
+
 struct Shared {
-    requests: Family<[(&'static str, String); 2], Counter>,
-    latency: Family<[(&'static str, String); 1], Histogram, fn() -> Histogram>,
+    requests: Family<Labels<2>, Counter>,
+    latency: Family<Labels<1>, Histogram, fn() -> Histogram>,
     large: Arc<Semaphore>,
     threads: Arc<Semaphore>,
 }
