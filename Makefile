@@ -1,0 +1,56 @@
+# Each target does its own set-up. The test tools are installed at first use; see docs/development.md.
+
+CARGO ?= cargo
+GO ?= go
+# Extra arguments for `go test`, such as ARGS='-run Pause -v', or with `make dev` for the provider.
+ARGS ?=
+
+# Each package of tests starts its own control plane, so they take turns.
+GO_TEST = $(GO) -C e2e test -count=1 -p 1 -timeout 60m
+BIN = $(CURDIR)/target/e2e-bin
+
+.DEFAULT_GOAL := help
+.PHONY: help build demo dev test e2e lint crds release tools need-rust need-go
+
+help: ## List the targets
+	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: need-rust ## Build the provider as target/debug/capv-rs
+	$(CARGO) build --locked -p capv-rs
+
+demo: need-go build ## Watch a cluster come up, heal and go away on a simulated vCenter
+	$(GO) -C e2e build -o "$(BIN)/demo" ./cmd/demo
+	@"$(BIN)/demo"
+
+dev: need-go build ## Leave the local environment running and print its kubeconfig
+	$(GO) -C e2e build -o "$(BIN)/dev" ./cmd/dev
+	@"$(BIN)/dev" $(ARGS)
+
+test: need-rust tools ## Run the unit, property and end-to-end tests
+	$(CARGO) test --locked --workspace
+	$(CARGO) build --locked -p capv-rs
+	$(GO_TEST) ./... $(ARGS)
+
+e2e: tools build ## Run the end-to-end tests alone
+	$(GO_TEST) ./suite/... $(ARGS)
+
+lint: need-rust need-go ## Check formatting and run clippy and go vet
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+	@files=$$("$$($(GO) env GOROOT)/bin/gofmt" -l e2e) && [ -z "$$files" ] || { echo "gofmt would change:" $$files >&2; exit 1; }
+	$(GO) -C e2e vet ./...
+
+crds: need-rust ## Regenerate crds/ from crates/api
+	$(CARGO) run --locked -p capv-api --example crds
+
+release: need-go ## Write a clusterctl repository to dist/
+	hack/release.sh
+
+tools: need-go ## Install the pinned test tools
+	@$(GO) -C e2e run ./cmd/tools >/dev/null
+
+need-rust:
+	@command -v $(CARGO) >/dev/null || { echo "Rust is needed, but '$(CARGO)' is not on the PATH. Get it from https://rustup.rs" >&2; exit 1; }
+
+need-go:
+	@command -v $(GO) >/dev/null || { echo "Go 1.26 or later is needed, but '$(GO)' is not on the PATH. Get it from https://go.dev/dl" >&2; exit 1; }

@@ -1,0 +1,67 @@
+// Command dev runs the local environment until Ctrl-C, with a provider that manages every namespace.
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"capv-rs/e2e/env"
+	"capv-rs/e2e/fixture"
+	"capv-rs/e2e/harness"
+	"capv-rs/e2e/object"
+	"capv-rs/e2e/tools"
+	"capv-rs/e2e/vcenter"
+)
+
+const banner = `
+The environment is up. In another terminal:
+
+  export KUBECONFIG=%s
+  export PATH=%s:$PATH
+  kubectl apply -f %s
+  kubectl get machines,vspheremachines,vspherevms --all-namespaces
+
+  Workload cluster   kubectl --kubeconfig %s get nodes
+  vCenter            https://%s/sdk, as %s with the password %s
+  Provider's log     %s
+
+Ctrl-C stops everything and removes these files.
+`
+
+func main() {
+	harness.Command(env.Options{}, 0, func(t harness.T, local *env.Local) {
+		kubectl, err := tools.Kubectl.Path()
+		if err != nil {
+			t.Fatalf("%v", err)
+		}
+		fmt.Println("Starting Kubernetes, Cluster API, a simulated vCenter and capv-rs.")
+		// The workload API server starts meanwhile; whoever asks for it next gets its error.
+		go local.Workload(harness.SharedWorkload)
+		pace := vcenter.Options{CloneTime: time.Second, BootTime: time.Second}
+		w := harness.New(t, harness.In(local), harness.Namespace("dev"), harness.VCenter(pace), harness.Stopped())
+		w.SetFileCredentials(vcenter.Username, vcenter.Password)
+		w.StartProvider(append([]string{"--namespace=", "--sync-period=10m"}, os.Args[1:]...)...)
+
+		cluster := fixture.NewCluster("example", w.Site(w.VCenter, harness.SharedWorkload))
+		template := cluster.Template("worker")
+		objects := append(cluster.Objects(), cluster.ControlPlane("control-plane").Objects()...)
+		objects = append(objects, template, cluster.Deployment("worker", template, 2))
+		example := filepath.Join(local.Group.Dir, "cluster.yaml")
+		w.Must(os.WriteFile(example, object.Format(objects...), 0o600))
+
+		fmt.Printf(banner, w.Management.KubeconfigFile, filepath.Dir(kubectl), example, w.Workload(harness.SharedWorkload).KubeconfigFile,
+			w.VCenter.Server(), vcenter.Username, vcenter.Password, w.Provider.LogFile())
+		everywhere := *w
+		everywhere.Namespace = ""
+		for range time.Tick(time.Second) {
+			w.Must(w.Provider.Crashed())
+			// Asking is what makes core look again for a first Node that came late.
+			machines, _ := everywhere.TryList(object.Machine)
+			for _, machine := range machines {
+				w.Running(machine)
+			}
+		}
+	})
+}
