@@ -210,7 +210,8 @@ func (b builder) unrelatedVMs(n int) {
 		vm.Runtime = types.VirtualMachineRuntimeInfo{
 			Host: &host.Self, PowerState: types.VirtualMachinePowerStatePoweredOff, ConnectionState: types.VirtualMachineConnectionStateConnected,
 		}
-		vm.Summary.Runtime = vm.Runtime
+		vm.Summary.Runtime, vm.Summary.Guest = vm.Runtime, new(types.VirtualMachineGuestSummary)
+		vm.Layout, vm.LayoutEx, vm.Storage = new(types.VirtualMachineFileLayout), new(types.VirtualMachineFileLayoutEx), new(types.VirtualMachineStorageInfo)
 		b.ctx.Map.PutEntity(folder, vm)
 		folder.ChildEntity, pool.Vm, host.Vm = append(folder.ChildEntity, vm.Self), append(pool.Vm, vm.Self), append(host.Vm, vm.Self)
 	}

@@ -68,10 +68,7 @@ func (vc *VCenter) clone(ctx *simulator.Context, source *simulator.VirtualMachin
 			deviceOf(vm, key).GetVirtualDevice().Backing.(*types.VirtualDiskFlatVer2BackingInfo).Parent = parent
 		}
 	}
-	if failed := try(func() { vc.customiseClone(ctx, vm, req.Spec) }); failed != nil {
-		vc.destroy(ctx, vm)
-		panic(failed)
-	}
+	vc.finishOrDestroy(ctx, vm, func() { vc.customiseClone(ctx, vm, req.Spec) })
 	return vm
 }
 
@@ -113,24 +110,31 @@ func (vc *VCenter) createVM(ctx *simulator.Context, folder *simulator.Folder, po
 	if !slices.Contains(folder.ChildType, "VirtualMachine") {
 		throw(&types.InvalidFolder{Target: folder.Self}, "The folder '%s' cannot hold virtual machines.", folder.Name)
 	}
-	dc := datacenterOf(ctx, folder)
 	hosts := slices.DeleteFunc(slices.Clone(computeOf(ctx, get[mo.Entity](ctx, pool)).Host), func(host ref) bool {
 		return !slices.Contains(get[*simulator.HostSystem](ctx, host).Datastore, datastore.Self)
 	})
-	if len(hosts) == 0 || datacenterOf(ctx, datastore) != dc {
+	if len(hosts) == 0 || datacenterOf(ctx, datastore) != datacenterOf(ctx, folder) {
 		throw(&types.InvalidDatastore{Datastore: &datastore.Self, Name: datastore.Name}, "The datastore '%s' cannot be reached from there.", datastore.Name)
 	}
 	spec.Name, spec.Uuid, spec.InstanceUuid = fileName.Replace(spec.Name), "42"+uuid.NewString()[2:], "50"+uuid.NewString()[2:]
 	spec.Files = &types.VirtualMachineFileInfo{VmPathName: "[" + datastore.Name + "]"}
-	extra := spec.ExtraConfig
-	spec.ExtraConfig = nil
-	vc.prepareDevices(ctx, dc, nil, spec.DeviceChange)
+	// Devices come second, since disks are named after a directory that vcsim chooses.
+	contents := types.VirtualMachineConfigSpec{DeviceChange: spec.DeviceChange, ExtraConfig: spec.ExtraConfig}
+	spec.DeviceChange, spec.ExtraConfig = nil, nil
 	created := vc.invoke(ctx, &types.CreateVM_Task{This: folder.Self, Config: spec, Pool: pool, Host: &hosts[vc.next()%len(hosts)]})
 	vm := get[*simulator.VirtualMachine](ctx, created.(ref))
-	vm.Config.ExtraConfig, vm.Guest.Net = nil, nil
-	setExtraConfig(ctx, vm, extra)
+	vm.Config.ExtraConfig = nil
 	setName(ctx, vm, name)
+	vc.finishOrDestroy(ctx, vm, func() { vc.reconfigure(ctx, vm, contents) })
 	return vm
+}
+
+// finishOrDestroy leaves no half-made VM behind.
+func (vc *VCenter) finishOrDestroy(ctx *simulator.Context, vm *simulator.VirtualMachine, finish func()) {
+	if failed := try(finish); failed != nil {
+		vc.destroy(ctx, vm)
+		panic(failed)
+	}
 }
 
 func setName(ctx *simulator.Context, vm *simulator.VirtualMachine, name string) {

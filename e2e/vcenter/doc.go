@@ -12,8 +12,8 @@
 // and vcsim does not. Admin and the methods of VCenter bypass it, so they are never counted, logged or disturbed.
 //
 // The inventory (inventory.go) has the names in this package's constants. Options.Rich and the Add methods extend it.
-// VMs, Snapshot, CloneForeign, Hide and their like (behind.go) look and act behind the provider's back. They take a
-// VM's managed object ID, such as "vm-42".
+// VMs and Snapshot look, and CloneForeign, Hide and their like (behind.go) act, behind the provider's back. They take
+// a VM's managed object ID, such as "vm-42".
 //
 // The stand-in guest (guest.go) boots in each powered-on VM, reads guestinfo.metadata and reports its addresses.
 //

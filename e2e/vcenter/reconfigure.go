@@ -5,6 +5,7 @@ package vcenter
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -15,7 +16,7 @@ import (
 )
 
 func (vc *VCenter) reconfigure(ctx *simulator.Context, vm *simulator.VirtualMachine, spec types.VirtualMachineConfigSpec) {
-	vc.prepareDevices(ctx, datacenterOf(ctx, vm), vm.Config.Hardware.Device, spec.DeviceChange)
+	vc.prepareDevices(ctx, vm, spec.DeviceChange)
 	policies := vc.policiesAfter(vm, spec)
 	extra, nics, before := spec.ExtraConfig, slices.Clone(vm.Guest.Net), slices.Clone(vm.Config.Hardware.Device)
 	spec.ExtraConfig = nil
@@ -68,9 +69,9 @@ func throwInvalidDevice(index int, why string) {
 }
 
 // prepareDevices gives new devices what vCenter would, and refuses the changes on which vcsim would panic.
-func (vc *VCenter) prepareDevices(ctx *simulator.Context, dc *simulator.Datacenter, present object.VirtualDeviceList, changes []types.BaseVirtualDeviceConfigSpec) {
-	taken := map[int32]bool{}
-	for _, device := range present {
+func (vc *VCenter) prepareDevices(ctx *simulator.Context, vm *simulator.VirtualMachine, changes []types.BaseVirtualDeviceConfigSpec) {
+	dc, taken, named := datacenterOf(ctx, vm), map[int32]bool{}, map[string]bool{}
+	for _, device := range vm.Config.Hardware.Device {
 		taken[device.GetVirtualDevice().Key] = true
 	}
 	temporary := map[int32]bool{}
@@ -80,7 +81,7 @@ func (vc *VCenter) prepareDevices(ctx *simulator.Context, dc *simulator.Datacent
 			throwInvalidDevice(i, "it is missing")
 		}
 		d := c.Device.GetVirtualDevice()
-		old := present.FindByKey(d.Key)
+		old := deviceOf(vm, d.Key)
 		if c.Operation == types.VirtualDeviceConfigSpecOperationAdd {
 			if d.Key < 0 && temporary[d.Key] {
 				throwInvalidDevice(i, "its key is used twice")
@@ -105,6 +106,9 @@ func (vc *VCenter) prepareDevices(ctx *simulator.Context, dc *simulator.Datacent
 			vc.prepareCard(ctx, dc, i, device.GetVirtualEthernetCard())
 		case *types.VirtualDisk:
 			prepareDisk(ctx, dc, i, device, old)
+			if c.FileOperation == types.VirtualDeviceConfigSpecFileOperationCreate {
+				nameDisk(ctx, vm, device.Backing.(*types.VirtualDiskFlatVer2BackingInfo), named)
+			}
 		}
 	}
 }
@@ -176,5 +180,15 @@ func prepareDisk(ctx *simulator.Context, dc *simulator.Datacenter, index int, di
 		disk.Backing = previous
 	} else if backing.Uuid == "" {
 		backing.Uuid = "6000C29" + uuid.NewString()[7:]
+	}
+}
+
+// nameDisk gives a new disk without a file name the first free one in the VM's directory.
+func nameDisk(ctx *simulator.Context, vm *simulator.VirtualMachine, backing *types.VirtualDiskFlatVer2BackingInfo, named map[string]bool) {
+	stem := strings.TrimSuffix(vm.Config.Files.VmPathName, ".vmx")
+	for n, name := 1, stem+".vmdk"; backing.FileName == ""; n, name = n+1, fmt.Sprintf("%s_%d.vmdk", stem, n) {
+		if _, err := os.Stat(localPath(ctx, datacenterOf(ctx, vm), name)); err != nil && !named[name] {
+			backing.FileName, named[name] = name, true
+		}
 	}
 }
