@@ -45,7 +45,7 @@ pub(crate) fn conform(value: &mut Value, schema: &Value) {
         (Value::Object(fields), Value::Object(properties)) => {
             fields.retain(|name, value| {
                 let Some(schema) = properties.get(name) else { return false };
-                // Not every list: in `networks` the position counts, and a blank in `ipAddrs` is for admission to refuse.
+                // Not every list: in `networks` the position counts, and admission refuses a blank in `ipAddrs`.
                 if let ("nameservers" | "searchDomains" | "tagIDs", Value::Array(items)) = (name.as_str(), &mut *value)
                     && refuses_zero(&schema["items"])
                 {
