@@ -1,4 +1,27 @@
 //! The Kubernetes machinery that every reconciler shares.
+//!
+//! Data flows one way. A [`watch`] fills a [`store`]. A pass of a [`queue`] reads stores, and [`signals`] notes
+//! what it read, so that a change to any of it wakes that pass again: no reconciler lists what it depends on.
+//! Writes go through a [`cache`], which puts the answer in the store at once. Two kinds of work run on queues:
+//! [`mender`] keeps owner references and finalizers as [`ownership`] wants them, and [`reconcile`] does the rest.
 
+pub mod backoff;
+pub mod cache;
+pub mod client;
+mod error;
+pub mod events;
 pub mod health;
+mod key;
 pub mod leader;
+pub mod mender;
+pub mod metrics;
+pub mod ownership;
+pub mod patch;
+pub mod queue;
+pub mod reconcile;
+pub mod signals;
+pub mod store;
+pub mod watch;
+
+pub use error::{Error, Result};
+pub use key::{Key, Object};

@@ -1,0 +1,192 @@
+//! One watched kind: its store, its watch, and the writes that keep the store ahead of the watch.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::sync::watch::Sender;
+use tokio::time::Instant;
+
+use crate::backoff::Backoff;
+use crate::client::{Kube, Part};
+use crate::signals::Signals;
+use crate::store::{Shape, Store};
+use crate::watch::{Progress, Selection};
+use crate::{Error, Key, Object, Result};
+
+/// clusterctl puts this on an object that lives on in another cluster, just before it deletes it here.
+pub const MOVED_AWAY: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
+
+const WRITE_ATTEMPTS: usize = 6;
+const WATCH_BACKOFF: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(10) };
+const REFUSED_WATCH_DELAY: Duration = Duration::from_secs(300);
+/// A watch that fails this often in a row starts over with a list.
+const RESUME_ATTEMPTS: u32 = 6;
+
+pub struct Cache<K: 'static> {
+    kube: Kube,
+    selection: Selection,
+    store: Store<K>,
+    synced: Sender<bool>,
+    optional: bool,
+}
+
+impl<K> Deref for Cache<K> {
+    type Target = Store<K>;
+
+    fn deref(&self) -> &Store<K> {
+        &self.store
+    }
+}
+
+/// A cache of any kind.
+pub trait Watch: Send + Sync {
+    /// Keeps the store current, for ever.
+    fn run(&self) -> BoxFuture<'_, ()>;
+    /// Ends once the store has been filled.
+    fn synced(&self) -> BoxFuture<'_, ()>;
+}
+
+impl<K: Object> Watch for Cache<K> {
+    fn run(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.follow())
+    }
+
+    fn synced(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {
+            let _sender_outlives_this = self.synced.subscribe().wait_for(|synced| *synced).await.is_ok();
+        })
+    }
+}
+
+impl<K: Object> Cache<K> {
+    pub fn new(kube: &Kube, signals: &Signals, selection: Selection, shape: Shape<K>) -> Self {
+        let store = Store::new(shape, signals.clone());
+        Self { kube: kube.clone(), selection, store, synced: Sender::new(false), optional: false }
+    }
+
+    /// Lets the cache count as empty when we may not list its kind.
+    pub fn optional(self) -> Self {
+        Self { optional: true, ..self }
+    }
+
+    /// Reads the object from the API server, and brings the store up to that.
+    pub async fn live(&self, key: &Key) -> Result<Option<Arc<K>>> {
+        let before = self.store.peek(key);
+        let found = self.kube.get::<K>(key).await?;
+        if let (None, Some(before)) = (&found, before) {
+            self.store.forget(&before);
+        }
+        Ok(found.map(|object| self.keep(object)))
+    }
+
+    /// Creates the object. If it exists, the store learns of it and the pass is [stale](Error::Stale).
+    pub async fn create(&self, object: &K) -> Result<Arc<K>>
+    where
+        K: Serialize,
+    {
+        match self.kube.create(object).await {
+            Err(error) if error.code() == Some(409) => self.live(&object.key()).await.and(Err(Error::Stale)),
+            created => Ok(self.keep(created?)),
+        }
+    }
+
+    /// Deletes exactly this version of the object.
+    pub async fn delete(&self, object: &K) -> Result<()> {
+        if object.annotation(MOVED_AWAY).is_some() {
+            return Err(Error::Stale);
+        }
+        match self.kube.delete(object).await {
+            Ok(Some(terminating)) => drop(self.keep(terminating)),
+            Ok(None) => self.store.forget(object),
+            Err(Error::Stale) => return self.live(&object.key()).await.and(Err(Error::Stale)),
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    /// Applies the merge patch that `change` makes for the object, if any, to the version that it was made for.
+    ///
+    /// When someone else wrote first, `change` is asked again about their version, so their edit is never lost.
+    /// It may answer [`Error::Stale`] to give up.
+    pub async fn edit(
+        &self,
+        seen: &Arc<K>,
+        part: Part,
+        mut change: impl FnMut(&K) -> Result<Option<Value>>,
+    ) -> Result<Arc<K>> {
+        let key = seen.key();
+        let same = |object: &Arc<K>| object.meta().uid == seen.meta().uid;
+        let mut current = seen.clone();
+        for _ in 0..WRITE_ATTEMPTS {
+            // The watch may have brought a newer version since the pass began, which spares a refused write.
+            current = self.store.newer_than(&current).unwrap_or(current);
+            if !same(&current) || current.annotation(MOVED_AWAY).is_some() {
+                break;
+            }
+            let Some(mut patch) = change(&current)? else { return Ok(current) };
+            patch["metadata"]["resourceVersion"] = json!(current.meta().resource_version);
+            match self.kube.patch(&key, part, patch).await {
+                Err(error) if matches!(error.code(), Some(404 | 409)) => {
+                    current = self.live(&key).await?.ok_or(Error::Stale)?;
+                }
+                written => return Ok(self.keep(written?)),
+            }
+        }
+        Err(Error::Stale)
+    }
+
+    fn keep(&self, object: K) -> Arc<K> {
+        let included = self.selection.includes(&object);
+        let gone = object.is_terminating() && object.meta().finalizers.as_ref().is_none_or(Vec::is_empty);
+        let object = self.store.pruned(object);
+        if gone {
+            self.store.forget(&object);
+        } else if included {
+            self.store.offer(&object);
+        }
+        object
+    }
+
+    fn name(&self) -> String {
+        let Selection { namespace, label } = &self.selection;
+        let label = label.map(|label| format!("[{label}]")).unwrap_or_default();
+        let namespace = namespace.as_ref().map(|namespace| format!("@{namespace}")).unwrap_or_default();
+        format!("{}{label}{namespace}", K::plural(&()))
+    }
+
+    async fn follow(&self) {
+        let name = self.name();
+        let gauges = self.kube.metrics().cache(&name);
+        let (mut failures, mut failed_at, mut reported) = (0, Instant::now(), None);
+        loop {
+            let on = |progress| {
+                gauges.objects.set(self.store.count() as i64);
+                let Progress::Failed(error) = progress else {
+                    (failures, reported) = (0, None);
+                    gauges.synced.set(1);
+                    self.synced.send_replace(true);
+                    return None;
+                };
+                if reported.replace(error.clone()).as_ref() != Some(&error) {
+                    tracing::warn!(watch = name, "{error}");
+                }
+                if self.optional && error.code() == Some(403) {
+                    gauges.synced.set(1);
+                    self.synced.send_replace(true);
+                    return Some(REFUSED_WATCH_DELAY);
+                }
+                // A watch that resumes and has nothing to tell gives no sign of success.
+                failures = if failed_at.elapsed() > WATCH_BACKOFF.longest * 6 { 1 } else { failures + 1 };
+                failed_at = Instant::now();
+                (failures % RESUME_ATTEMPTS != 0).then(|| WATCH_BACKOFF.after(failures))
+            };
+            crate::watch::follow(self.kube.client(), &self.selection, &self.store, on).await;
+            gauges.synced.set(0);
+            tokio::time::sleep(WATCH_BACKOFF.after(failures)).await;
+        }
+    }
+}

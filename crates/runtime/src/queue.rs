@@ -1,0 +1,222 @@
+//! Runs passes: one at a time for each object, a bounded number at once, with backoff after a failure.
+
+use std::collections::{HashMap, HashSet};
+use std::panic::AssertUnwindSafe;
+use std::pin::pin;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
+use futures::future::BoxFuture;
+use futures::{FutureExt, StreamExt};
+use kube::runtime::scheduler::{ScheduleRequest, scheduler};
+use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use crate::backoff::Backoff;
+use crate::health::{BEAT, Health};
+use crate::metrics::{Metrics, QueueMetrics};
+use crate::signals::{Reader, Signals};
+use crate::{Error, Key, Result};
+
+const BACKOFF: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(30) };
+/// However often an object is woken, a failed pass is followed by at least this pause, or its backoff if shorter.
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
+/// A backstop: every call within a pass has a shorter deadline of its own.
+const PASS_DEADLINE: Duration = Duration::from_secs(600);
+
+/// When an object needs its next pass, besides whenever something that this one read changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Next {
+    OnChange,
+    After(Duration),
+    /// Something outside Kubernetes is wrong, and has been reported.
+    Backoff,
+    /// The object no longer concerns this queue.
+    Forget,
+}
+
+/// What a queue does for each object.
+pub trait Work: Send + Sync + 'static {
+    /// Objects in different lanes never wait for each other's workers.
+    fn lane(&self, _key: &Key) -> String {
+        String::new()
+    }
+
+    fn pass<'a>(&'a self, key: &'a Key) -> BoxFuture<'a, Result<Next>>;
+}
+
+/// What every queue of a process shares.
+#[derive(Clone)]
+pub struct Context {
+    pub signals: Signals,
+    pub metrics: Metrics,
+    pub health: Health,
+    /// How often every object gets a pass for no reason.
+    pub resync: Option<Duration>,
+    pub stop: CancellationToken,
+}
+
+/// Asks a queue for passes.
+#[derive(Clone)]
+pub struct Waker(UnboundedSender<ScheduleRequest<Key>>);
+
+impl Waker {
+    pub fn wake(&self, key: Key) {
+        self.wake_after(key, Duration::ZERO);
+    }
+
+    fn wake_after(&self, key: Key, delay: Duration) {
+        let run_at = Instant::now() + delay.min(Duration::from_secs(86_400));
+        let _queue_has_stopped = self.0.unbounded_send(ScheduleRequest { message: key, run_at });
+    }
+}
+
+pub struct Queue {
+    name: &'static str,
+    workers: usize,
+    work: Arc<dyn Work>,
+    waker: Waker,
+    requests: UnboundedReceiver<ScheduleRequest<Key>>,
+}
+
+/// What is remembered of an object between passes.
+struct History {
+    reader: Reader,
+    failures: u32,
+    not_before: Instant,
+}
+
+impl Queue {
+    /// `workers` is the most passes at once in each lane.
+    pub fn new(name: &'static str, workers: usize, work: impl Work) -> Self {
+        let (sender, requests) = unbounded();
+        let workers = workers.clamp(1, Semaphore::MAX_PERMITS);
+        Self { name, workers, work: Arc::new(work), waker: Waker(sender), requests }
+    }
+
+    pub fn waker(&self) -> Waker {
+        self.waker.clone()
+    }
+
+    /// Runs until told to stop, and then until the passes under way have ended.
+    pub async fn run(self, context: Context) {
+        let Self { name, workers, work, waker, requests } = self;
+        let metrics = context.metrics.queue(name);
+        let runner = Arc::new(Runner { name, work, waker, metrics, stop: context.stop.clone() });
+        let mut due = pin!(scheduler(requests));
+        let mut idle: HashMap<Key, History> = HashMap::new();
+        let mut busy: HashSet<Key> = HashSet::new();
+        let mut lanes: HashMap<String, Weak<Semaphore>> = HashMap::new();
+        let mut passes = JoinSet::new();
+        let mut beat = tokio::time::interval(BEAT);
+        let period = context.resync.unwrap_or(Duration::MAX);
+        let mut resync = pin!(tokio::time::sleep(period));
+        loop {
+            let mut free = due.as_mut().hold_unless(|key| !busy.contains(key));
+            tokio::select! {
+                Some(key) = free.next() => {
+                    let history = idle.remove(&key).unwrap_or_else(|| runner.first_sight(&context.signals, &key));
+                    let lane = lanes.entry(runner.lane(&key)).or_default();
+                    let permits = lane.upgrade().unwrap_or_else(|| Arc::new(Semaphore::new(workers)));
+                    *lane = Arc::downgrade(&permits);
+                    busy.insert(key.clone());
+                    passes.spawn(runner.clone().attend(key, history, permits));
+                }
+                Some(Ok((key, history))) = passes.join_next() => {
+                    busy.remove(&key);
+                    idle.extend(history.map(|history| (key, history)));
+                }
+                () = &mut resync => {
+                    resync.set(tokio::time::sleep(period));
+                    idle.keys().for_each(|key| runner.waker.wake(key.clone()));
+                }
+                _ = beat.tick() => {
+                    context.health.beat(name);
+                    lanes.retain(|_, lane| lane.strong_count() > 0);
+                }
+                () = context.stop.cancelled() => break,
+            }
+        }
+        while passes.join_next().await.is_some() {}
+    }
+}
+
+struct Runner {
+    name: &'static str,
+    work: Arc<dyn Work>,
+    waker: Waker,
+    metrics: QueueMetrics,
+    stop: CancellationToken,
+}
+
+impl Runner {
+    fn first_sight(&self, signals: &Signals, key: &Key) -> History {
+        let (waker, key) = (self.waker.clone(), key.clone());
+        History { reader: signals.reader(move || waker.wake(key.clone())), failures: 0, not_before: Instant::now() }
+    }
+
+    /// A panic here will show again in the pass, where it is counted and retried.
+    fn lane(&self, key: &Key) -> String {
+        std::panic::catch_unwind(AssertUnwindSafe(|| self.work.lane(key))).unwrap_or_default()
+    }
+
+    async fn attend(self: Arc<Self>, key: Key, mut history: History, lane: Arc<Semaphore>) -> (Key, Option<History>) {
+        self.metrics.depth.inc();
+        let turn = async {
+            if history.failures > 0 {
+                tokio::time::sleep_until(history.not_before).await;
+            }
+            lane.acquire().await
+        };
+        let permit = self.stop.run_until_cancelled(turn).await;
+        self.metrics.depth.dec();
+        if permit.is_none() {
+            return (key, None);
+        }
+
+        let started = Instant::now();
+        self.metrics.active.inc();
+        let span = tracing::error_span!("reconcile", controller = self.name, object = %key);
+        let result = history.reader.pass(self.guarded(&key)).instrument(span.clone()).await;
+        self.metrics.active.dec();
+
+        let (label, delay) = match &result {
+            Ok(Next::OnChange | Next::Forget) => ("success", None),
+            Ok(Next::After(delay)) => ("requeue_after", Some(*delay)),
+            Ok(Next::Backoff) | Err(Error::Stale) => ("requeue", Some(BACKOFF.after(history.failures + 1))),
+            Err(error) => {
+                self.metrics.errors.inc();
+                tracing::warn!(parent: &span, "{error}");
+                ("error", Some(BACKOFF.after(history.failures + 1)))
+            }
+        };
+        self.metrics.pass(label, started.elapsed());
+        history.failures = if matches!(result, Ok(Next::Backoff) | Err(_)) { history.failures + 1 } else { 0 };
+        if let Some(delay) = delay {
+            let pause = if result == Err(Error::Stale) { Duration::ZERO } else { delay.min(PAUSE_AFTER_FAILURE) };
+            history.not_before = Instant::now() + pause;
+            self.waker.wake_after(key.clone(), delay);
+        }
+        (key, (result != Ok(Next::Forget)).then_some(history))
+    }
+
+    async fn guarded(&self, key: &Key) -> Result<Next> {
+        let pass = AssertUnwindSafe(async { self.work.pass(key).await }).catch_unwind();
+        let cause = match tokio::time::timeout(PASS_DEADLINE, pass).await {
+            Ok(Ok(result)) => return result,
+            Ok(Err(_)) => {
+                self.metrics.panics.inc();
+                "the pass panicked"
+            }
+            Err(_) => "the pass did not end",
+        };
+        Err(Error::Failed { action: format!("reconcile {key}"), cause: cause.to_owned() })
+    }
+}
+
+#[cfg(test)]
+mod tests;

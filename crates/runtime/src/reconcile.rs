@@ -1,0 +1,232 @@
+//! The loop that every kind with a status shares: pause, the normal or the delete path, status, the finalizer.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use kube::Resource;
+use kube::core::object::HasStatus;
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use crate::cache::{Cache, MOVED_AWAY};
+use crate::client::Part;
+use crate::queue::{Next, Queue, Work};
+use crate::{Error, Key, Object, Result, ownership, patch};
+
+/// A status that only reports a wait is written once it has stood this long, so that brief steps cost no write.
+const LINGER: Duration = Duration::from_secs(3);
+/// The longest that a run of brief steps goes unreported.
+const LONGEST_SILENCE: Duration = Duration::from_secs(10);
+
+/// Whether an object is worked on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Gate {
+    Open,
+    /// Only the pause is reported, with this explanation.
+    Paused(String),
+    /// It is somebody else's.
+    Ignored,
+}
+
+/// How a pass ended. The reason is in the status that it leaves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// Nothing is left to do. On the delete path this releases the object.
+    Settled,
+    /// The normal course of things: a change to something that the pass read ends the wait.
+    Waiting,
+    /// As `Waiting`, but with a deadline.
+    WaitingFor(Duration),
+    /// Someone has to change something that the pass read.
+    Blocked,
+    /// Something that no watch shows is wrong: try again with backoff.
+    Retry,
+}
+
+type Status<R> = <<R as Reconciler>::Kind as HasStatus>::Status;
+
+/// One pass over one object.
+pub struct Pass<R: Reconciler> {
+    pub object: Arc<R::Kind>,
+    /// Starts as the previous pass left it.
+    pub status: Status<R>,
+    /// Write the status now even if the outcome is a wait, because it records something that must not be lost.
+    pub urgent: bool,
+}
+
+pub trait Reconciler: Sized + Send + Sync + 'static {
+    type Kind: Object + HasStatus<Status: Clone + Default + PartialEq + Serialize + Send + Sync>;
+
+    /// The [mender](crate::mender) adds it; no pass runs on an object without it.
+    const FINALIZER: &'static str;
+
+    fn cache(&self) -> &Cache<Self::Kind>;
+
+    fn gate(&self, object: &Self::Kind) -> Gate;
+
+    /// See [`Work::lane`].
+    fn lane(&self, _object: &Self::Kind) -> String {
+        String::new()
+    }
+
+    fn apply(&self, pass: &mut Pass<Self>) -> impl Future<Output = Result<Outcome>> + Send;
+
+    fn clean_up(&self, pass: &mut Pass<Self>) -> impl Future<Output = Result<Outcome>> + Send;
+
+    /// Reads afresh whatever [`gate`](Self::gate) looks at besides the object, and says whether it leaves it open.
+    fn is_open_live(&self, object: &Self::Kind) -> impl Future<Output = Result<bool>> + Send;
+
+    /// Completes a status: the pause, the failure of the pass if it failed, and what is derived from the rest.
+    fn report(&self, pass: &mut Pass<Self>, paused: Option<&str>, failure: Option<&Error>);
+
+    /// Drops whatever is held for an object that is gone or ignored.
+    fn forget(&self, _key: &Key) {}
+}
+
+/// Fails as [stale](Error::Stale) unless the API server, asked now, shows this very object and nothing that pauses it.
+///
+/// Call it before anything that cannot be undone. `clusterctl move` deletes an object before it strips the finalizers,
+/// so a late cache can show it unpaused and terminating.
+pub async fn confirm<R: Reconciler>(reconciler: &R, object: &R::Kind) -> Result<()> {
+    // In this order, since a move pauses first and removes the Cluster last.
+    let open = reconciler.is_open_live(object).await?;
+    let live = reconciler.cache().live(&object.key()).await?.ok_or(Error::Stale)?;
+    let (live, seen) = (live.meta(), object.meta());
+    let same = live.uid == seen.uid
+        && live.generation == seen.generation
+        && live.annotations == seen.annotations
+        && live.deletion_timestamp == seen.deletion_timestamp;
+    if open && same { Ok(()) } else { Err(Error::Stale) }
+}
+
+/// A queue that reconciles every object in the reconciler's cache.
+pub fn queue<R: Reconciler>(name: &'static str, workers: usize, reconciler: R) -> Queue {
+    let reconciler = Arc::new(reconciler);
+    let queue = Queue::new(name, workers, Loop { reconciler: reconciler.clone(), unwritten: Mutex::default() });
+    let waker = queue.waker();
+    reconciler.cache().listen(move |object| waker.wake(object.key()));
+    queue
+}
+
+struct Loop<R: Reconciler> {
+    reconciler: Arc<R>,
+    unwritten: Mutex<HashMap<Key, Unwritten<R>>>,
+}
+
+/// A status that is being held back.
+struct Unwritten<R: Reconciler> {
+    /// The object whose stored status it is to replace.
+    base: Arc<R::Kind>,
+    status: Status<R>,
+    since: Instant,
+    changed: Instant,
+}
+
+impl<R: Reconciler> Work for Loop<R> {
+    fn lane(&self, key: &Key) -> String {
+        self.reconciler.cache().peek(key).map(|object| self.reconciler.lane(&object)).unwrap_or_default()
+    }
+
+    fn pass<'a>(&'a self, key: &'a Key) -> BoxFuture<'a, Result<Next>> {
+        Box::pin(self.reconcile(key))
+    }
+}
+
+impl<R: Reconciler> Loop<R> {
+    async fn reconcile(&self, key: &Key) -> Result<Next> {
+        let reconciler = &*self.reconciler;
+        let unwritten = self.unwritten.lock().remove(key);
+        let Some(object) = reconciler.cache().get(key) else {
+            reconciler.forget(key);
+            return Ok(Next::Forget);
+        };
+        let paused = match reconciler.gate(&object) {
+            Gate::Open => None,
+            Gate::Paused(why) => Some(why),
+            Gate::Ignored => {
+                reconciler.forget(key);
+                return Ok(Next::OnChange);
+            }
+        };
+        if !object.has_finalizer(R::FINALIZER)
+            || object.annotation(MOVED_AWAY).is_some()
+            || reconciler.cache().is_unreadable(key)
+        {
+            return Ok(Next::OnChange);
+        }
+
+        let unwritten = unwritten.filter(|held| {
+            paused.is_none() && held.base.meta().uid == object.meta().uid && held.base.status() == object.status()
+        });
+        let status = unwritten.as_ref().map(|held| &held.status).or(object.status()).cloned().unwrap_or_default();
+        let mut pass = Pass { object: object.clone(), status, urgent: false };
+        let outcome = match (&paused, object.is_terminating()) {
+            (Some(_), _) => Ok(Outcome::Blocked),
+            (None, false) => reconciler.apply(&mut pass).await,
+            (None, true) => match reconciler.clean_up(&mut pass).await {
+                Ok(Outcome::Settled) => match self.release(&pass.object).await {
+                    Ok(()) => return Ok(Next::OnChange),
+                    Err(error) => Err(error),
+                },
+                other => other,
+            },
+        };
+        reconciler.report(&mut pass, paused.as_deref(), outcome.as_ref().err().filter(|error| **error != Error::Stale));
+
+        let may_linger = !pass.urgent && matches!(outcome, Ok(Outcome::Waiting | Outcome::WaitingFor(_)) | Err(Error::Stale));
+        let write_in = self.save(&object, pass, unwritten, may_linger).await;
+        let (outcome, write_in) = (outcome?, write_in?);
+        Ok(match (outcome, write_in) {
+            (Outcome::Retry, _) => Next::Backoff,
+            (Outcome::WaitingFor(deadline), _) => Next::After(deadline.min(write_in.unwrap_or(deadline))),
+            (_, Some(write_in)) => Next::After(write_in),
+            (_, None) => Next::OnChange,
+        })
+    }
+
+    /// Writes the status if it differs, or holds it back and says for how long.
+    async fn save(
+        &self,
+        base: &Arc<R::Kind>,
+        pass: Pass<R>,
+        before: Option<Unwritten<R>>,
+        may_linger: bool,
+    ) -> Result<Option<Duration>> {
+        let Pass { object, status, .. } = pass;
+        let stored = base.status();
+        if stored == Some(&status) {
+            return Ok(None);
+        }
+        let now = Instant::now();
+        let since = before.as_ref().map_or(now, |held| held.since);
+        let changed = before.filter(|held| held.status == status).map_or(now, |held| held.changed);
+        let due = (changed + LINGER).min(since + LONGEST_SILENCE);
+        let result = if may_linger && due > now {
+            Ok(Some(due - now))
+        } else {
+            let change = |current: &R::Kind| -> Result<Option<Value>> {
+                // The status was worked out from the one that the pass began with.
+                if current.status() != stored {
+                    return Err(Error::Stale);
+                }
+                Ok(patch::field("status", &stored, &Some(&status)))
+            };
+            match self.reconciler.cache().edit(&object, Part::Status, change).await {
+                Ok(_) => return Ok(None),
+                Err(error) => Err(error),
+            }
+        };
+        self.unwritten.lock().insert(base.key(), Unwritten { base: base.clone(), status, since, changed });
+        result
+    }
+
+    async fn release(&self, object: &Arc<R::Kind>) -> Result<()> {
+        confirm(&*self.reconciler, object).await?;
+        let without = |current: &R::Kind| Ok(ownership::without_finalizer(current.meta(), R::FINALIZER));
+        self.reconciler.cache().edit(object, Part::Main, without).await.map(drop)
+    }
+}

@@ -1,0 +1,281 @@
+//! The objects of one watch, indexed, and never older than our own latest write.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::RwLock;
+
+use crate::signals::Signals;
+use crate::{Key, Object};
+
+/// A way to find objects by something other than their name.
+pub struct Index<K> {
+    pub name: &'static str,
+    /// The composite key under which an object is found, if it has one.
+    pub key: fn(&K) -> Option<Vec<&str>>,
+}
+
+/// What a store keeps of a kind.
+pub struct Shape<K: 'static> {
+    pub indexes: &'static [Index<K>],
+    /// Drops what we never read. A change confined to that wakes nobody.
+    pub prune: fn(&mut K),
+    /// Wake on every new version, for objects whose content is not in the store.
+    pub every_version: bool,
+}
+
+type Listener<K> = Box<dyn Fn(&K) + Send + Sync>;
+
+pub struct Store<K: 'static> {
+    id: u64,
+    shape: Shape<K>,
+    signals: Signals,
+    state: RwLock<State<K>>,
+    listeners: RwLock<Vec<Listener<K>>>,
+}
+
+struct State<K> {
+    objects: HashMap<Key, Arc<K>>,
+    indexed: BTreeSet<(&'static str, String, Key)>,
+    /// The newest version that the watch has delivered: it has told us everything up to there.
+    delivered: u64,
+    /// UIDs that a call of ours found gone, until the watch catches up.
+    gone: HashSet<Option<String>>,
+    unreadable: HashSet<Key>,
+    relist: Option<Relist>,
+}
+
+#[derive(Default)]
+struct Relist {
+    listed: HashSet<Key>,
+    /// Objects that calls of ours returned after the list began, which may be newer than it.
+    offered: HashSet<Key>,
+}
+
+/// An object before and after.
+type Change<K> = (Option<Arc<K>>, Option<Arc<K>>);
+
+#[derive(Hash)]
+enum Topic<'a> {
+    Object(&'a Key),
+    Indexed(&'a str, &'a str),
+    Everything,
+}
+
+fn version(object: &impl Object) -> u64 {
+    object.meta().resource_version.as_deref().and_then(|version| version.parse().ok()).unwrap_or_default()
+}
+
+fn composite(parts: &[&str]) -> String {
+    parts.join("\0")
+}
+
+impl<K: Object> Store<K> {
+    pub fn new(shape: Shape<K>, signals: Signals) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let state = State {
+            objects: HashMap::new(),
+            indexed: BTreeSet::new(),
+            delivered: 0,
+            gone: HashSet::new(),
+            unreadable: HashSet::new(),
+            relist: None,
+        };
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        Self { id, shape, signals, state: RwLock::new(state), listeners: RwLock::default() }
+    }
+
+    pub fn get(&self, key: &Key) -> Option<Arc<K>> {
+        self.signals.depend_on((self.id, Topic::Object(key)));
+        self.peek(key)
+    }
+
+    /// Like [`get`](Self::get), but the running pass does not come to depend on the object.
+    pub fn peek(&self, key: &Key) -> Option<Arc<K>> {
+        self.state.read().objects.get(key).cloned()
+    }
+
+    /// What the store holds under this object's name, if that is more recent.
+    pub(crate) fn newer_than(&self, object: &K) -> Option<Arc<K>> {
+        self.peek(&object.key()).filter(|held| version(&**held) > version(object))
+    }
+
+    /// The objects with this key in `index`, ordered by namespace and name.
+    pub fn find(&self, index: &Index<K>, key: &[&str]) -> Vec<Arc<K>> {
+        debug_assert!(self.shape.indexes.iter().any(|known| known.name == index.name), "no index {}", index.name);
+        let key = composite(key);
+        self.signals.depend_on((self.id, Topic::Indexed(index.name, &key)));
+        let state = self.state.read();
+        let from = state.indexed.range((index.name, key.clone(), Key::default())..);
+        from.take_while(|(name, found, _)| *name == index.name && *found == key)
+            .filter_map(|(_, _, object)| state.objects.get(object).cloned())
+            .collect()
+    }
+
+    /// Every object, ordered by namespace and name.
+    pub fn all(&self) -> Vec<Arc<K>> {
+        self.signals.depend_on((self.id, Topic::Everything));
+        let mut all: Vec<_> = self.state.read().objects.values().cloned().collect();
+        all.sort_by_cached_key(|object| object.key());
+        all
+    }
+
+    pub fn count(&self) -> usize {
+        self.state.read().objects.len()
+    }
+
+    /// Whether the latest version of this object did not decode. What the store holds of it, if anything, is older.
+    pub fn is_unreadable(&self, key: &Key) -> bool {
+        self.state.read().unreadable.contains(key)
+    }
+
+    /// An object in `namespace` that exists but did not decode.
+    pub fn unreadable_in(&self, namespace: &str) -> Option<Key> {
+        self.state.read().unreadable.iter().filter(|key| key.namespace == namespace).min().cloned()
+    }
+
+    /// Calls `listener` with every object now, and later with both sides of every change.
+    pub fn listen(&self, listener: impl Fn(&K) + Clone + Send + Sync + 'static) {
+        self.listeners.write().push(Box::new(listener.clone()));
+        self.all().iter().for_each(|object| listener(object));
+    }
+
+    pub(crate) fn pruned(&self, mut object: K) -> Arc<K> {
+        (self.shape.prune)(&mut object);
+        Arc::new(object)
+    }
+
+    /// Takes in what one of our own calls returned, unless the watch has already got that far.
+    pub(crate) fn offer(&self, object: &Arc<K>) {
+        self.change(|state| {
+            let key = object.key();
+            let held = state.objects.get(&key).map_or(0, |held| version(&**held));
+            if version(&**object) <= held.max(state.delivered) || state.gone.contains(&object.meta().uid) {
+                return None;
+            }
+            if let Some(relist) = &mut state.relist {
+                relist.offered.insert(key.clone());
+            }
+            Some(self.replace(state, key, Some(object.clone())))
+        });
+    }
+
+    /// Drops an object that one of our own calls found gone.
+    pub(crate) fn forget(&self, object: &K) {
+        self.change(|state| {
+            let key = object.key();
+            state.objects.get(&key).filter(|held| held.meta().uid == object.meta().uid)?;
+            state.gone.insert(object.meta().uid.clone());
+            Some(self.replace(state, key, None))
+        });
+    }
+
+    /// Takes in an object from the watch or its list.
+    pub fn apply(&self, object: K) {
+        let (key, object) = (object.key(), self.pruned(object));
+        self.change(|state| {
+            state.delivered = state.delivered.max(version(&*object));
+            state.unreadable.remove(&key);
+            // A list is believed even when it is older than what we hold: etcd may have been restored.
+            let believed = state.relist.as_mut().is_some_and(|relist| {
+                relist.listed.insert(key.clone());
+                !relist.offered.contains(&key)
+            });
+            let outdated = state.objects.get(&key).is_some_and(|held| version(&**held) > version(&*object));
+            if (outdated && !believed) || state.gone.contains(&object.meta().uid) {
+                return None;
+            }
+            Some(self.replace(state, key, Some(object)))
+        });
+    }
+
+    /// Takes in a deletion from the watch. For a filtered watch that includes leaving the selector.
+    pub(crate) fn delete(&self, meta: &kube::api::ObjectMeta) {
+        let key = Key::of(meta);
+        let at = meta.resource_version.as_deref().and_then(|version| version.parse().ok()).unwrap_or(u64::MIN);
+        self.change(|state| {
+            state.delivered = state.delivered.max(at);
+            state.gone.remove(&meta.uid);
+            state.unreadable.remove(&key);
+            state.objects.get(&key).filter(|held| version(&***held) <= at)?;
+            Some(self.replace(state, key, None))
+        });
+    }
+
+    /// Notes an object that exists but did not decode. Returns whether that is news.
+    pub(crate) fn mark_unreadable(&self, key: Key) -> bool {
+        let mut state = self.state.write();
+        if let Some(relist) = &mut state.relist {
+            relist.listed.insert(key.clone());
+        }
+        state.unreadable.insert(key)
+    }
+
+    pub(crate) fn begin_list(&self) {
+        let mut state = self.state.write();
+        state.relist = Some(Relist::default());
+        state.delivered = 0;
+        state.gone.clear();
+    }
+
+    /// Ends a list: whatever it did not show has vanished.
+    pub(crate) fn end_list(&self) {
+        let changes: Vec<_> = {
+            let mut state = self.state.write();
+            let Some(Relist { listed, offered }) = state.relist.take() else { return };
+            state.unreadable.retain(|key| listed.contains(key));
+            let vanished = state.objects.keys().filter(|key| !listed.contains(key) && !offered.contains(key));
+            let vanished: Vec<Key> = vanished.cloned().collect();
+            vanished.into_iter().map(|key| self.replace(&mut state, key, None)).collect()
+        };
+        changes.into_iter().for_each(|change| self.announce(change));
+    }
+
+    fn change(&self, edit: impl FnOnce(&mut State<K>) -> Option<Change<K>>) {
+        let change = edit(&mut self.state.write());
+        change.into_iter().for_each(|change| self.announce(change));
+    }
+
+    fn index_keys<'a>(&'a self, object: &'a K) -> impl Iterator<Item = (&'static str, String)> + 'a {
+        self.shape.indexes.iter().filter_map(|index| Some((index.name, composite(&(index.key)(object)?))))
+    }
+
+    fn replace(&self, state: &mut State<K>, key: Key, new: Option<Arc<K>>) -> Change<K> {
+        let old = state.objects.remove(&key);
+        for (index, value) in old.iter().flat_map(|old| self.index_keys(old)) {
+            state.indexed.remove(&(index, value, key.clone()));
+        }
+        if let Some(new) = &new {
+            state.indexed.extend(self.index_keys(new).map(|(index, value)| (index, value, key.clone())));
+            state.objects.insert(key, new.clone());
+        }
+        (old, new)
+    }
+
+    fn differs(&self, old: &K, new: &K) -> bool {
+        if old.meta().resource_version == new.meta().resource_version || self.shape.every_version {
+            return old != new;
+        }
+        let mut old = old.clone();
+        old.meta_mut().resource_version.clone_from(&new.meta().resource_version);
+        old != *new
+    }
+
+    fn announce(&self, (old, new): Change<K>) {
+        if matches!((&old, &new), (Some(old), Some(new)) if !self.differs(old, new)) {
+            return;
+        }
+        for object in old.iter().chain(&new) {
+            self.signals.notify((self.id, Topic::Object(&object.key())));
+            for (index, value) in self.index_keys(object) {
+                self.signals.notify((self.id, Topic::Indexed(index, &value)));
+            }
+            self.listeners.read().iter().for_each(|listener| listener(object));
+        }
+        self.signals.notify((self.id, Topic::Everything));
+    }
+}
+
+#[cfg(test)]
+mod tests;
