@@ -132,7 +132,7 @@ func (vc *VCenter) prepareCard(ctx *simulator.Context, dc *simulator.Datacenter,
 	}
 	if card.MacAddress == "" {
 		n := vc.next()
-		card.MacAddress = fmt.Sprintf("00:50:56:%02x:%02x:%02x", 0x80+n>>16, byte(n>>8), byte(n))
+		card.MacAddress = fmt.Sprintf("00:50:56:%02x:%02x:%02x", 0xa0+n>>16, byte(n>>8), byte(n)) // always with a letter, so that case matters
 		card.AddressType = string(types.VirtualEthernetCardMacTypeAssigned)
 	}
 }
