@@ -1,1 +1,39 @@
-//! A thin vCenter client.
+//! A thin vCenter client. It knows vSphere and nothing of Kubernetes.
+//!
+//! [`Vcenters`] hands out shared [`Session`]s. A session finds, clones and changes VMs, and mirrors the VMs and tasks
+//! that its users watch, so that reading them costs no call. A *user* is an opaque, non-empty name for the object on
+//! whose behalf a call is made; [`Observer::changed`] says when one should look again.
+
+mod actions;
+mod cache;
+mod clone;
+mod error;
+mod find;
+mod hub;
+mod inventory;
+pub mod metadata;
+mod mirror;
+mod moref;
+mod placement;
+mod properties;
+mod server;
+mod session;
+mod task;
+mod vcenters;
+mod vm;
+mod wire;
+
+pub use actions::Action;
+pub use clone::{
+    Allocation, Bootstrap, BootstrapFormat, CloneMode, CloneRequest, DataDisk, NicRequest, PreparedClone, Provisioning,
+};
+pub use error::{Error, Result};
+pub use hub::{Observer, Options};
+pub use inventory::Kind;
+pub use moref::MoRef;
+pub use session::{About, Session};
+pub use task::{Task, TaskState};
+pub use vcenters::{Login, Vcenters};
+pub use vm::{DISKS_KEY, Disk, Nic, PciDevice, Power, STAMP_KEY, Vm};
+pub use wire::fault::Fault;
+pub use wire::trust::{Trust, Verification};

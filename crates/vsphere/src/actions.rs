@@ -1,0 +1,153 @@
+//! Starting tasks that change VMs.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use crate::{
+    DISKS_KEY, Error, MoRef, PciDevice, Power, PreparedClone, Result, Session,
+    clone::{option, profile},
+    mirror::Effect,
+    vm::{DEVICES, is_disk},
+    wire::{
+        soap::method,
+        xml::{Node, el},
+    },
+};
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    Clone(PreparedClone),
+    /// `version` is the number in `vmx-19`.
+    Upgrade {
+        vm: MoRef,
+        version: u32,
+    },
+    /// Adds exactly these devices; see [`Vm::missing_pci`](crate::Vm::missing_pci).
+    AddPci {
+        vm: MoRef,
+        devices: Vec<PciDevice>,
+    },
+    /// Writes the guest metadata and, if given, a [`Vm::disk_record`](crate::Vm::disk_record).
+    SetMetadata {
+        vm: MoRef,
+        text: String,
+        record_disks: Option<Vec<String>>,
+    },
+    /// An empty value removes its key.
+    SetExtraConfig {
+        vm: MoRef,
+        pairs: Vec<(String, String)>,
+    },
+    /// Gives the policy of this name to the VM's home and to the disks with these keys.
+    ApplyStoragePolicy {
+        vm: MoRef,
+        policy: String,
+        disks: Vec<i32>,
+    },
+    PowerOn(MoRef),
+    PowerOff(MoRef),
+    /// Removes the disks with these keys and leaves their files.
+    DetachDisks {
+        vm: MoRef,
+        keys: Vec<i32>,
+    },
+    /// Deletes the VM with every disk that is still attached.
+    Destroy(MoRef),
+}
+
+impl Session {
+    /// Holds a task slot for `user` for a few seconds, or queues the user and fails with [`Error::Busy`].
+    /// A queued user is woken in its turn, and then holds a slot in the same way.
+    pub fn reserve(&self, user: &str) -> Result<()> {
+        self.server.slots.reserve(user)
+    }
+
+    /// Hands on a reservation that will not be used, or leaves the queue, without waiting for it to lapse.
+    pub fn unreserve(&self, user: &str) {
+        self.server.slots.leave(user);
+    }
+
+    /// Starts a task, which is then watched for `user`. It queues as [`Session::reserve`] does.
+    ///
+    /// A request that may have arrived is never repeated; see [`Error::may_have_started`].
+    pub async fn start(&self, user: &str, action: Action) -> Result<MoRef> {
+        self.check()?;
+        let slot = self.server.slots.take(user)?;
+        let (call, effect) = Box::pin(self.task_call(action)).await.map_err(Error::unsent)?;
+        let reply = self.call(|_| call.clone()).await;
+        if matches!((&effect, &reply), (Effect::Clone, Err(Error::Fault(_)))) {
+            self.forget_lookups();
+        }
+        let task = reply?.required("returnval")?;
+        self.follow_task(user, &task, Some(slot), Some(effect));
+        Ok(task)
+    }
+
+    /// Asks the guest to shut down. There is no task; the VM's power state tells when it has.
+    pub async fn shutdown_guest(&self, vm: &MoRef) -> Result<()> {
+        vm.expect_kind("VirtualMachine", "vmRef")?;
+        self.call(|_| method("ShutdownGuest", vm)).await.map(drop)
+    }
+
+    async fn task_call(&self, action: Action) -> Result<(Node, Effect)> {
+        // `Destroy_Task` would delete a folder or a whole datacenter just as readily.
+        let on = |name, vm: &MoRef| vm.expect_kind("VirtualMachine", "vmRef").map(|()| method(name, vm));
+        let reconfigure =
+            |vm, spec: Vec<Node>| on("ReconfigVM_Task", vm).map(|call| call.with(el("spec").with_all(spec)));
+        Ok(match &action {
+            Action::Clone(clone) => (self.clone_call(clone.clone()).await?, Effect::Clone),
+            Action::Upgrade { vm, version } => {
+                (on("UpgradeVM_Task", vm)?.set("version", format!("vmx-{version:02}")), Effect::Other(vm.clone()))
+            }
+            Action::AddPci { vm, devices } => {
+                (reconfigure(vm, devices.iter().zip(200..).map(add_pci).collect())?, Effect::Other(vm.clone()))
+            }
+            Action::SetMetadata { vm, text, record_disks } => {
+                let mut spec = vec![
+                    option("guestinfo.metadata", &BASE64_STANDARD.encode(text)),
+                    option("guestinfo.metadata.encoding", "base64"),
+                ];
+                spec.extend(record_disks.as_ref().map(|disks| option(DISKS_KEY, &disks.join(","))));
+                (reconfigure(vm, spec)?, Effect::Metadata(vm.clone(), text.clone()))
+            }
+            Action::SetExtraConfig { vm, pairs } => {
+                let spec = pairs.iter().map(|(key, value)| option(key, value)).collect();
+                (reconfigure(vm, spec)?, Effect::Other(vm.clone()))
+            }
+            Action::ApplyStoragePolicy { vm, policy, disks } => {
+                let id = self.policy_id(policy, "storagePolicyName").await?;
+                let edits = self.disk_changes(vm, disks, "edit").await?.into_iter();
+                let spec = edits.map(|edit| edit.with(profile("profile", &id))).chain([profile("vmProfile", &id)]);
+                (reconfigure(vm, spec.collect())?, Effect::Other(vm.clone()))
+            }
+            Action::DetachDisks { vm, keys } => {
+                (reconfigure(vm, self.disk_changes(vm, keys, "remove").await?)?, Effect::Other(vm.clone()))
+            }
+            Action::PowerOn(vm) => (on("PowerOnVM_Task", vm)?, Effect::Power(vm.clone(), Power::On)),
+            Action::PowerOff(vm) => (on("PowerOffVM_Task", vm)?, Effect::Power(vm.clone(), Power::Off)),
+            Action::Destroy(vm) => (on("Destroy_Task", vm)?, Effect::Destroy(vm.clone())),
+        })
+    }
+
+    /// A change must carry the whole device, which the mirror does not keep. With no file operation, files stay.
+    async fn disk_changes(&self, vm: &MoRef, keys: &[i32], operation: &str) -> Result<Vec<Node>> {
+        let object = self.properties(vm, &[DEVICES]).await?;
+        let chosen = |device: &&Node| is_disk(device) && device.number_at("key").is_some_and(|key| keys.contains(&key));
+        let change = |disk: &Node| el("deviceChange").set("operation", operation).with(disk.renamed("device"));
+        Ok(object.list(DEVICES).iter().filter(chosen).map(change).collect())
+    }
+}
+
+fn add_pci((device, key): (&PciDevice, i32)) -> Node {
+    let backing = match device {
+        PciDevice::Vgpu { profile } => {
+            el("backing").typed("VirtualPCIPassthroughVmiopBackingInfo").set("vgpu", profile)
+        }
+        PciDevice::Passthrough { vendor_id, device_id, custom_label } => el("backing")
+            .typed("VirtualPCIPassthroughDynamicBackingInfo")
+            .set("deviceName", "")
+            .with(el("allowedDevice").set("vendorId", vendor_id).set("deviceId", device_id))
+            .set_some("customLabel", Some(custom_label).filter(|label| !label.is_empty())),
+    };
+    let device = el("device").typed("VirtualPCIPassthrough").set("key", -key).with(backing);
+    el("deviceChange").set("operation", "add").with(device)
+}

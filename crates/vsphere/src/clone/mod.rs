@@ -1,0 +1,160 @@
+//! Preparing a clone: resolving what the request names. `spec` and `devices` then turn that into XML.
+
+mod devices;
+mod request;
+mod spec;
+mod template;
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use futures::future::join_all;
+
+pub use request::*;
+pub(crate) use spec::{option, profile};
+use template::Template;
+
+use crate::{
+    Error, Fault, Kind, MoRef, Result, Session,
+    cache::{Cache, INVENTORY},
+    inventory::Found,
+    wire::{
+        soap::method,
+        xml::{Node, el},
+    },
+};
+
+/// Long enough for a burst of clones to share one read, short enough to notice a new snapshot.
+const BRIEF: Duration = Duration::from_secs(3);
+
+/// What clones are made from, shared between users.
+pub(crate) struct Sources {
+    templates: Cache<MoRef, Arc<Template>>,
+    backings: Cache<MoRef, Node>,
+}
+
+impl Sources {
+    pub fn new() -> Self {
+        Self { templates: Cache::new(BRIEF), backings: Cache::new(INVENTORY) }
+    }
+
+    pub fn clear(&self) {
+        self.templates.clear();
+        self.backings.clear();
+    }
+}
+
+/// A clone that has been checked, and is ready for [`Session::start`].
+#[derive(Clone)]
+pub struct PreparedClone {
+    /// The snapshot behind a linked clone. `None` for a full clone.
+    pub snapshot: Option<MoRef>,
+    /// The request has disk sizes that differ from the template's, which a linked clone cannot honour.
+    pub ignored_disk_sizes: bool,
+    spec: Box<spec::Spec>,
+}
+
+impl fmt::Debug for PreparedClone {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PreparedClone").field("snapshot", &self.snapshot).finish_non_exhaustive()
+    }
+}
+
+impl Session {
+    /// Resolves and checks everything that the request names. Changes nothing.
+    pub async fn prepare_clone(&self, request: &CloneRequest) -> Result<PreparedClone> {
+        if self.about().api_type != "VirtualCenter" {
+            return Err(Error::invalid("server", self.server(), "is not a vCenter, and only a vCenter can clone"));
+        }
+        self.redoing_lookups(|| self.resolve_clone(request)).await
+    }
+
+    async fn resolve_clone(&self, request: &CloneRequest) -> Result<PreparedClone> {
+        let CloneRequest { datacenter, compute_cluster: cluster, .. } = request;
+        let nics = request.nics.iter().enumerate().map(|(index, nic)| async move {
+            let field = format!("network.devices[{index}].networkName");
+            let network = self.locate(Kind::Network, datacenter, &nic.network_name, &field, cluster).await?;
+            self.sources.backings.get(network.moref.clone(), self.backing(&network)).await
+        });
+        let storage = async {
+            let pool = self.lookup_in(Kind::ResourcePool, datacenter, &request.resource_pool, "resourcePool", cluster);
+            let pool = pool.await?;
+            Ok::<_, Error>((self.choose_datastore(request, &pool).await?, pool))
+        };
+        // Not `try_join`: with two mistakes, the one reported must not depend on timing.
+        let (template, folder, storage, backings) = tokio::join!(
+            Box::pin(self.template(request)),
+            Box::pin(self.lookup(Kind::Folder, datacenter, &request.folder, "folder")),
+            Box::pin(storage),
+            join_all(nics),
+        );
+        let (template, folder, (datastore, pool)) = (template?, folder?, storage?);
+        let backings = backings.into_iter().collect::<Result<_>>()?;
+        let crypto_profile = match request.crypto_profile.as_str() {
+            "" => None,
+            name => Some(self.policy_id(name, "cryptoProfile").await?),
+        };
+        spec::prepare(request, &template, spec::Resolved { folder, pool, datastore, backings, crypto_profile })
+    }
+
+    async fn template(&self, request: &CloneRequest) -> Result<Arc<Template>> {
+        let found = self.locate(Kind::VirtualMachine, &request.datacenter, &request.template, "template", "").await?;
+        let read = async { Ok(Arc::new(Template::decode(self.properties(&found.moref, template::PATHS).await?))) };
+        let template = self.sources.templates.get(found.moref.clone(), read).await?;
+        if template.name != found.name {
+            // Images are replaced by renaming, and the name may now be another's. This has it looked up again.
+            let message = "the template was renamed".into();
+            return Err(Error::Fault(Fault {
+                name: "ManagedObjectNotFound".into(),
+                message,
+                object: Some(found.moref),
+            }));
+        }
+        Ok(template)
+    }
+
+    async fn backing(&self, network: &Found) -> Result<Node> {
+        let backing = el("backing");
+        Ok(match network.moref.kind.as_str() {
+            "DistributedVirtualPortgroup" => {
+                const SWITCH: &str = "config.distributedVirtualSwitch";
+                let group = self.properties(&network.moref, &["key", SWITCH]).await?;
+                let switch = group.moref_at(SWITCH).ok_or_else(|| Error::protocol("a port group has no switch"))?;
+                let switch = self.properties(&switch, &["uuid"]).await?;
+                let port = el("port").set("switchUuid", switch.text("uuid")).set("portgroupKey", group.text("key"));
+                backing.typed("VirtualEthernetCardDistributedVirtualPortBackingInfo").with(port)
+            }
+            "OpaqueNetwork" => {
+                let network = self.properties(&network.moref, &["summary"]).await?;
+                let summary = network.get("summary").ok_or_else(|| Error::protocol("a network has no summary"))?;
+                backing
+                    .typed("VirtualEthernetCardOpaqueNetworkBackingInfo")
+                    .set("opaqueNetworkId", summary.text_at("opaqueNetworkId"))
+                    .set("opaqueNetworkType", summary.text_at("opaqueNetworkType"))
+            }
+            _ => backing.typed("VirtualEthernetCardNetworkBackingInfo").set("deviceName", &network.name),
+        })
+    }
+
+    /// The `CloneVM_Task` call. Generates the VM's key if it is to be encrypted.
+    pub(crate) async fn clone_call(&self, clone: PreparedClone) -> Result<Node> {
+        let key = match clone.spec.key_provider.as_str() {
+            "" => None,
+            provider => Some(self.generate_key(provider).await?),
+        };
+        Ok(clone.spec.into_call(clone.snapshot.as_ref(), key))
+    }
+
+    async fn generate_key(&self, provider: &str) -> Result<Node> {
+        let refused = |reason: &str| Error::invalid("cryptoKeyID", provider, format!("gave no key: {reason}"));
+        let manager = self.ticket().await?.crypto.clone().ok_or_else(|| refused("vCenter has no crypto manager"))?;
+        let reply = self.call(|_| method("GenerateKey", &manager).with(el("keyProvider").set("id", provider)));
+        let reply = match reply.await {
+            Err(Error::Fault(fault)) => return Err(refused(&fault.to_string())),
+            reply => reply?,
+        };
+        match reply.at("returnval.keyId") {
+            Some(key) if reply.true_at("returnval.success") => Ok(key.renamed("cryptoKeyId")),
+            _ => Err(refused(reply.text_at("returnval.reason"))),
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! The `CloneVM_Task` request, from a resolved [`CloneRequest`]. No I/O.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::{Allocation, Bootstrap, BootstrapFormat, CloneRequest, PreparedClone, devices, template::Template};
+use crate::{
+    DISKS_KEY, Error, MoRef, Result, STAMP_KEY,
+    inventory::escape_name,
+    vm::is_disk,
+    wire::{
+        soap::method,
+        xml::{Node, check_text, el, leaf, reference},
+    },
+};
+
+pub struct Resolved {
+    pub folder: MoRef,
+    pub pool: MoRef,
+    pub datastore: MoRef,
+    /// One for each NIC.
+    pub backings: Vec<Node>,
+    /// A storage policy's ID.
+    pub crypto_profile: Option<String>,
+}
+
+/// The request in pieces, since the key goes into the middle and is only generated when the clone starts.
+#[derive(Clone)]
+pub struct Spec {
+    pub key_provider: String,
+    call: Node,
+    location: Node,
+    config: Node,
+    after_crypto: Vec<Node>,
+}
+
+impl Spec {
+    pub fn into_call(self, snapshot: Option<&MoRef>, key: Option<Node>) -> Node {
+        let crypto = key.map(|key| el("crypto").typed("CryptoSpecEncrypt").with(key));
+        let spec = el("spec")
+            .with(self.location)
+            .set("template", false)
+            .with(self.config.with_all(crypto).with_all(self.after_crypto))
+            .set("powerOn", false)
+            .with_all(snapshot.map(|snapshot| reference("snapshot", snapshot)));
+        self.call.with(spec)
+    }
+}
+
+pub fn prepare(request: &CloneRequest, template: &Template, resolved: Resolved) -> Result<PreparedClone> {
+    let Some(first_disk) = template.devices.iter().find(|device| is_disk(device)) else {
+        return Err(Error::invalid("template", &request.template, "has no disk, or is inaccessible"));
+    };
+    let snapshot = template.snapshot(request)?;
+    let linked = snapshot.is_some();
+    let location = location(template, &resolved, linked);
+    let config = el("config")
+        .set_some("instanceUuid", given(&request.instance_uuid))
+        .with(el("flags").set("diskUuidEnabled", true))
+        .set("numCPUs", request.num_cpus.max(2))
+        .set_some("numCoresPerSocket", request.cores_per_socket)
+        .set("memoryMB", if request.memory_mib == 0 { 2048 } else { request.memory_mib })
+        .with_all(if linked { Vec::new() } else { devices::disk_edits(request, &template.devices)? })
+        .with_all(devices::data_disks(request, &template.devices, first_disk)?)
+        .with_all(devices::nics(&request.nics, resolved.backings, &template.devices)?)
+        .with_all(allocation("cpuAllocation", request.cpu))
+        .with_all(allocation("memoryAllocation", request.memory))
+        .with_all(extra_config(request, template)?)
+        // Or cloud-init would pick its OVF datasource.
+        .set("vAppConfigRemoved", true)
+        .set_some("memoryReservationLockedToMax", request.has_pci_devices.then_some(true))
+        .set_some("nestedHVEnabled", request.nested_hv)
+        .with_all(resolved.crypto_profile.map(|id| profile("vmProfile", &id)));
+    let modes = [("migrateEncryption", &request.migrate_encryption), ("ftEncryptionMode", &request.ft_encryption_mode)];
+    let spec = Spec {
+        key_provider: request.crypto_key_id.clone(),
+        call: method("CloneVM_Task", &template.moref)
+            .refer("folder", &resolved.folder)
+            .set("name", escape_name(&request.name)),
+        location,
+        config,
+        after_crypto: modes.into_iter().filter_map(|(name, mode)| Some(leaf(name, given(mode)?))).collect(),
+    };
+    let ignored_disk_sizes = linked && !devices::resized(request, &template.devices).is_empty();
+    Ok(PreparedClone { snapshot, ignored_disk_sizes, spec: Box::new(spec) })
+}
+
+fn given(text: &str) -> Option<&str> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
+fn location(template: &Template, resolved: &Resolved, linked: bool) -> Node {
+    let (whole, each) = match linked {
+        true => ("createNewChildDiskBacking", "createNewChildDiskBacking"),
+        false => ("moveAllDiskBackingsAndConsolidate", "moveAllDiskBackingsAndDisallowSharing"),
+    };
+    let locator = |disk: &Node| {
+        let backing = disk.at("backing").filter(|backing| backing.kind() == "VirtualDiskFlatVer2BackingInfo");
+        el("disk")
+            .set("diskId", disk.text_at("key"))
+            .refer("datastore", &resolved.datastore)
+            .set("diskMoveType", each)
+            .with_all(backing.map(|backing| backing.renamed("diskBackingInfo")))
+    };
+    el("location")
+        .refer("folder", &resolved.folder)
+        .refer("datastore", &resolved.datastore)
+        .set("diskMoveType", whole)
+        .refer("pool", &resolved.pool)
+        .with_all(template.devices.iter().filter(|device| is_disk(device)).map(locator))
+}
+
+fn allocation(name: &'static str, allocation: Allocation) -> Option<Node> {
+    let Allocation { reservation, limit, shares } = allocation;
+    (allocation != Allocation::default()).then(|| {
+        el(name)
+            .set_some("reservation", (reservation != 0).then_some(reservation))
+            .set_some("limit", (limit != 0).then_some(limit))
+            .with_all((shares != 0).then(|| el("shares").set("shares", shares).set("level", "custom")))
+    })
+}
+
+/// One `extraConfig` entry. An empty value removes the key.
+pub fn option(key: &str, value: &str) -> Node {
+    el("extraConfig").typed("OptionValue").set("key", key).with(leaf("value", value).typed("xsd:string"))
+}
+
+pub fn profile(name: &'static str, policy_id: &str) -> Node {
+    el(name).typed("VirtualMachineDefinedProfileSpec").set("profileId", policy_id)
+}
+
+fn extra_config(request: &CloneRequest, template: &Template) -> Result<Vec<Node>> {
+    let mut pairs = Vec::new();
+    if let Some(Bootstrap { format, bytes }) = &request.bootstrap {
+        let key = match format {
+            BootstrapFormat::CloudConfig => "guestinfo.userdata",
+            BootstrapFormat::Ignition => "guestinfo.ignition.config.data",
+        };
+        pairs.extend([(key.to_owned(), encode_once(bytes)), (format!("{key}.encoding"), "base64".into())]);
+    }
+    for (key, value) in &request.custom_vmx_keys {
+        check_text("customVMXKeys", key)?;
+        check_text(&format!("customVMXKeys[{key}]"), value)?;
+        // VMX keys are blind to letter case.
+        if !key.trim().to_ascii_lowercase().starts_with("capv-rs.") {
+            pairs.retain(|(earlier, _)| !earlier.eq_ignore_ascii_case(key));
+            pairs.push((key.clone(), value.clone()));
+        }
+    }
+    pairs.push((STAMP_KEY.into(), request.stamp.clone()));
+    pairs.extend(template.has_disk_record.then(|| (DISKS_KEY.into(), String::new())));
+    Ok(pairs.iter().map(|(key, value)| option(key, value)).collect())
+}
+
+/// Data that is base64 already, in any number of layers, ends up encoded once.
+fn encode_once(bytes: &[u8]) -> String {
+    let mut bytes = bytes.to_vec();
+    loop {
+        let joined: Vec<u8> = bytes.iter().copied().filter(|byte| !matches!(byte, b'\r' | b'\n')).collect();
+        match BASE64_STANDARD.decode(joined) {
+            Ok(decoded) if !decoded.is_empty() => bytes = decoded,
+            _ => return BASE64_STANDARD.encode(bytes),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! What can go wrong. The text ends up in conditions, so it holds no secret and does not vary between retries.
+
+use std::time::Duration;
+
+use crate::Fault;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+const NOT_FOUND: &str = "was not found";
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// No answer. `sent` is true when the request may have arrived all the same.
+    #[error("vCenter {server} is unreachable: {reason}")]
+    Unreachable { server: String, reason: String, sent: bool },
+    /// `fingerprint` is the SHA-256 digest of the certificate that was presented, in the form of a thumbprint.
+    #[error("vCenter {server} presented a certificate with thumbprint {fingerprint}, which {reason}")]
+    Untrusted { server: String, fingerprint: String, reason: String },
+    /// The password is not tried again for `retry_in`, so that the account is not locked.
+    #[error("vCenter {server} rejected the user name or password")]
+    LoginRejected { server: String, retry_in: Duration },
+    /// The caller's input is at fault. `field` is relative to the spec, such as `network.devices[1].networkName`.
+    #[error("{field} {}{problem}", quoted(.value))]
+    Invalid { field: String, value: String, problem: String },
+    #[error("{0}")]
+    Fault(Fault),
+    #[error("vCenter is running as many of our tasks as the task limit allows")]
+    Busy,
+    /// An answer that makes no sense. `sent` is as for `Unreachable`.
+    #[error("vCenter's reply was not understood: {problem}")]
+    Protocol { problem: String, sent: bool },
+    #[error("the vCenter login has been closed")]
+    Closed,
+}
+
+impl Error {
+    /// The request may have reached vCenter, and we have no answer.
+    pub fn may_have_started(&self) -> bool {
+        matches!(self, Self::Unreachable { sent: true, .. } | Self::Protocol { sent: true, .. })
+    }
+
+    /// The input names something that vCenter does not have.
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, Self::Invalid { problem, .. } if problem.starts_with(NOT_FOUND))
+    }
+
+    /// vCenter answered with the fault of this name, such as `ManagedObjectNotFound`.
+    pub fn is_fault(&self, name: &str) -> bool {
+        matches!(self, Self::Fault(fault) if fault.name == name)
+    }
+
+    pub(crate) fn is_missing_object(&self) -> bool {
+        self.is_fault("ManagedObjectNotFound")
+    }
+
+    pub(crate) fn invalid(field: &str, value: impl ToString, problem: impl Into<String>) -> Self {
+        Self::Invalid { field: field.into(), value: value.to_string(), problem: problem.into() }
+    }
+
+    /// `place` completes the sentence, as in "in datacenter /dc1".
+    pub(crate) fn not_found(field: &str, value: &str, place: &str) -> Self {
+        Self::invalid(field, value, format!("{NOT_FOUND} {place}"))
+    }
+
+    pub(crate) fn protocol(problem: impl Into<String>) -> Self {
+        Self::Protocol { problem: problem.into(), sent: true }
+    }
+
+    /// For the failure of a preparatory call, after which the request that matters was never sent.
+    pub(crate) fn unsent(mut self) -> Self {
+        if let Self::Unreachable { sent, .. } | Self::Protocol { sent, .. } = &mut self {
+            *sent = false;
+        }
+        self
+    }
+}
+
+fn quoted(value: &str) -> String {
+    if value.is_empty() { String::new() } else { format!("{:?} ", shortened(value, 256)) }
+}
+
+pub(crate) fn shortened(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}

@@ -1,0 +1,313 @@
+//! Turning a reference, a name or a path into exactly one object.
+
+mod glob;
+mod kind;
+mod walk;
+
+use std::sync::Arc;
+
+pub use kind::Kind;
+
+use crate::{
+    Error, MoRef, Result, Session,
+    cache::{Cache, INVENTORY},
+    properties::{object, wanted},
+    wire::xml::{check_text, el},
+};
+use glob::Glob;
+
+const MAX_TEXT: usize = 2048;
+const MAX_CANDIDATES: usize = 8;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Found {
+    pub moref: MoRef,
+    pub name: String,
+    /// Empty for the inventory root. An object that was not reached by walking has its reference here.
+    pub path: String,
+}
+
+impl Found {
+    fn child(&self, moref: MoRef, name: &str) -> Self {
+        Self { moref, name: name.into(), path: format!("{}/{name}", self.path) }
+    }
+}
+
+struct Datacenter {
+    found: Found,
+    folders: Vec<Found>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Query {
+    kind: Kind,
+    datacenter: String,
+    text: String,
+    field: String,
+    compute_cluster: String,
+}
+
+pub(crate) struct Inventory {
+    datacenters: Cache<String, Arc<Datacenter>>,
+    lookups: Cache<Query, Found>,
+}
+
+impl Inventory {
+    pub fn new() -> Self {
+        Self { datacenters: Cache::new(INVENTORY), lookups: Cache::new(INVENTORY) }
+    }
+}
+
+/// A name as vCenter stores it.
+pub(crate) fn escape_name(name: &str) -> String {
+    name.replace('%', "%25").replace('/', "%2f").replace('\\', "%5c")
+}
+
+impl Session {
+    /// The one object of `kind` that `text` means: a reference, a name at any depth, or a path; each name may be a
+    /// pattern. Empty text means the default, where there is one. `field` names the text in errors.
+    ///
+    /// An empty `datacenter` means the only one. For [`Kind::Datacenter`] it is ignored.
+    pub async fn lookup(&self, kind: Kind, datacenter: &str, text: &str, field: &str) -> Result<MoRef> {
+        self.lookup_in(kind, datacenter, text, field, "").await
+    }
+
+    /// As [`Session::lookup`], but of several pools, datastores or networks, those of `compute_cluster` are preferred.
+    pub async fn lookup_in(
+        &self,
+        kind: Kind,
+        datacenter: &str,
+        text: &str,
+        field: &str,
+        compute_cluster: &str,
+    ) -> Result<MoRef> {
+        Ok(self.locate(kind, datacenter, text, field, compute_cluster).await?.moref)
+    }
+
+    pub(crate) async fn locate(
+        &self,
+        kind: Kind,
+        datacenter: &str,
+        text: &str,
+        field: &str,
+        compute_cluster: &str,
+    ) -> Result<Found> {
+        if kind == Kind::Datacenter {
+            return Ok(self.datacenter(text, field).await?.found.clone());
+        }
+        let narrows = matches!(kind, Kind::ResourcePool | Kind::Datastore | Kind::Network);
+        let query = Query {
+            kind,
+            datacenter: datacenter.into(),
+            text: text.into(),
+            field: field.into(),
+            compute_cluster: if narrows { compute_cluster.into() } else { String::new() },
+        };
+        let resolve = async {
+            match Box::pin(self.resolve(&query)).await {
+                // Something was removed while we walked, or since the datacenter was looked up.
+                Err(error) if error.is_missing_object() => {
+                    self.inventory.datacenters.clear();
+                    Box::pin(self.resolve(&query)).await
+                }
+                result => result,
+            }
+        };
+        self.inventory.lookups.get(query.clone(), resolve).await
+    }
+
+    /// Drops every remembered name, because vCenter has rejected something that one led to.
+    pub(crate) fn forget_lookups(&self) {
+        self.inventory.datacenters.clear();
+        self.inventory.lookups.clear();
+        self.sources.clear();
+        self.placement.clear();
+    }
+
+    /// Runs `work`, and once more with fresh lookups if one of its objects is gone.
+    pub(crate) async fn redoing_lookups<T, F: Future<Output = Result<T>>>(&self, work: impl Fn() -> F) -> Result<T> {
+        let mut retried = false;
+        loop {
+            match Box::pin(work()).await {
+                Err(error) if error.is_missing_object() && !retried => self.forget_lookups(),
+                result => return result,
+            }
+            retried = true;
+        }
+    }
+
+    async fn root(&self) -> Result<Found> {
+        Ok(Found { moref: self.ticket().await?.root.clone(), name: String::new(), path: String::new() })
+    }
+
+    async fn datacenter(&self, text: &str, field: &str) -> Result<Arc<Datacenter>> {
+        let kind = Kind::Datacenter;
+        let resolve = Box::pin(async {
+            let pattern = pattern(kind, text, "")?;
+            let candidates = match self.by_reference(kind, pattern).await? {
+                Some(found) => vec![Found { path: format!("/{}", found.name), ..found }],
+                None => self.walk(kind, self.root().await?, pattern).await?,
+            };
+            let found = only(kind, candidates, text, "", "in vCenter")?;
+            let folders = self.children(std::slice::from_ref(&found), &["Folder"], |_, _| true).await?;
+            Ok(Arc::new(Datacenter { found, folders }))
+        });
+        self.inventory.datacenters.get(text.into(), resolve).await.map_err(|error| match error {
+            Error::Invalid { value, problem, .. } => Error::Invalid { field: field.into(), value, problem },
+            error => error,
+        })
+    }
+
+    async fn resolve(&self, query: &Query) -> Result<Found> {
+        let Query { kind, ref text, ref field, .. } = *query;
+        let pattern = pattern(kind, text, field)?;
+        if let Some(found) = self.by_reference(kind, pattern).await? {
+            return Ok(found);
+        }
+        let (mut candidates, place) = if pattern.starts_with('/') {
+            (self.walk(kind, self.root().await?, pattern).await?, "in vCenter".to_owned())
+        } else {
+            let datacenter = self.datacenter(&query.datacenter, "datacenter").await?;
+            let start = match kind.tree() {
+                None => &datacenter.found,
+                Some(tree) => datacenter.folders.iter().find(|folder| folder.name == tree).ok_or_else(|| {
+                    Error::invalid("datacenter", &query.datacenter, format!("has no {tree} folder that we may see"))
+                })?,
+            };
+            (self.in_datacenter(query, pattern, &datacenter.found, start).await?, format!("under {}", start.path))
+        };
+        if candidates.len() > 1 && !query.compute_cluster.is_empty() {
+            candidates = self.narrow(query, candidates).await?;
+        }
+        only(kind, candidates, text, field, &place)
+    }
+
+    async fn in_datacenter(
+        &self,
+        query: &Query,
+        pattern: &str,
+        datacenter: &Found,
+        start: &Found,
+    ) -> Result<Vec<Found>> {
+        let kind = query.kind;
+        if kind == Kind::VirtualMachine && is_uuid(pattern) {
+            let mut found = Vec::new();
+            for vm in self.find_all_by_uuid(Some(&datacenter.moref), pattern, true).await? {
+                found.extend(self.by_reference(kind, &vm.to_string()).await?);
+            }
+            if !found.is_empty() {
+                return Ok(found);
+            }
+        }
+        if kind == Kind::ResourcePool && query.text.is_empty() && !query.compute_cluster.is_empty() {
+            return self.follow(kind, vec![self.compute_cluster(query).await?], &[]).await;
+        }
+        let found = self.walk(kind, start.clone(), pattern).await?;
+        if found.is_empty() && kind == Kind::Network { self.by_segment(start, pattern).await } else { Ok(found) }
+    }
+
+    async fn walk(&self, kind: Kind, start: Found, pattern: &str) -> Result<Vec<Found>> {
+        if !pattern.contains('/') && pattern != "." {
+            return self.search(kind, vec![start], &Glob::new(pattern)).await;
+        }
+        let mut elements = Vec::new();
+        for element in pattern.split('/') {
+            match element {
+                "" | "." => {}
+                ".." => drop(elements.pop()),
+                name => elements.push(name),
+            }
+        }
+        self.follow(kind, vec![start], &elements).await
+    }
+
+    async fn by_reference(&self, kind: Kind, text: &str) -> Result<Option<Found>> {
+        let Some(moref) = kind.reference(text).filter(|_| !text.contains('/')) else { return Ok(None) };
+        match self.properties(&moref, &["name"]).await {
+            Ok(object) => Ok(Some(Found { name: object.text("name").into(), path: moref.to_string(), moref })),
+            Err(error) if error.is_missing_object() => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// NSX port groups, by logical switch UUID or segment ID.
+    async fn by_segment(&self, start: &Found, text: &str) -> Result<Vec<Found>> {
+        const PORTGROUP: &str = "DistributedVirtualPortgroup";
+        const IDS: [&str; 2] = ["config.logicalSwitchUuid", "config.segmentId"];
+        let mut networks = self.search(Kind::Network, vec![start.clone()], &Glob::new("*")).await?;
+        networks.retain(|network| network.moref.kind == PORTGROUP);
+        let mut matching = Vec::new();
+        if !networks.is_empty() {
+            let spec = el("specSet").with(wanted(PORTGROUP, &IDS)).with_all(networks.iter().map(|n| object(&n.moref)));
+            self.retrieve(spec, |group| {
+                matching.extend(IDS.iter().any(|id| group.text(id) == text).then_some(group.moref));
+                Ok(())
+            })
+            .await?;
+        }
+        networks.retain(|network| matching.contains(&network.moref));
+        Ok(networks)
+    }
+
+    /// Boxed by hand, because a lookup may need another.
+    fn compute_cluster<'a>(&'a self, query: &'a Query) -> futures::future::BoxFuture<'a, Result<Found>> {
+        Box::pin(self.locate(Kind::ComputeCluster, &query.datacenter, &query.compute_cluster, "computeCluster", ""))
+    }
+
+    /// The candidates that belong to the compute cluster, or all of them if none does.
+    async fn narrow(&self, query: &Query, candidates: Vec<Found>) -> Result<Vec<Found>> {
+        let cluster = self.compute_cluster(query).await?.moref;
+        let members = if query.kind == Kind::ResourcePool {
+            let pools = candidates.iter().map(|pool| object(&pool.moref));
+            let pools =
+                self.retrieve_all(el("specSet").with(wanted("ResourcePool", &["owner"])).with_all(pools)).await?;
+            pools
+                .into_iter()
+                .filter(|pool| pool.moref_at("owner").as_ref() == Some(&cluster))
+                .map(|p| p.moref)
+                .collect()
+        } else {
+            let property = if query.kind == Kind::Datastore { "datastore" } else { "network" };
+            self.properties(&cluster, &[property]).await?.morefs(property)
+        };
+        let (inside, outside): (Vec<_>, _) = candidates.into_iter().partition(|found| members.contains(&found.moref));
+        Ok(if inside.is_empty() { outside } else { inside })
+    }
+}
+
+/// The text to resolve, once it is known to be usable.
+fn pattern<'a>(kind: Kind, text: &'a str, field: &str) -> Result<&'a str> {
+    check_text(field, text)?;
+    if text.len() > MAX_TEXT {
+        return Err(Error::invalid(field, text, format!("is longer than {MAX_TEXT} bytes")));
+    }
+    if text.trim_start_matches("./").split('/').next() == Some("..") {
+        return Err(Error::invalid(field, text, "starts with \"..\"; write the path from the inventory root instead"));
+    }
+    match text {
+        "" => kind.default_text().ok_or_else(|| Error::invalid(field, "", "is empty")),
+        text => Ok(text),
+    }
+}
+
+fn only(kind: Kind, mut candidates: Vec<Found>, text: &str, field: &str, place: &str) -> Result<Found> {
+    candidates.sort_by(|a, b| a.moref.cmp(&b.moref));
+    candidates.dedup_by(|a, b| a.moref == b.moref);
+    if candidates.len() < 2 {
+        return candidates.pop().ok_or_else(|| Error::not_found(field, text, &format!("as a {} {place}", kind.noun())));
+    }
+    // Port groups can share a path, and then only the reference tells them apart.
+    let mut names: Vec<String> =
+        candidates.iter().map(|found| format!("{} ({})", found.path, found.moref.id)).collect();
+    names.sort();
+    if names.len() > MAX_CANDIDATES {
+        names.truncate(MAX_CANDIDATES);
+        names.push("and more".into());
+    }
+    let problem = if text.is_empty() { "must be set, since there are several" } else { "is ambiguous; it matches" };
+    Err(Error::invalid(field, text, format!("{problem}: {}", names.join(", "))))
+}
+
+fn is_uuid(text: &str) -> bool {
+    text.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
+}

@@ -1,0 +1,325 @@
+//! The mirror's bookkeeping: who watches what, what they are shown, and what is left to do. No I/O.
+
+mod intake;
+
+use std::{
+    collections::{HashMap, HashSet},
+    mem::take,
+    sync::Arc,
+    time::Duration,
+};
+
+use tokio::time::Instant;
+
+use super::facts::Facts;
+use crate::{Error, MoRef, Power, Result, Task, TaskState, Vm, hub::User, server::Slot};
+
+/// An object that could not be read is tried again when asked for, at most this often.
+const RETRY: Duration = Duration::from_millis(500);
+/// A user counts towards the pace for this long after its last watch or change.
+const ACTIVE: Duration = Duration::from_secs(3);
+
+/// What users are shown.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Seen {
+    Vm(Arc<Vm>),
+    Task(Task),
+}
+
+/// What a task of ours does. Its end is held back until the mirror shows this, or the VM has been read again.
+#[derive(Clone, Debug)]
+pub(crate) enum Effect {
+    Clone,
+    Destroy(MoRef),
+    Power(MoRef, Power),
+    Metadata(MoRef, String),
+    Other(MoRef),
+    /// The task has ended, and the VM is being read.
+    Reading(MoRef),
+}
+
+#[derive(Default, PartialEq)]
+enum Status {
+    #[default]
+    Unstarted,
+    /// Those who ask wait.
+    Connecting,
+    Up,
+    Down(Error),
+    Closed,
+}
+
+#[derive(Default)]
+struct Entry {
+    users: Vec<User>,
+    facts: Facts,
+    shown: Option<Result<Option<Seen>>>,
+    /// The tick at which `facts` were last set.
+    touched: u64,
+    read_at: Option<Instant>,
+    /// The wait that was under way when a read brought news, and whose updates may therefore be older.
+    ahead_of: u64,
+    /// It has been added to the view and not removed.
+    member: bool,
+    /// The stream has dropped it.
+    left: bool,
+    rejoins: u8,
+    /// A task of ours is destroying it, and will tell how that went.
+    destroying: bool,
+    slot: Option<Slot>,
+    effect: Option<Effect>,
+}
+
+#[derive(Default)]
+pub(crate) struct State {
+    status: Status,
+    /// Users have been told of an outage, and are owed word of its end.
+    reported_down: bool,
+    entries: HashMap<MoRef, Entry>,
+    watches: HashMap<User, Vec<MoRef>>,
+    /// To be read, each by a read that begins after the given tick.
+    doubted: HashMap<MoRef, u64>,
+    joining: HashSet<MoRef>,
+    leaving: HashSet<MoRef>,
+    running: HashSet<MoRef>,
+    /// Tasks that have ended but are still shown as running.
+    ending: HashSet<MoRef>,
+    active: HashMap<User, Instant>,
+    /// A clone has failed, perhaps on an object that a remembered lookup led to.
+    clone_failed: bool,
+    clock: u64,
+    wait: u64,
+    woken: HashSet<User>,
+    freed: Vec<Slot>,
+}
+
+impl State {
+    pub fn watch(&mut self, user: &str, moref: &MoRef) {
+        if self.is_closed() {
+            return;
+        }
+        let entry = self.entries.entry(moref.clone()).or_default();
+        let read = match entry.facts {
+            Facts::Unread => true,
+            Facts::Failed(_) => entry.read_at.is_none_or(|at| at.elapsed() >= RETRY),
+            _ => false,
+        };
+        if !entry.users.iter().any(|known| &**known == user) {
+            let user = self.watches.get_key_value(user).map_or_else(|| user.into(), |(known, _)| known.clone());
+            entry.users.push(user.clone());
+            self.watches.entry(user.clone()).or_default().push(moref.clone());
+            self.active.insert(user, Instant::now());
+        }
+        if read && !self.doubted.contains_key(moref) {
+            self.doubt(moref);
+        }
+    }
+
+    /// A new task is known to be running, so nobody waits for a read of it.
+    pub fn started(&mut self, user: &str, task: &MoRef, slot: Option<Slot>, effect: Option<Effect>) {
+        if self.is_closed() {
+            return self.freed.extend(slot);
+        }
+        if let Some(Effect::Destroy(vm)) = &effect {
+            self.entries.entry(vm.clone()).and_modify(|vm| vm.destroying = true);
+        }
+        let entry = self.entries.entry(task.clone()).or_default();
+        self.freed.extend(std::mem::replace(&mut entry.slot, slot));
+        entry.effect = effect;
+        if entry.facts == Facts::Unread {
+            entry.facts = Facts::blank(task);
+        }
+        self.watch(user, task);
+        self.place(task);
+    }
+
+    pub fn unwatch(&mut self, user: &str, moref: &MoRef) {
+        if let Some(watches) = self.watches.get_mut(user) {
+            watches.retain(|watched| watched != moref);
+            if watches.is_empty() {
+                self.watches.remove(user);
+            }
+        }
+        if let Some(entry) = self.entries.get_mut(moref) {
+            entry.users.retain(|known| &**known != user);
+        }
+        self.drop_if_unused(moref);
+    }
+
+    pub fn release(&mut self, user: &str) {
+        for moref in self.watches.remove(user).unwrap_or_default() {
+            self.unwatch(user, &moref);
+        }
+    }
+
+    pub fn sighted(&mut self, vm: &MoRef) {
+        if self.entries.get(vm).is_some_and(|entry| entry.facts == Facts::Gone) {
+            self.doubt(vm);
+        }
+    }
+
+    /// `None` while there is nothing current to say.
+    pub fn answer(&self, moref: &MoRef) -> Option<Result<Option<Seen>>> {
+        match (&self.status, self.entries.get(moref)) {
+            (Status::Down(error), _) => Some(Err(error.clone())),
+            (Status::Closed, _) | (_, None) => Some(Err(Error::Closed)),
+            (Status::Up, Some(entry)) if !self.doubted.contains_key(moref) => entry.shown.clone(),
+            _ => None,
+        }
+    }
+
+    /// Shows the end of each task whose effect is in the mirror. Returns whom to wake and the slots to drop.
+    pub fn settle(&mut self) -> (HashSet<User>, Vec<Slot>) {
+        for task in take(&mut self.ending) {
+            if self.effect_is_shown(&task) {
+                self.show(&task);
+            } else {
+                self.ending.insert(task);
+            }
+        }
+        (take(&mut self.woken), take(&mut self.freed))
+    }
+
+    fn effect_is_shown(&mut self, task: &MoRef) -> bool {
+        let Some(entry) = self.entries.get_mut(task) else { return true };
+        let Some(effect) = entry.effect.take() else { return true };
+        let (succeeded, result) = match &entry.facts {
+            Facts::Task(task) => match task.task().state {
+                TaskState::Succeeded { result } => (true, result),
+                _ => (false, None),
+            },
+            _ => (false, None),
+        };
+        let vm = match effect {
+            Effect::Clone => {
+                self.clone_failed |= !succeeded;
+                let Some(vm) = result.filter(|vm| vm.kind == "VirtualMachine") else { return true };
+                // Somebody may have looked while the clone was still being configured.
+                let users = entry.users.clone();
+                users.iter().for_each(|user| self.watch(user, &vm));
+                self.doubt(&vm);
+                vm
+            }
+            Effect::Destroy(vm) => {
+                self.entries.entry(vm.clone()).and_modify(|vm| vm.destroying = false);
+                if succeeded {
+                    self.accept(&vm, Facts::Gone);
+                } else {
+                    self.doubt(&vm);
+                }
+                vm
+            }
+            Effect::Power(vm, power) => self.doubt_unless(vm, |vm| vm.power == power),
+            Effect::Metadata(vm, text) => self.doubt_unless(vm, |vm| vm.metadata.as_ref() == Some(&text)),
+            Effect::Other(vm) => self.doubt_unless(vm, |_| false),
+            Effect::Reading(vm) => vm,
+        };
+        let reading = self.doubted.contains_key(&vm);
+        self.entries.entry(task.clone()).and_modify(|task| task.effect = reading.then_some(Effect::Reading(vm)));
+        !reading
+    }
+
+    fn doubt_unless(&mut self, vm: MoRef, current: impl Fn(&Vm) -> bool) -> MoRef {
+        if !matches!(self.entries.get(&vm), Some(Entry { facts: Facts::Vm(facts), .. }) if current(&facts.vm)) {
+            self.doubt(&vm);
+        }
+        vm
+    }
+
+    /// Has the object read again, and answers nobody about it until then.
+    fn doubt(&mut self, moref: &MoRef) {
+        let now = self.tick();
+        if let Some(entry) = self.entries.get_mut(moref) {
+            // Its removal has not been sent, so the stream goes on reporting it.
+            entry.member |= self.leaving.remove(moref);
+            self.joining.remove(moref);
+            self.doubted.insert(moref.clone(), now);
+        }
+    }
+
+    /// Takes `facts` as the truth and ends any doubt.
+    fn accept(&mut self, moref: &MoRef, facts: Facts) {
+        let now = self.tick();
+        let Some(entry) = self.entries.get_mut(moref) else { return };
+        if entry.facts != facts {
+            entry.facts = facts;
+        }
+        entry.touched = now;
+        self.doubted.remove(moref);
+        self.place(moref);
+    }
+
+    /// Queues what the object's facts call for.
+    fn place(&mut self, moref: &MoRef) {
+        let Some(entry) = self.entries.get_mut(moref) else { return };
+        let live = entry.facts.can_change();
+        if live && (entry.left || !entry.member) {
+            self.joining.insert(moref.clone());
+        } else if !live {
+            self.joining.remove(moref);
+            self.leaving.extend(take(&mut entry.member).then(|| moref.clone()));
+        }
+        match (moref.kind == "Task", live) {
+            (true, false) => {
+                self.running.remove(moref);
+                self.ending.insert(moref.clone());
+            }
+            (is_task, _) => {
+                self.running.extend(is_task.then(|| moref.clone()));
+                self.show(moref);
+            }
+        }
+    }
+
+    fn show(&mut self, moref: &MoRef) {
+        let Some(entry) = self.entries.get_mut(moref) else { return };
+        let now = match &entry.facts {
+            Facts::Unread => return,
+            Facts::Vm(facts) => Ok(Some(Seen::Vm(facts.vm.clone()))),
+            Facts::Task(facts) => Ok(Some(Seen::Task(facts.task()))),
+            Facts::Gone => Ok(None),
+            Facts::Failed(error) => Err(error.clone()),
+        };
+        let changed = match (&entry.shown, &now) {
+            (None, _) => false,
+            (Some(Ok(Some(Seen::Task(before)))), Ok(Some(Seen::Task(now)))) => before.state != now.state,
+            (Some(before), now) => before != now,
+        };
+        entry.shown = Some(now);
+        if changed {
+            self.woken.extend(entry.users.iter().cloned());
+            self.active.extend(entry.users.iter().map(|user| (user.clone(), Instant::now())));
+        }
+        if !entry.facts.can_change() {
+            self.freed.extend(entry.slot.take());
+            self.drop_if_unused(moref);
+        }
+    }
+
+    /// A task of ours is followed to its end, whoever still cares, because it holds a slot or has an effect to show.
+    fn drop_if_unused(&mut self, moref: &MoRef) {
+        let unused = |entry: &Entry| entry.users.is_empty() && entry.slot.is_none() && entry.effect.is_none();
+        if self.entries.get(moref).is_some_and(unused) {
+            self.leaving.extend(self.entries.remove(moref).filter(|entry| entry.member).map(|_| moref.clone()));
+            self.doubted.remove(moref);
+            self.joining.remove(moref);
+            self.running.remove(moref);
+        }
+    }
+
+    pub fn take_clone_failure(&mut self) -> bool {
+        take(&mut self.clone_failed)
+    }
+
+    pub fn tick(&mut self) -> u64 {
+        self.clock += 1;
+        self.clock
+    }
+
+    /// How long to let changes gather between calls: not at all for one busy user, longer for many.
+    pub fn pace(&mut self) -> Duration {
+        self.active.retain(|_, since| since.elapsed() < ACTIVE);
+        let others = self.active.len().max(self.running.len()).saturating_sub(1);
+        Duration::from_millis(20 * others.min(20) as u64)
+    }
+}

@@ -1,0 +1,153 @@
+//! A compute cluster's DRS groups and rules. They are read and joined, never created.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use crate::{
+    Error, MoRef, Result, Session, Task, TaskState,
+    hub::INTERNAL,
+    wire::{
+        soap::method,
+        xml::{Node, el, reference},
+    },
+};
+
+/// An edit replaces a group's whole membership, so those of one cluster take turns.
+#[derive(Default)]
+pub struct Joiners {
+    turn: tokio::sync::Mutex<()>,
+    /// Group names and VMs. Whoever has the turn brings the others along.
+    waiting: Mutex<BTreeSet<(String, MoRef)>>,
+}
+
+fn group<'a>(config: &'a Node, kind: &str, name: &str) -> Option<&'a Node> {
+    config.each("group").find(|group| group.kind() == kind && group.text_at("name") == name)
+}
+
+impl Session {
+    /// The compute cluster or standalone host that a pool belongs to.
+    pub async fn pool_owner(&self, pool: &MoRef) -> Result<MoRef> {
+        let read = async {
+            let owner = self.properties(pool, &["owner"]).await?.moref_at("owner");
+            owner.ok_or_else(|| Error::protocol("a resource pool has no owner"))
+        };
+        self.placement.owners.get(pool.clone(), read).await.inspect_err(|error| self.forget_if_rejected(error))
+    }
+
+    /// The hosts in a host group. A missing group is an error that names `hostGroupName`.
+    pub async fn host_group_hosts(&self, cluster: &MoRef, name: &str) -> Result<Vec<MoRef>> {
+        let config = self.fresh_cluster_config(cluster).await?;
+        let missing = || Error::not_found("hostGroupName", name, "among the compute cluster's host groups");
+        Ok(group(&config, "ClusterHostGroup", name).ok_or_else(missing)?.morefs())
+    }
+
+    /// Whether a rule, enabled or not, ties the VM group to the host group.
+    pub async fn has_vm_host_rule(&self, cluster: &MoRef, vm_group: &str, host_group: &str) -> Result<bool> {
+        Ok(self.fresh_cluster_config(cluster).await?.each("rule").any(|rule| {
+            rule.kind() == "ClusterVmHostRuleInfo"
+                && rule.text_at("vmGroupName") == vm_group
+                && rule.text_at("affineHostGroupName") == host_group
+        }))
+    }
+
+    /// Returns once the VM is a member. At most one such task runs per cluster, outside the task limit.
+    pub async fn join_vm_group(&self, cluster: &MoRef, name: &str, vm: &MoRef) -> Result<()> {
+        if self.is_member(cluster, name, vm).await? {
+            return Ok(());
+        }
+        let joiners = self.server.joiners.lock().entry(cluster.clone()).or_default().clone();
+        let (session, cluster, joiner) = (self.clone(), cluster.clone(), (name.to_owned(), vm.clone()));
+        let (done, outcome) = oneshot::channel();
+        // On a task of its own, so that a caller who gives up does not pass on the turn in the middle of an edit.
+        self.server.hub.spawn(async move {
+            joiners.waiting.lock().insert(joiner.clone());
+            let _turn = joiners.turn.lock().await;
+            let company: Vec<MoRef> =
+                joiners.waiting.lock().iter().filter(|(name, _)| *name == joiner.0).map(|(_, vm)| vm.clone()).collect();
+            let result = match done.is_closed() {
+                true => Ok(()),
+                false => session.join(&cluster, &joiner.0, &joiner.1, &company).await,
+            };
+            joiners.waiting.lock().remove(&joiner);
+            let _ = done.send(result);
+        });
+        outcome.await.unwrap_or(Err(Error::Closed))
+    }
+
+    async fn join(&self, cluster: &MoRef, name: &str, vm: &MoRef, company: &[MoRef]) -> Result<()> {
+        if self.is_member(cluster, name, vm).await? {
+            return Ok(());
+        }
+        match self.add_members(cluster, name, company).await {
+            // One of the others may be at fault.
+            Err(Error::Fault(_)) | Ok(()) if !self.is_member(cluster, name, vm).await? => {
+                self.add_members(cluster, name, std::slice::from_ref(vm)).await?;
+            }
+            result => return result,
+        }
+        match self.is_member(cluster, name, vm).await? {
+            true => Ok(()),
+            false => Err(Error::invalid("vmGroupName", name, "did not take the VM, which may be in another cluster")),
+        }
+    }
+
+    async fn add_members(&self, cluster: &MoRef, name: &str, vms: &[MoRef]) -> Result<()> {
+        // An edit whose reply was lost, or somebody else's, would be undone by ours.
+        for task in self.running_tasks_of(cluster, "reconfigure").await? {
+            self.await_task(&task).await?;
+        }
+        let config = self.fresh_cluster_config(cluster).await?;
+        let missing = || Error::not_found("vmGroupName", name, "among the compute cluster's VM groups");
+        let current = group(&config, "ClusterVmGroup", name).ok_or_else(missing)?;
+        let members = current.morefs();
+        let new: Vec<Node> = vms.iter().filter(|vm| !members.contains(vm)).map(|vm| reference("vm", vm)).collect();
+        if new.is_empty() {
+            return Ok(());
+        }
+        let edit = el("groupSpec").set("operation", "edit").with(current.renamed("info").with_all(new));
+        let spec = el("spec").typed("ClusterConfigSpecEx").with(edit);
+        let call = method("ReconfigureComputeResource_Task", cluster).with(spec).set("modify", true);
+        let ended = async { self.await_task(&self.call(|_| call.clone()).await?.required("returnval")?).await }.await;
+        self.placement.clusters.forget(cluster);
+        match ended? {
+            Some(Task { state: TaskState::Failed(fault), .. }) => Err(Error::Fault(fault)),
+            _ => Ok(()),
+        }
+    }
+
+    async fn await_task(&self, task: &MoRef) -> Result<Option<Task>> {
+        self.follow_task(INTERNAL, task, None, None);
+        let ended = self.task_end(task).await;
+        self.unwatch(INTERNAL, task);
+        ended
+    }
+
+    async fn is_member(&self, cluster: &MoRef, name: &str, vm: &MoRef) -> Result<bool> {
+        let config = self.cluster_config(cluster).await?;
+        Ok(group(&config, "ClusterVmGroup", name).is_some_and(|group| group.morefs().contains(vm)))
+    }
+
+    async fn fresh_cluster_config(&self, cluster: &MoRef) -> Result<Arc<Node>> {
+        self.placement.clusters.forget(cluster);
+        self.cluster_config(cluster).await
+    }
+
+    async fn cluster_config(&self, cluster: &MoRef) -> Result<Arc<Node>> {
+        cluster.expect_kind("ClusterComputeResource", "computeCluster")?;
+        let read = Box::pin(async {
+            let cluster = self.properties(cluster, &["configurationEx"]).await?;
+            let kept =
+                cluster.list("configurationEx").iter().filter(|member| matches!(member.name(), "group" | "rule"));
+            Ok(Arc::new(el("configurationEx").with_all(kept.cloned())))
+        });
+        self.placement.clusters.get(cluster.clone(), read).await.inspect_err(|error| self.forget_if_rejected(error))
+    }
+
+    fn forget_if_rejected(&self, error: &Error) {
+        if error.is_missing_object() {
+            self.forget_lookups();
+        }
+    }
+}

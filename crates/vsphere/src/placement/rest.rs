@@ -1,0 +1,126 @@
+//! The REST API, which has a login of its own that is made only when needed.
+
+use reqwest::{Method, RequestBuilder, StatusCode};
+use serde_json::Value;
+
+use crate::{Error, Fault, Result, Session, error::shortened, wire::http::Reply};
+
+const SESSION: &str = "rest/com/vmware/cis/session";
+const TOKEN_HEADER: &str = "vmware-api-session-id";
+const NOT_FOUND: &str = "not_found";
+const UNAUTHENTICATED: &str = "unauthenticated";
+
+pub struct Call<'a> {
+    /// For the observer.
+    pub name: &'static str,
+    pub method: Method,
+    pub path: &'static str,
+    /// Further segments, which are escaped.
+    pub segments: &'a [&'a str],
+    pub query: Option<&'static str>,
+    pub body: Option<Value>,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(name: &'static str, method: Method, path: &'static str, segments: &'a [&'a str]) -> Self {
+        Self { name, method, path, segments, query: None, body: None }
+    }
+
+    pub fn post(name: &'static str, path: &'static str, query: &'static str, body: Value) -> Self {
+        Self { query: Some(query), body: Some(body), ..Self::new(name, Method::POST, path, &[]) }
+    }
+}
+
+/// Turns a 404 into `None`.
+pub fn found(result: Result<Value>) -> Result<Option<Value>> {
+    match result {
+        Err(error) if error.is_fault(NOT_FOUND) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+pub fn strings(list: &Value) -> Vec<String> {
+    list.as_array().into_iter().flatten().filter_map(|item| Some(item.as_str()?.to_owned())).collect()
+}
+
+/// The text of a list of localizable messages.
+pub fn messages(list: &Value) -> String {
+    let texts = list.as_array().into_iter().flatten().filter_map(|message| message["default_message"].as_str());
+    shortened(&texts.collect::<Vec<_>>().join(" "), 1000)
+}
+
+impl Session {
+    /// The `value` of the reply.
+    pub(super) async fn rest(&self, call: Call<'_>) -> Result<Value> {
+        let mut lapsed = None;
+        loop {
+            let token = Box::pin(self.rest_token(lapsed.as_ref())).await.map_err(Error::unsent)?;
+            match self.send_rest(&call, |request| request.header(TOKEN_HEADER, &token)).await {
+                Err(error) if error.is_fault(UNAUTHENTICATED) && lapsed.is_none() => lapsed = Some(token),
+                result => return result,
+            }
+        }
+    }
+
+    async fn rest_token(&self, lapsed: Option<&String>) -> Result<String> {
+        let mut token = self.placement.token.lock().await;
+        self.check()?;
+        token.take_if(|token| Some(&*token) == lapsed);
+        if let Some(token) = &*token {
+            return Ok(token.clone());
+        }
+        let attempt = async {
+            let credentials = |request: RequestBuilder| {
+                request.basic_auth(&self.username, Some(&self.password)).header("vmware-use-header-authn", "true")
+            };
+            match self.send_rest(&Call::new("RestLogin", Method::POST, SESSION, &[]), credentials).await {
+                Ok(Value::String(token)) => Ok(Some(token)),
+                Ok(_) => Err(Error::protocol("the REST login gave no token")),
+                Err(error) if error.is_fault(UNAUTHENTICATED) => Ok(None),
+                Err(error) => Err(error),
+            }
+        };
+        Ok(token.insert(self.gate.attempt(attempt).await?).clone())
+    }
+
+    pub(crate) async fn log_out_of_rest(&self) {
+        let Some(token) = self.placement.token.lock().await.take() else { return };
+        let call = Call::new("RestLogout", Method::DELETE, SESSION, &[]);
+        if let Err(error) = self.send_rest(&call, |request| request.header(TOKEN_HEADER, &token)).await {
+            tracing::debug!(server = self.server(), %error, "could not log out of vCenter's REST API");
+        }
+    }
+
+    async fn send_rest(&self, call: &Call<'_>, sign: impl FnOnce(RequestBuilder) -> RequestBuilder) -> Result<Value> {
+        let url =
+            self.transport.endpoint.sibling(call.path.split('/').chain(call.segments.iter().copied()), call.query);
+        let mut request = self.transport.client.request(call.method.clone(), url).header("Accept", "application/json");
+        request = match &call.body {
+            Some(body) => request.json(body),
+            None if call.method == Method::POST => request.header("Content-Length", "0"),
+            None => request,
+        };
+        self.server
+            .exchange(&self.transport, call.name, sign(request), self.timeout(), |reply| decode(call.name, &reply))
+            .await
+    }
+}
+
+fn decode(name: &str, reply: &Reply) -> Result<Value> {
+    let body = serde_json::from_str::<Value>(&reply.body).ok();
+    if reply.status.is_success() {
+        return match body {
+            Some(mut body) => Ok(body.get_mut("value").map(Value::take).unwrap_or_default()),
+            None if reply.body.trim().is_empty() => Ok(Value::Null),
+            None => Err(Error::protocol(format!("the answer to {name} is not JSON"))),
+        };
+    }
+    let body = body.unwrap_or_default();
+    let kind = match reply.status {
+        StatusCode::NOT_FOUND => NOT_FOUND,
+        StatusCode::UNAUTHORIZED => UNAUTHENTICATED,
+        _ => body["type"].as_str().and_then(|kind| kind.rsplit('.').next()).unwrap_or("error"),
+    };
+    let message = format!("HTTP {} to {name}. {}", reply.status, messages(&body["value"]["messages"]));
+    Err(Error::Fault(Fault { name: shortened(kind, 64), message: message.trim().into(), object: None }))
+}

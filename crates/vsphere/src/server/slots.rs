@@ -1,0 +1,122 @@
+//! The limit on running tasks, and the queue for it.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep};
+
+use crate::{
+    Error, Result,
+    hub::{Hub, User},
+};
+
+/// A reservation that is not used passes to the next in the queue after this long.
+const RESERVATION: Duration = Duration::from_secs(5);
+
+pub struct Slots {
+    server: String,
+    hub: Arc<Hub>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    running: usize,
+    reserved: HashMap<User, Instant>,
+    queue: VecDeque<User>,
+    sweeping: bool,
+}
+
+/// Held for as long as a task runs.
+pub struct Slot(Arc<Slots>);
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        self.0.update(|state| state.running -= 1);
+    }
+}
+
+impl Slots {
+    pub fn new(server: &str, hub: &Arc<Hub>) -> Arc<Self> {
+        Arc::new(Self { server: server.into(), hub: hub.clone(), state: Mutex::default() })
+    }
+
+    pub fn reserve(self: &Arc<Self>, user: &str) -> Result<()> {
+        self.update(|state| self.admit(state, user))
+    }
+
+    pub fn take(self: &Arc<Self>, user: &str) -> Result<Slot> {
+        self.update(|state| {
+            self.admit(state, user)?;
+            state.reserved.remove(user);
+            state.running += 1;
+            Ok(Slot(self.clone()))
+        })
+    }
+
+    /// Gives up a reservation or a place in the queue.
+    pub fn leave(self: &Arc<Self>, user: &str) {
+        self.update(|state| {
+            state.reserved.remove(user);
+            state.queue.retain(|queued| &**queued != user);
+        });
+    }
+
+    fn has_room(&self, state: &State) -> bool {
+        let limit = self.hub.options.task_limit;
+        limit == 0 || state.running + state.reserved.len() < limit
+    }
+
+    fn admit(&self, state: &mut State, user: &str) -> Result<()> {
+        if state.reserved.contains_key(user) {
+            return Ok(());
+        }
+        if self.has_room(state) {
+            state.reserved.insert(user.into(), Instant::now());
+            return Ok(());
+        }
+        if !state.queue.iter().any(|queued| &**queued == user) {
+            state.queue.push_back(user.into());
+        }
+        Err(Error::Busy)
+    }
+
+    /// Hands free slots to the queue, so that there is never room while somebody waits.
+    fn promote(&self, state: &mut State, woken: &mut Vec<User>) {
+        state.reserved.retain(|_, since| since.elapsed() < RESERVATION);
+        while self.has_room(state) {
+            let Some(user) = state.queue.pop_front() else { break };
+            state.reserved.insert(user.clone(), Instant::now());
+            woken.push(user);
+        }
+    }
+
+    fn update<T>(self: &Arc<Self>, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut woken = Vec::new();
+        let mut state = self.state.lock();
+        let before = state.running;
+        self.promote(&mut state, &mut woken);
+        let result = change(&mut state);
+        self.promote(&mut state, &mut woken);
+        if state.running != before {
+            // Under the lock, or an older count could be reported last.
+            self.hub.observer.tasks(&self.server, state.running);
+        }
+        let sweep = !state.sweeping && !state.queue.is_empty() && !state.reserved.is_empty();
+        state.sweeping |= sweep;
+        drop(state);
+        if sweep {
+            let slots = self.clone();
+            self.hub.spawn(async move {
+                sleep(RESERVATION / 5).await;
+                slots.update(|state| state.sweeping = false);
+            });
+        }
+        self.hub.wake(woken);
+        result
+    }
+}

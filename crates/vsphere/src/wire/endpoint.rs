@@ -1,0 +1,62 @@
+//! The forms that a vCenter's address takes.
+
+use std::net::{IpAddr, Ipv6Addr};
+
+use reqwest::Url;
+
+use crate::{Error, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Endpoint {
+    /// Where SOAP requests go.
+    pub url: Url,
+    /// The host, with the port if it is not the default.
+    pub name: String,
+}
+
+impl Endpoint {
+    /// Takes a host, `host:port`, a bare IPv6 address or a URL.
+    pub fn parse(server: &str) -> Result<Self> {
+        let text = server.trim();
+        // A URL may carry a password.
+        let invalid = |problem| Error::invalid("server", text.rsplit('@').next().unwrap_or_default(), problem);
+        if text.is_empty() {
+            return Err(invalid("is empty"));
+        }
+        let url = match text {
+            _ if text.contains("://") => text.to_owned(),
+            _ if text.parse::<Ipv6Addr>().is_ok() => format!("https://[{text}]"),
+            _ => format!("https://{text}"),
+        };
+        let malformed = || invalid("is not a host, host:port or https URL");
+        let mut url = Url::parse(&url).map_err(|_| malformed())?;
+        if !matches!(url.scheme(), "https" | "http") {
+            return Err(malformed());
+        }
+        url.set_username("").and(url.set_password(None)).map_err(|()| malformed())?;
+        url.set_fragment(None);
+        if url.path() == "/" {
+            url.set_path("/sdk");
+        }
+        Ok(Self { name: url.authority().to_owned(), url })
+    }
+
+    /// Another service on the same host. Each segment is escaped.
+    pub fn sibling<'a>(&self, segments: impl IntoIterator<Item = &'a str>, query: Option<&str>) -> Url {
+        let mut url = self.url.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.clear().extend(segments);
+        }
+        url.set_query(query);
+        url
+    }
+
+    /// The host without an IPv6 address's brackets.
+    pub fn host(&self) -> &str {
+        self.url.host_str().unwrap_or_default().trim_matches(['[', ']'])
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        self.host() == "localhost" || self.host().parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+    }
+}
