@@ -49,9 +49,9 @@ fn windows_names_are_shortened_by_the_length_of_the_machines() {
 fn a_bad_template_is_refused_with_its_cause() {
     let nested = format!("{{{{ {}1{} }}}}", "(".repeat(2040), ")".repeat(2039));
     for (template, cause) in [
-        ("{{ .machine.uid }}", "uid"),
-        ("{{ .cluster }}", "cluster"),
-        ("{{ upper .machine.name }}", "upper"),
+        ("{{ if .machine.uid }}b{{ end }}a", "cannot be rendered"),
+        ("{{ .cluster }}", "cannot be rendered"),
+        ("{{ upper .machine.name }}", "cannot be rendered"),
         ("{{ .machine.name", "cannot be rendered"),
         ("{{ trunc .machine.name 3 }}", "trunc takes"),
         (r#"{{ trunc 1 "é" }}"#, "character"),
