@@ -5,6 +5,13 @@ go 1.26.0
 require (
 	github.com/vmware/govmomi v0.56.2
 	go.yaml.in/yaml/v3 v3.0.5
+	gopkg.in/gcfg.v1 v1.2.3
+	k8s.io/streaming v0.36.3
+)
+
+require (
+	github.com/moby/spdystream v0.5.1 // indirect
+	gopkg.in/warnings.v0 v0.1.2 // indirect
 )
 
 require (

@@ -1,0 +1,116 @@
+package install
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"capv-rs/e2e/harness"
+	"capv-rs/e2e/object"
+)
+
+var podKind = object.Kind{APIVersion: "v1", Name: "Pod"}
+
+// podOf returns the Pod that a Deployment or DaemonSet would create.
+func podOf(owner object.Object) object.Object {
+	pod := object.New(podKind, owner.GetName(), owner.Get("spec.template").(object.Map))
+	pod.SetNamespace(owner.GetNamespace())
+	return pod
+}
+
+// checkCluster asserts what holds for every cluster from a template, once it is Available.
+func checkCluster(t *testing.T, c *Cluster) {
+	t.Helper()
+	checkGuests(t, c)
+	checkAddons(t, c)
+	waitLogins(t, c)
+	tree := c.w.Clusterctl(nil, "describe", "cluster", c.Name, "--namespace="+c.w.Namespace, "--echo", "--grouping=false")
+	for _, o := range slices.Concat(c.List(object.VSphereCluster), c.List(object.VSphereMachine)) {
+		if !strings.Contains(tree, o.String()) {
+			t.Errorf("`clusterctl describe` does not show %s:\n%s", o, tree)
+		}
+	}
+}
+
+func checkGuests(t *testing.T, c *Cluster) {
+	t.Helper()
+	for _, guest := range c.Workload.Guests() {
+		equal(t, guest.Name+" using Ignition", guest.Ignition, c.Flavor == "ignition")
+		if key := c.Variables["VSPHERE_SSH_AUTHORIZED_KEY"]; !strings.Contains(guest.UserData, key) {
+			t.Errorf("the user data of %s lacks the SSH key", guest.Name)
+		}
+		manifest, found := guest.Files[KubeVIPManifest]
+		equal(t, guest.Name+" having kube-vip", found, guest.ControlPlane() && c.Flavor != "external-loadbalancer")
+		if !found {
+			equal(t, "the API server port of "+guest.Name, guest.BindPort(), 6443)
+			continue
+		}
+		pod := only(t, parse(t, manifest), "Pod")
+		setting := func(name string) string { return item(t, pod, "spec.containers.0.env", "name", name).Str("value") }
+		equal(t, "the address of kube-vip", setting("address")+":"+setting("port"), c.Workload.Endpoint.Addr())
+		equal(t, "the interface of kube-vip", setting("vip_interface"), c.Variables["VIP_NETWORK_INTERFACE"])
+		equal(t, "the API server port of "+guest.Name, guest.BindPort(), c.Workload.Endpoint.Number)
+		must(t, c.Workload.Server().Client.Create(background, pod.Unstructured, client.DryRunAll))
+	}
+}
+
+// checkAddons finds each add-on object in the workload cluster, and has the API server check it and its Pods
+// strictly, which the ClusterResourceSet does not ask for.
+func checkAddons(t *testing.T, c *Cluster) {
+	t.Helper()
+	server := c.Workload.Server().Client
+	var workloads []string
+	for _, o := range addons(t, slices.Concat(c.List(object.ConfigMap), c.List(object.Secret))...) {
+		_, err := c.WorkloadObject(object.Kind{APIVersion: o.GetAPIVersion(), Name: o.GetKind()}, o.GetNamespace(), o.GetName())
+		must(t, err)
+		must(t, server.Update(background, o.Copy().Unstructured, client.DryRunAll))
+		if ref := o.Str("roleRef.name"); ref != "" {
+			_, err := c.WorkloadObject(object.Kind{APIVersion: o.GetAPIVersion(), Name: o.Str("roleRef.kind")}, o.GetNamespace(), ref)
+			must(t, err)
+		}
+		if o.Get("spec.template") != nil {
+			workloads = append(workloads, o.GetName())
+			must(t, server.Create(background, podOf(o).Unstructured, client.DryRunAll))
+			_, err := c.WorkloadObject(object.Kind{APIVersion: "v1", Name: "ServiceAccount"}, o.GetNamespace(), o.Str("spec.template.spec.serviceAccountName"))
+			must(t, err)
+		}
+	}
+	slices.Sort(workloads)
+	equal(t, "the add-ons", workloads, []string{"vsphere-cloud-controller-manager", "vsphere-csi-controller", "vsphere-csi-node"})
+}
+
+// waitLogins waits until the add-ons' settings in the workload cluster are those of the cluster's variables.
+func waitLogins(t *testing.T, c *Cluster) {
+	t.Helper()
+	want := []login{wantedLogin(c.Variables, "CPI"), wantedLogin(c.Variables, "CSI")}
+	c.w.Eventually("the add-ons' settings", func() error {
+		cpi, csi := logins(t, func(kind object.Kind, namespace, name string) map[string]string {
+			o, err := c.WorkloadObject(kind, namespace, name)
+			must(t, err)
+			return contents(t, o)
+		})
+		return harness.Expect(cpi == want[0] && csi == want[1], "they are %q and %q, want %q", cpi, csi, want)
+	})
+}
+
+// holders returns the Secrets and ConfigMaps of the namespace that hold a text, as it is.
+func holders(t *testing.T, w *World, text string) (names []string) {
+	t.Helper()
+	for _, o := range w.List(object.Secret, object.ConfigMap) {
+		if strings.Contains(fmt.Sprint(contents(t, o)), text) {
+			names = append(names, o.String())
+		}
+	}
+	return names
+}
+
+// identities returns what changes when a machine or its template is replaced.
+func identities(c *Cluster) (ids []string) {
+	for _, o := range slices.Concat(c.List(object.Machine), c.List(object.MachineSet), c.List(object.VSphereMachineTemplate)) {
+		ids = append(ids, fmt.Sprint(o, " ", o.GetUID(), " deleting=", o.Deleting()))
+	}
+	return ids
+}
