@@ -119,7 +119,8 @@ func Install() error {
 			return err
 		}
 	}
-	return nil
+	_, err := tools.Core.Manifests()
+	return err
 }
 
 // Close ends every process and removes the temporary files. The logs stay.

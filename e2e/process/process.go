@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,6 +21,8 @@ type Spec struct {
 	Args []string
 	// Env is added to a minimal environment: a child must not pick up the user's kubeconfig or proxy.
 	Env []string
+	// Dir is the working directory, by default the group's.
+	Dir string
 	// Log is the file to which both output streams are appended.
 	Log string
 }
@@ -42,7 +45,7 @@ func (g *Group) Start(spec Spec) (*Process, error) {
 	}
 	defer log.Close()
 	p := &Process{Spec: spec, cmd: exec.Command(spec.Path, spec.Args...), done: make(chan struct{})}
-	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = g.Dir, log, log
+	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = cmp.Or(spec.Dir, g.Dir), log, log
 	p.cmd.Env = slices.Concat(g.Environ(), spec.Env)
 	if err := g.launch(p.cmd, func(error) { close(p.done) }); err != nil {
 		return nil, err
