@@ -32,7 +32,7 @@ test: need-rust tools ## Run the unit, property and end-to-end tests
 	$(GO_TEST) ./... $(ARGS)
 
 e2e: tools build ## Run the end-to-end tests alone
-	$(GO_TEST) ./suite/... $(ARGS)
+	$(GO_TEST) ./suite/... ./install/... $(ARGS)
 
 lint: need-rust need-go ## Check formatting and run clippy and go vet
 	$(CARGO) fmt --all --check

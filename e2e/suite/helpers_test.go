@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/vmware/govmomi/vim25/types"
 
 	"capv-rs/e2e/harness"
@@ -22,9 +21,30 @@ type (
 // equal compares two values as JSON, so that a literal of any Go type matches what an object holds.
 func equal(t *testing.T, what string, got, want any) {
 	t.Helper()
-	if diff := cmp.Diff(object.Plain(want), object.Plain(got), cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff(withoutEmpties(object.Plain(want)), withoutEmpties(object.Plain(got))); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
+}
+
+// withoutEmpties turns empty lists and maps into nil, which is how Go writes the ones that were never filled.
+func withoutEmpties(value any) any {
+	switch value := value.(type) {
+	case List:
+		for i := range value {
+			value[i] = withoutEmpties(value[i])
+		}
+		if len(value) == 0 {
+			return nil
+		}
+	case Map:
+		for key := range value {
+			value[key] = withoutEmpties(value[key])
+		}
+		if len(value) == 0 {
+			return nil
+		}
+	}
+	return value
 }
 
 // mentions requires each of the parts in text.
