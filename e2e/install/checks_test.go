@@ -64,9 +64,9 @@ func checkAddons(t *testing.T, c *Cluster) {
 	server := c.Workload.Server().Client
 	var workloads []string
 	for _, o := range addons(t, slices.Concat(c.List(object.ConfigMap), c.List(object.Secret))...) {
-		_, err := c.WorkloadObject(object.Kind{APIVersion: o.GetAPIVersion(), Name: o.GetKind()}, o.GetNamespace(), o.GetName())
+		live, err := c.WorkloadObject(object.Kind{APIVersion: o.GetAPIVersion(), Name: o.GetKind()}, o.GetNamespace(), o.GetName())
 		must(t, err)
-		must(t, server.Update(background, o.Copy().Unstructured, client.DryRunAll))
+		must(t, server.Update(background, o.Copy().Set("metadata.resourceVersion", live.GetResourceVersion()).Unstructured, client.DryRunAll))
 		if ref := o.Str("roleRef.name"); ref != "" {
 			_, err := c.WorkloadObject(object.Kind{APIVersion: o.GetAPIVersion(), Name: o.Str("roleRef.kind")}, o.GetNamespace(), ref)
 			must(t, err)
