@@ -95,6 +95,15 @@ impl Slots {
         }
     }
 
+    /// Lets lapsed reservations pass on even if nothing else happens.
+    fn sweep_soon(self: &Arc<Self>) {
+        let slots = self.clone();
+        self.hub.spawn(async move {
+            sleep(RESERVATION / 5).await;
+            slots.update(|state| state.sweeping = false);
+        });
+    }
+
     fn update<T>(self: &Arc<Self>, change: impl FnOnce(&mut State) -> T) -> T {
         let mut woken = Vec::new();
         let mut state = self.state.lock();
@@ -110,11 +119,7 @@ impl Slots {
         state.sweeping |= sweep;
         drop(state);
         if sweep {
-            let slots = self.clone();
-            self.hub.spawn(async move {
-                sleep(RESERVATION / 5).await;
-                slots.update(|state| state.sweeping = false);
-            });
+            self.sweep_soon();
         }
         self.hub.wake(woken);
         result
