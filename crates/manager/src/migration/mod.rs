@@ -72,15 +72,15 @@ pub async fn run(client: Client, skipped: &[Phase]) {
 
 async fn migrate(client: &Client, plural: &str, store: bool, clean: bool) -> Result<(), Failure> {
     let crd = Definition::read(client, plural).await?;
+    // First, because at any other write the API server drops such entries itself, and may leave none.
+    let cleaned = if clean && !crd.is_marked() { objects::clean_managed_fields(client, &crd).await } else { Ok(0) };
     if store && crd.has_old_objects()? {
         let count = objects::store_again(client, &crd).await?;
         crd.forget_old_versions(client).await?;
         info!(crd = plural, objects = count, version = crd.storage()?.name, "migrated the stored objects");
     }
+    cleaned?;
     if !crd.is_marked() {
-        if clean {
-            objects::clean_managed_fields(client, &crd).await?;
-        }
         crd.mark(client).await?;
     }
     Ok(())
