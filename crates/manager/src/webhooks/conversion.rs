@@ -1,5 +1,6 @@
 //! Answers a ConversionReview.
 
+use capv_api::names::V1BETA2;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -50,5 +51,12 @@ fn convert(index: usize, object: &RawValue, desired: &str) -> Result<Value, Stri
     let object: Value = serde_json::from_str(object.get()).map_err(|error| format!("object {index}: {error}"))?;
     let path = [&object["metadata"]["namespace"], &object["metadata"]["name"]].into_iter().filter_map(Value::as_str);
     let name = format!("{} {}", object["kind"].as_str().unwrap_or("object"), path.collect::<Vec<_>>().join("/"));
-    capv_api::conversion::convert(object, desired).map_err(|error| format!("cannot convert {name}: {error}"))
+    let mut converted =
+        capv_api::conversion::convert(object, desired).map_err(|error| format!("cannot convert {name}: {error}"))?;
+    // The API server forgives an old fault within a part that a write leaves alone, but never the lack of a top-level
+    // field. Without a spec, not even a finalizer could be removed.
+    if desired == V1BETA2 && converted["spec"].is_null() {
+        converted["spec"] = json!({});
+    }
+    Ok(converted)
 }
