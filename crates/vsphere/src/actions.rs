@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::{
     DISKS_KEY, Error, MoRef, PciDevice, Power, PreparedClone, Result, Session,
-    clone::{option, profile},
+    clone::{device_change, option, profile},
     mirror::Effect,
     vm::{DEVICES, is_disk},
     wire::{
@@ -107,7 +107,7 @@ impl Session {
                     option("guestinfo.metadata.encoding", "base64"),
                 ];
                 spec.extend(record_disks.as_ref().map(|disks| option(DISKS_KEY, &disks.join(","))));
-                (reconfigure(vm, spec)?, Effect::Metadata(vm.clone(), text.clone()))
+                (reconfigure(vm, spec)?, Effect::Metadata(vm.clone(), text.clone(), record_disks.clone()))
             }
             Action::SetExtraConfig { vm, pairs } => {
                 let spec = pairs.iter().map(|(key, value)| option(key, value)).collect();
@@ -132,7 +132,7 @@ impl Session {
     async fn disk_changes(&self, vm: &MoRef, keys: &[i32], operation: &str) -> Result<Vec<Node>> {
         let object = self.properties(vm, &[DEVICES]).await?;
         let chosen = |device: &&Node| is_disk(device) && device.number_at("key").is_some_and(|key| keys.contains(&key));
-        let change = |disk: &Node| el("deviceChange").set("operation", operation).with(disk.renamed("device"));
+        let change = |disk: &Node| device_change(operation).with(disk.renamed("device"));
         Ok(object.list(DEVICES).iter().filter(chosen).map(change).collect())
     }
 }
@@ -149,5 +149,5 @@ fn add_pci((device, key): (&PciDevice, i32)) -> Node {
             .set_some("customLabel", Some(custom_label).filter(|label| !label.is_empty())),
     };
     let device = el("device").typed("VirtualPCIPassthrough").set("key", -key).with(backing);
-    el("deviceChange").set("operation", "add").with(device)
+    device_change("add").with(device)
 }

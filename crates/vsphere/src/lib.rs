@@ -19,6 +19,8 @@ mod properties;
 mod server;
 mod session;
 mod task;
+#[cfg(test)]
+mod tests;
 mod vcenters;
 mod vm;
 mod wire;

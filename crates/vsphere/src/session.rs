@@ -61,6 +61,7 @@ pub struct Shared {
     pub(crate) sources: Sources,
     pub(crate) placement: Placement,
     pub(crate) host_names: Cache<MoRef, String>,
+    handshake: Cache<(), Result<()>>,
     about: Mutex<About>,
     ticket: watch::Sender<Option<Arc<Ticket>>>,
     /// Held while logging in or out. Holds the last failure.
@@ -107,6 +108,7 @@ impl Session {
             sources: Sources::new(),
             placement: Placement::new(),
             host_names: Cache::new(Duration::from_secs(3600)),
+            handshake: Cache::new(REFUSAL),
             about: Mutex::default(),
             ticket: watch::Sender::new(None),
             turn: Default::default(),
@@ -158,6 +160,16 @@ impl Session {
         });
         self.ticket.send_replace(result.as_ref().ok().cloned());
         result
+    }
+
+    /// A session outlives the certificate that it was made under. Once one has been refused, this looks again.
+    pub(crate) async fn confirm_trust(&self) -> Result<()> {
+        if self.transport.verifier.refusal().is_none() {
+            return Ok(());
+        }
+        let handshake =
+            async { Ok(self.send(Service::Vim, None, &soap::service_content(), self.timeout()).await.map(drop)) };
+        self.handshake.get((), Box::pin(handshake)).await?.map_err(Error::unsent)
     }
 
     async fn log_in(&self) -> Result<Arc<Ticket>> {

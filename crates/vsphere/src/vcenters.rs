@@ -67,6 +67,7 @@ impl Vcenters {
     pub async fn session(&self, user: &str, login: &Login) -> Result<Session> {
         let session = self.bind(user, login).inspect_err(|_| self.unbind(user, Duration::ZERO))?;
         session.ticket().await?;
+        session.confirm_trust().await?;
         Ok(session)
     }
 

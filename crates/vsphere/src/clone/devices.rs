@@ -9,6 +9,10 @@ use crate::{
 
 const KIB_PER_GIB: i64 = 1 << 20;
 
+pub fn device_change(operation: &str) -> Node {
+    el("deviceChange").typed("VirtualDeviceConfigSpec").set("operation", operation)
+}
+
 /// Each template disk that the request gives another size, with the field that does so and the size in GiB.
 pub fn resized<'a>(request: &CloneRequest, devices: &'a [Node]) -> Vec<(&'a Node, String, i32)> {
     let further =
@@ -33,7 +37,7 @@ pub fn disk_edits(request: &CloneRequest, devices: &[Node]) -> Result<Vec<Node>>
         let mut disk = disk.renamed("device");
         disk.replace("capacityInKB", kib);
         disk.replace("capacityInBytes", kib * 1024);
-        Ok(el("deviceChange").set("operation", "edit").with(disk))
+        Ok(device_change("edit").with(disk))
     };
     resized(request, devices).into_iter().map(edit).collect()
 }
@@ -71,14 +75,14 @@ pub fn data_disks(request: &CloneRequest, devices: &[Node], first_disk: &Node) -
             .set("unitNumber", unit)
             .set("capacityInKB", kib)
             .set("capacityInBytes", kib * 1024);
-        changes.push(el("deviceChange").set("operation", "add").set("fileOperation", "create").with(device));
+        changes.push(device_change("add").set("fileOperation", "create").with(device));
     }
     Ok(changes)
 }
 
 /// Removes the template's cards and adds one for each of `nics`, on the backing at the same index.
 pub fn nics(nics: &[NicRequest], backings: Vec<Node>, devices: &[Node]) -> Result<Vec<Node>> {
-    let remove = |card: &Node| el("deviceChange").set("operation", "remove").with(card.renamed("device"));
+    let remove = |card: &Node| device_change("remove").with(card.renamed("device"));
     let mut changes: Vec<Node> = devices.iter().filter(|device| is_nic(device)).map(remove).collect();
     for (index, (nic, backing)) in nics.iter().zip(backings).enumerate() {
         let connectable =
@@ -94,7 +98,7 @@ pub fn nics(nics: &[NicRequest], backings: Vec<Node>, devices: &[Node]) -> Resul
             }
             card = card.set("addressType", "manual").set("macAddress", mac);
         }
-        changes.push(el("deviceChange").set("operation", "add").with(card));
+        changes.push(device_change("add").with(card));
     }
     Ok(changes)
 }

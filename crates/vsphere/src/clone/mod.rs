@@ -9,6 +9,7 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use futures::future::join_all;
 
+pub(crate) use devices::device_change;
 pub use request::*;
 pub(crate) use spec::{option, profile};
 use template::Template;
@@ -70,6 +71,10 @@ impl Session {
 
     async fn resolve_clone(&self, request: &CloneRequest) -> Result<PreparedClone> {
         let CloneRequest { datacenter, compute_cluster: cluster, .. } = request;
+        // Absolute paths do without the datacenter, but one that is named must exist.
+        if !matches!(datacenter.as_str(), "" | "*") {
+            self.lookup(Kind::Datacenter, "", datacenter, "datacenter").await?;
+        }
         let nics = request.nics.iter().enumerate().map(|(index, nic)| async move {
             let field = format!("network.devices[{index}].networkName");
             let network = self.locate(Kind::Network, datacenter, &nic.network_name, &field, cluster).await?;

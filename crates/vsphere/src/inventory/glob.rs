@@ -93,3 +93,60 @@ fn matches(mut tokens: &[Token], mut name: &str) -> bool {
         retry = Some((tokens, name));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn patterns_match_as_in_go() {
+        for (pattern, name, expected) in [
+            ("*", "", true),
+            ("a*b*c", "axxbyybzc", true),
+            ("a*b", "axxbc", false),
+            ("ubuntu-2?04", "ubuntu-2404", true),
+            ("?", "é", true),
+            ("?", "", false),
+            ("DC", "dc", false),
+            ("n[0-3x]", "nx", true),
+            ("n[0-3]", "n4", false),
+            ("n[^0-3]", "n4", true),
+            ("n[^0-3]", "n2", false),
+            (r"a\*", "a*", true),
+            (r"a\*", "ab", false),
+            (r"[\]]", "]", true),
+            ("[", "a", false),
+            ("[]a]", "a", false),
+            ("a\\", "a", false),
+            ("[old] base", "[old] base", true),
+        ] {
+            assert_eq!(Glob::new(pattern).matches(name), expected, "{pattern:?} against {name:?}");
+        }
+    }
+
+    fn by_definition(pattern: &[u8], name: &[u8]) -> bool {
+        match (pattern, name) {
+            ([], _) => name.is_empty(),
+            ([b'*', rest @ ..], _) => (0..=name.len()).any(|skipped| by_definition(rest, &name[skipped..])),
+            ([wanted, rest @ ..], [c, tail @ ..]) => (*wanted == b'?' || wanted == c) && by_definition(rest, tail),
+            _ => false,
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::tests::seeded())]
+
+        #[test]
+        fn stars_agree_with_their_definition(pattern in "[ab*?]{0,7}", name in "[ab]{0,8}") {
+            prop_assert_eq!(Glob::new(&pattern).matches(&name), by_definition(pattern.as_bytes(), name.as_bytes()));
+        }
+
+        #[test]
+        fn an_escaped_name_matches_only_itself(name in r"[a\[\]*?^\\é-]{1,12}") {
+            let glob = Glob::new(&name.chars().flat_map(|c| ['\\', c]).collect::<String>());
+            prop_assert!(glob.matches(&name) && !glob.matches(&(name.clone() + "x")));
+        }
+    }
+}

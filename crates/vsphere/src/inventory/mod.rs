@@ -2,6 +2,7 @@
 
 mod glob;
 mod kind;
+mod narrow;
 mod walk;
 
 use std::sync::Arc;
@@ -11,8 +12,7 @@ pub use kind::Kind;
 use crate::{
     Error, MoRef, Result, Session,
     cache::{Cache, INVENTORY},
-    properties::{object, wanted},
-    wire::xml::{check_text, el},
+    wire::xml::check_text,
 };
 use glob::Glob;
 
@@ -176,6 +176,9 @@ impl Session {
             };
             (self.in_datacenter(query, pattern, &datacenter.found, start).await?, format!("under {}", start.path))
         };
+        if candidates.is_empty() && kind == Kind::Network {
+            candidates = self.by_segment(&query.datacenter, pattern).await?;
+        }
         if candidates.len() > 1 && !query.compute_cluster.is_empty() {
             candidates = self.narrow(query, candidates).await?;
         }
@@ -202,8 +205,7 @@ impl Session {
         if kind == Kind::ResourcePool && query.text.is_empty() && !query.compute_cluster.is_empty() {
             return self.follow(kind, vec![self.compute_cluster(query).await?], &[]).await;
         }
-        let found = self.walk(kind, start.clone(), pattern).await?;
-        if found.is_empty() && kind == Kind::Network { self.by_segment(start, pattern).await } else { Ok(found) }
+        self.walk(kind, start.clone(), pattern).await
     }
 
     async fn walk(&self, kind: Kind, start: Found, pattern: &str) -> Result<Vec<Found>> {
@@ -228,50 +230,6 @@ impl Session {
             Err(error) if error.is_missing_object() => Ok(None),
             Err(error) => Err(error),
         }
-    }
-
-    /// NSX port groups, by logical switch UUID or segment ID.
-    async fn by_segment(&self, start: &Found, text: &str) -> Result<Vec<Found>> {
-        const PORTGROUP: &str = "DistributedVirtualPortgroup";
-        const IDS: [&str; 2] = ["config.logicalSwitchUuid", "config.segmentId"];
-        let mut networks = self.search(Kind::Network, vec![start.clone()], &Glob::new("*")).await?;
-        networks.retain(|network| network.moref.kind == PORTGROUP);
-        let mut matching = Vec::new();
-        if !networks.is_empty() {
-            let spec = el("specSet").with(wanted(PORTGROUP, &IDS)).with_all(networks.iter().map(|n| object(&n.moref)));
-            self.retrieve(spec, |group| {
-                matching.extend(IDS.iter().any(|id| group.text(id) == text).then_some(group.moref));
-                Ok(())
-            })
-            .await?;
-        }
-        networks.retain(|network| matching.contains(&network.moref));
-        Ok(networks)
-    }
-
-    /// Boxed by hand, because a lookup may need another.
-    fn compute_cluster<'a>(&'a self, query: &'a Query) -> futures::future::BoxFuture<'a, Result<Found>> {
-        Box::pin(self.locate(Kind::ComputeCluster, &query.datacenter, &query.compute_cluster, "computeCluster", ""))
-    }
-
-    /// The candidates that belong to the compute cluster, or all of them if none does.
-    async fn narrow(&self, query: &Query, candidates: Vec<Found>) -> Result<Vec<Found>> {
-        let cluster = self.compute_cluster(query).await?.moref;
-        let members = if query.kind == Kind::ResourcePool {
-            let pools = candidates.iter().map(|pool| object(&pool.moref));
-            let pools =
-                self.retrieve_all(el("specSet").with(wanted("ResourcePool", &["owner"])).with_all(pools)).await?;
-            pools
-                .into_iter()
-                .filter(|pool| pool.moref_at("owner").as_ref() == Some(&cluster))
-                .map(|p| p.moref)
-                .collect()
-        } else {
-            let property = if query.kind == Kind::Datastore { "datastore" } else { "network" };
-            self.properties(&cluster, &[property]).await?.morefs(property)
-        };
-        let (inside, outside): (Vec<_>, _) = candidates.into_iter().partition(|found| members.contains(&found.moref));
-        Ok(if inside.is_empty() { outside } else { inside })
     }
 }
 

@@ -4,7 +4,7 @@
 //! `WaitForUpdatesEx` keeps it current. Whatever the stream leaves in doubt is read again. `state` decides all of
 //! that without I/O, `facts` decodes, and `stream` makes the calls.
 
-mod facts;
+pub(crate) mod facts;
 mod state;
 mod stream;
 

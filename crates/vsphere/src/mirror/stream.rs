@@ -236,10 +236,10 @@ impl Session {
     async fn silence(&self, patience: Duration) -> Error {
         loop {
             self.mirror.until(|state| state.has_running_tasks().then_some(())).await;
-            let since = Instant::now();
+
             if timeout(patience, self.mirror.until(|state| (!state.has_running_tasks()).then_some(()))).await.is_err() {
                 let error = self.transport.unreachable(SILENT, false);
-                self.server.suspect(&self.transport, &error, since);
+                self.server.suspect(&self.transport, &error);
                 return error;
             }
         }

@@ -22,6 +22,15 @@ pub struct Joiners {
     waiting: Mutex<BTreeSet<(String, MoRef)>>,
 }
 
+impl Joiners {
+    /// `vm`, and the others that wait to join the same group.
+    fn company(&self, group: &str, vm: &MoRef) -> Vec<MoRef> {
+        let waiting = self.waiting.lock();
+        let others = waiting.iter().filter(|(name, other)| name == group && other != vm).map(|(_, other)| other);
+        others.chain([vm]).cloned().collect()
+    }
+}
+
 fn group<'a>(config: &'a Node, kind: &str, name: &str) -> Option<&'a Node> {
     config.each("group").find(|group| group.kind() == kind && group.text_at("name") == name)
 }
@@ -64,8 +73,7 @@ impl Session {
         self.server.hub.spawn(async move {
             joiners.waiting.lock().insert(joiner.clone());
             let _turn = joiners.turn.lock().await;
-            let company: Vec<MoRef> =
-                joiners.waiting.lock().iter().filter(|(name, _)| *name == joiner.0).map(|(_, vm)| vm.clone()).collect();
+            let company: Vec<MoRef> = joiners.company(&joiner.0, &joiner.1);
             let result = match done.is_closed() {
                 true => Ok(()),
                 false => session.join(&cluster, &joiner.0, &joiner.1, &company).await,
@@ -82,10 +90,10 @@ impl Session {
         }
         match self.add_members(cluster, name, company).await {
             // One of the others may be at fault.
-            Err(Error::Fault(_)) | Ok(()) if !self.is_member(cluster, name, vm).await? => {
-                self.add_members(cluster, name, std::slice::from_ref(vm)).await?;
+            Err(Error::Fault(_)) if company.len() > 1 => {
+                self.add_members(cluster, name, std::slice::from_ref(vm)).await?
             }
-            result => return result,
+            result => result?,
         }
         match self.is_member(cluster, name, vm).await? {
             true => Ok(()),

@@ -89,7 +89,8 @@ impl Server {
         let reply = Box::pin(transport.send(request, deadline)).await;
         match &reply {
             Ok(_) => *self.answered.lock() = Some(Instant::now()),
-            Err(error @ Error::Unreachable { .. }) => self.suspect(transport, error, began),
+            Err(error @ Error::Unreachable { .. }) => self.suspect(transport, error),
+            Err(Error::Untrusted { .. }) if transport.verifier.take_withdrawal() => self.wake_users(),
             Err(_) => {}
         }
         let result = reply.and_then(decode);
@@ -97,11 +98,12 @@ impl Server {
         result
     }
 
-    /// One lost call is not an outage, so a probe decides. After a whole deadline without an answer to anybody,
+    /// One lost call is not an outage, so a probe decides. After most of a deadline without an answer to anybody,
     /// though, nobody else is made to sit through another.
-    pub fn suspect(self: &Arc<Self>, transport: &Transport, error: &Error, since: Instant) {
+    pub fn suspect(self: &Arc<Self>, transport: &Transport, error: &Error) {
         let silent = matches!(error, Error::Unreachable { reason, .. } if reason == SILENT);
-        if silent && self.answered.lock().is_none_or(|answered| answered < since) {
+        let patience = self.hub.options.call_timeout.mul_f32(0.75);
+        if silent && self.answered.lock().is_none_or(|answered| answered.elapsed() >= patience) {
             self.set_outage(Some(error.clone()));
         }
         if !self.probing.swap(true, Ordering::SeqCst) {
@@ -134,6 +136,10 @@ impl Server {
             return;
         }
         tracing::info!(server = self.name, reachable = !down, "vCenter's reachability changed");
+        self.wake_users();
+    }
+
+    fn wake_users(&self) {
         let users: Vec<User> = self.users.lock().iter().cloned().collect();
         self.hub.wake(users);
     }

@@ -59,3 +59,26 @@ impl Gate {
         outcome.ok_or_else(|| Error::LoginRejected { server: self.server.clone(), retry_in })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_password_is_tried_at_most_three_times_in_five_minutes() {
+        let passwords = Passwords::default();
+        let mut holds = Vec::new();
+        for _ in 0..3 {
+            let gate = passwords.gate("vc", [0; 32]);
+            let Err(Error::LoginRejected { retry_in, .. }) = gate.attempt(async { Ok(None::<()>) }).await else {
+                panic!("the login was not rejected");
+            };
+            holds.push(retry_in);
+            assert!(gate.attempt(async { Ok(Some(())) }).await.is_err(), "tried while held off");
+            *gate.held_until.lock() = Some(Instant::now());
+        }
+        assert_eq!(holds, [120, 300, 300].map(Duration::from_secs));
+        assert_eq!(passwords.gate("vc", [0; 32]).attempt(async { Ok(Some(1)) }).await, Ok(1));
+        assert!(!passwords.prune(), "a password that works is still remembered");
+    }
+}

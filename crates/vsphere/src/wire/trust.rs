@@ -1,12 +1,16 @@
 //! Whether to believe a server's certificate: a pin if there is one, else a CA, else only if that is allowed.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{
+    Arc, LazyLock,
+    atomic::{AtomicBool, Ordering},
+};
 
 use aws_lc_rs::digest::{Algorithm, SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 use parking_lot::Mutex;
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
     client::{
+        Resumption,
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
         verify_server_cert_signed_by_trust_anchor, verify_server_name,
     },
@@ -85,6 +89,8 @@ pub(crate) struct Verifier {
     unusable_bundle: bool,
     accepted: Mutex<Verification>,
     refusal: Mutex<Option<Error>>,
+    /// A certificate has been accepted, and nobody has been told of a refusal since.
+    trusted_before: AtomicBool,
 }
 
 impl Verifier {
@@ -106,12 +112,16 @@ impl Verifier {
             unusable_bundle,
             accepted: Mutex::new(Verification::Unverified { fingerprint: String::new() }),
             refusal: Mutex::default(),
+            trusted_before: AtomicBool::new(false),
         })
     }
 
     pub fn client_config(self: &Arc<Self>) -> Result<ClientConfig, rustls::Error> {
         let builder = ClientConfig::builder_with_provider(PROVIDER.clone()).with_safe_default_protocol_versions()?;
-        Ok(builder.dangerous().with_custom_certificate_verifier(self.clone()).with_no_client_auth())
+        let mut config = builder.dangerous().with_custom_certificate_verifier(self.clone()).with_no_client_auth();
+        // A resumed handshake shows no certificate, and would hide a renewal.
+        config.resumption = Resumption::disabled();
+        Ok(config)
     }
 
     pub fn accepted(&self) -> Verification {
@@ -120,6 +130,11 @@ impl Verifier {
 
     pub fn refusal(&self) -> Option<Error> {
         self.refusal.lock().clone()
+    }
+
+    /// After a refusal: true once if the server used to be trusted.
+    pub fn take_withdrawal(&self) -> bool {
+        self.trusted_before.swap(false, Ordering::SeqCst)
     }
 
     fn judge(&self, leaf: &CertificateDer, signed: impl Fn() -> Result<(), rustls::Error>) -> Result<Verification> {
@@ -184,6 +199,7 @@ impl ServerCertVerifier for Verifier {
             Ok(verification) => {
                 *self.accepted.lock() = verification;
                 *self.refusal.lock() = None;
+                self.trusted_before.store(true, Ordering::SeqCst);
                 Ok(ServerCertVerified::assertion())
             }
             Err(refusal) => {

@@ -1,6 +1,9 @@
 //! The mirror's bookkeeping: who watches what, what they are shown, and what is left to do. No I/O.
 
+mod effect;
 mod intake;
+#[cfg(test)]
+mod tests;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -11,8 +14,10 @@ use std::{
 
 use tokio::time::Instant;
 
+pub(crate) use effect::Effect;
+
 use super::facts::Facts;
-use crate::{Error, MoRef, Power, Result, Task, TaskState, Vm, hub::User, server::Slot};
+use crate::{Error, MoRef, Result, Task, Vm, hub::User, server::Slot};
 
 /// An object that could not be read is tried again when asked for, at most this often.
 const RETRY: Duration = Duration::from_millis(500);
@@ -24,18 +29,6 @@ const ACTIVE: Duration = Duration::from_secs(3);
 pub(crate) enum Seen {
     Vm(Arc<Vm>),
     Task(Task),
-}
-
-/// What a task of ours does. Its end is held back until the mirror shows this, or the VM has been read again.
-#[derive(Clone, Debug)]
-pub(crate) enum Effect {
-    Clone,
-    Destroy(MoRef),
-    Power(MoRef, Power),
-    Metadata(MoRef, String),
-    Other(MoRef),
-    /// The task has ended, and the VM is being read.
-    Reading(MoRef),
 }
 
 #[derive(Default, PartialEq)]
@@ -166,64 +159,6 @@ impl State {
             (Status::Up, Some(entry)) if !self.doubted.contains_key(moref) => entry.shown.clone(),
             _ => None,
         }
-    }
-
-    /// Shows the end of each task whose effect is in the mirror. Returns whom to wake and the slots to drop.
-    pub fn settle(&mut self) -> (HashSet<User>, Vec<Slot>) {
-        for task in take(&mut self.ending) {
-            if self.effect_is_shown(&task) {
-                self.show(&task);
-            } else {
-                self.ending.insert(task);
-            }
-        }
-        (take(&mut self.woken), take(&mut self.freed))
-    }
-
-    fn effect_is_shown(&mut self, task: &MoRef) -> bool {
-        let Some(entry) = self.entries.get_mut(task) else { return true };
-        let Some(effect) = entry.effect.take() else { return true };
-        let (succeeded, result) = match &entry.facts {
-            Facts::Task(task) => match task.task().state {
-                TaskState::Succeeded { result } => (true, result),
-                _ => (false, None),
-            },
-            _ => (false, None),
-        };
-        let vm = match effect {
-            Effect::Clone => {
-                self.clone_failed |= !succeeded;
-                let Some(vm) = result.filter(|vm| vm.kind == "VirtualMachine") else { return true };
-                // Somebody may have looked while the clone was still being configured.
-                let users = entry.users.clone();
-                users.iter().for_each(|user| self.watch(user, &vm));
-                self.doubt(&vm);
-                vm
-            }
-            Effect::Destroy(vm) => {
-                self.entries.entry(vm.clone()).and_modify(|vm| vm.destroying = false);
-                if succeeded {
-                    self.accept(&vm, Facts::Gone);
-                } else {
-                    self.doubt(&vm);
-                }
-                vm
-            }
-            Effect::Power(vm, power) => self.doubt_unless(vm, |vm| vm.power == power),
-            Effect::Metadata(vm, text) => self.doubt_unless(vm, |vm| vm.metadata.as_ref() == Some(&text)),
-            Effect::Other(vm) => self.doubt_unless(vm, |_| false),
-            Effect::Reading(vm) => vm,
-        };
-        let reading = self.doubted.contains_key(&vm);
-        self.entries.entry(task.clone()).and_modify(|task| task.effect = reading.then_some(Effect::Reading(vm)));
-        !reading
-    }
-
-    fn doubt_unless(&mut self, vm: MoRef, current: impl Fn(&Vm) -> bool) -> MoRef {
-        if !matches!(self.entries.get(&vm), Some(Entry { facts: Facts::Vm(facts), .. }) if current(&facts.vm)) {
-            self.doubt(&vm);
-        }
-        vm
     }
 
     /// Has the object read again, and answers nobody about it until then.
