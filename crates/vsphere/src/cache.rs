@@ -46,6 +46,19 @@ impl<K: Eq + Hash, V: Clone> Cache<K, V> {
         answer
     }
 
+    /// Like [`get`](Self::get), but takes only an answer whose fetch began after this call.
+    pub async fn get_since_now(&self, key: K, fetch: impl Future<Output = Result<V>>) -> Result<V> {
+        let asked = Instant::now();
+        let cell = self.cell(key);
+        let mut cell = cell.lock().await;
+        if let Some((_, answer)) = cell.as_ref().filter(|(began, _)| *began > asked) {
+            return answer.clone();
+        }
+        let (began, answer) = (Instant::now(), fetch.await);
+        *cell = Some((began, answer.clone()));
+        answer
+    }
+
     pub fn forget(&self, key: &K) {
         self.cells.lock().remove(key);
     }

@@ -18,6 +18,7 @@ mod placement;
 mod properties;
 mod server;
 mod session;
+mod stamps;
 mod task;
 #[cfg(test)]
 mod tests;

@@ -13,7 +13,7 @@ pub const DISKS_KEY: &str = "capv-rs.disks";
 
 pub(crate) const DEVICES: &str = "config.hardware.device";
 pub(crate) const RECORDED_DISKS: &str = r#"config.extraConfig["capv-rs.disks"]"#;
-const STAMP: &str = r#"config.extraConfig["capv-rs.stamp"]"#;
+pub(crate) const STAMP: &str = r#"config.extraConfig["capv-rs.stamp"]"#;
 const METADATA: &str = r#"config.extraConfig["guestinfo.metadata"]"#;
 
 pub(crate) const PATHS: &[&str] = &[

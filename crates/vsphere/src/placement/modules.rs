@@ -1,5 +1,7 @@
 //! Cluster modules, whose members DRS keeps on different hosts. They need vCenter 7.
 
+use std::collections::HashMap;
+
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -17,6 +19,18 @@ impl Session {
             Value::String(id) if !id.is_empty() => Ok(id),
             _ => Err(Error::protocol("the new cluster module has no ID")),
         }
+    }
+
+    /// The compute cluster of every module, by the module's ID.
+    pub async fn modules(&self) -> Result<HashMap<String, MoRef>> {
+        let list = self.rest(Call::new("ListModules", Method::GET, MODULES, &[])).await?;
+        let module = |summary: &Value| {
+            let cluster = MoRef::new("ClusterComputeResource", summary["cluster"].as_str()?);
+            Some((summary["module"].as_str()?.to_owned(), cluster))
+        };
+        let summaries = list["summaries"].as_array().map_or(&[][..], Vec::as_slice);
+        let modules: Option<_> = summaries.iter().map(module).collect();
+        modules.ok_or_else(|| Error::protocol("a cluster module has no ID or no cluster"))
     }
 
     /// `None` if there is no such module.
