@@ -4,6 +4,9 @@ pub const GROUP: &str = "infrastructure.cluster.x-k8s.io";
 pub const V1BETA1: &str = "infrastructure.cluster.x-k8s.io/v1beta1";
 pub const V1BETA2: &str = "infrastructure.cluster.x-k8s.io/v1beta2";
 
+/// What the labels and annotations of capv-rs begin with.
+pub const OUR_PREFIX: &str = "capv-rs.infrastructure.cluster.x-k8s.io/";
+
 /// What a providerID has before the VM's BIOS UUID.
 pub const PROVIDER_ID_PREFIX: &str = "vsphere://";
 
@@ -53,6 +56,8 @@ pub mod annotation {
     pub const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
     /// A random ID that is also in the VM's extraConfig, and so proves whose VM it is.
     pub const STAMP: &str = "capv-rs.infrastructure.cluster.x-k8s.io/stamp";
+    /// The instance UUID of the VM, which tells it from a copy that has its BIOS UUID and stamp.
+    pub const INSTANCE_UUID: &str = "capv-rs.infrastructure.cluster.x-k8s.io/instance-uuid";
     /// What deleting the object does to the VM: [`ON_DELETE_RETAIN`] or [`ON_DELETE_DESTROY`].
     pub const ON_DELETE: &str = "capv-rs.infrastructure.cluster.x-k8s.io/on-delete";
     pub const ON_DELETE_RETAIN: &str = "retain";

@@ -1,24 +1,59 @@
 //! The reconcilers of capv-rs.
+//!
+//! `world` holds the watches, `links` finds relatives in them, and `ownership` says what owns what. Each kind has a
+//! folder with its reconciler. All of them work through one [`Hub`].
 
+mod cluster;
+mod conditions;
+mod credentials;
+mod gates;
+mod halt;
+mod identity;
+mod ip_claims;
+mod links;
+mod machine;
+mod meters;
+mod newborn;
+mod nodes;
+mod on_delete;
+mod ownership;
+mod reasons;
+mod secrets;
 mod settings;
+#[cfg(test)]
+mod testing;
+mod vcenter;
+mod vm;
+mod wiring;
+mod world;
+mod zone;
 
-use capv_runtime::health::Health;
-use prometheus_client::registry::Registry;
+use std::sync::Arc;
+use std::time::Duration;
+
+use capv_runtime::client::Kube;
+use capv_runtime::events::Recorder;
+use capv_runtime::mender::Mender;
+use capv_runtime::signals::Signals;
 pub use settings::{Concurrency, Settings};
-use tokio_util::sync::CancellationToken;
+pub use wiring::Controllers;
 
-/// Every reconciler, wired but not yet running.
-pub struct Controllers {}
+/// How long after an object's creation a restore is assumed to be still at work on it and its relatives.
+const RESTORE_WINDOW: Duration = Duration::from_secs(120);
 
-impl Controllers {
-    /// Wires the reconcilers and registers their metrics. Nothing is read or written yet.
-    pub fn new(_config: kube::Config, _settings: Settings, _health: Health, _registry: &mut Registry) -> Result<Self, kube::Error> {
-        Ok(Self {})
-    }
-
-    /// Fills the caches and reconciles until `stop`, then lets running passes end and logs out of vCenter.
-    /// Dropping the future stops every write and vCenter call at once.
-    pub async fn run(self, stop: CancellationToken) {
-        stop.cancelled().await;
-    }
+/// What the reconcilers share.
+struct Hub {
+    settings: Settings,
+    kube: Kube,
+    signals: Signals,
+    world: Arc<world::World>,
+    secrets: secrets::Secrets,
+    accounts: credentials::Accounts,
+    vcenters: capv_vsphere::Vcenters,
+    workloads: nodes::Workloads,
+    newborn: newborn::Newborn,
+    module_checks: cluster::modules::Checks,
+    mender: Mender,
+    events: Recorder,
+    meters: meters::Meters,
 }

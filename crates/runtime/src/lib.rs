@@ -14,6 +14,7 @@ pub mod health;
 mod key;
 pub mod leader;
 pub mod mender;
+mod meta;
 pub mod metrics;
 pub mod ownership;
 pub mod patch;
@@ -25,3 +26,4 @@ pub mod watch;
 
 pub use error::{Error, Result};
 pub use key::{Key, Object};
+pub use meta::Meta;

@@ -84,7 +84,10 @@ impl Metrics {
 
     pub(crate) fn cache(&self, name: &str) -> CacheGauges {
         let labels = [("watch", name.to_owned())];
-        CacheGauges { synced: self.synced.get_or_create_owned(&labels), objects: self.objects.get_or_create_owned(&labels) }
+        CacheGauges {
+            synced: self.synced.get_or_create_owned(&labels),
+            objects: self.objects.get_or_create_owned(&labels),
+        }
     }
 
     pub(crate) fn queue(&self, name: &'static str) -> QueueMetrics {

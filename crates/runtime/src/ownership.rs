@@ -139,7 +139,8 @@ pub fn repair(meta: &ObjectMeta, wanted: &Wanted) -> Option<Repair> {
     let mut finalizers: Vec<&str> = present.iter().map(String::as_str).collect();
     finalizers.retain(|name| Some(*name) != wanted.former_finalizer);
     // The API server refuses a new finalizer on a terminating object.
-    if let Some(name) = wanted.finalizer.filter(|name| !finalizers.contains(name) && meta.deletion_timestamp.is_none()) {
+    if let Some(name) = wanted.finalizer.filter(|name| !finalizers.contains(name) && meta.deletion_timestamp.is_none())
+    {
         finalizers.push(name);
         damage.push(Damage::MissingFinalizer(name));
     }
@@ -151,7 +152,9 @@ pub fn repair(meta: &ObjectMeta, wanted: &Wanted) -> Option<Repair> {
     damage.extend(labels.keys().copied().map(Damage::MissingLabel));
     let is_there = |name: &&str| meta.labels.as_ref().is_some_and(|labels| labels.contains_key(*name));
     labels.extend(wanted.former_label.filter(is_there).map(|name| (name, None)));
-    for (field, entries) in [("labels", labels), ("annotations", lacking(meta.annotations.as_ref(), &wanted.annotations))] {
+    for (field, entries) in
+        [("labels", labels), ("annotations", lacking(meta.annotations.as_ref(), &wanted.annotations))]
+    {
         if !entries.is_empty() {
             patch.insert(field.to_owned(), json!(entries));
         }
@@ -230,7 +233,11 @@ mod tests {
         for (before, after, damage) in [
             (json!([foreign]), json!([foreign, right]), vec!["owner"]),
             (json!([reference("apps/v1", "web", "old"), foreign]), json!([right, foreign]), vec!["owner_uid"]),
-            (json!([flagged(reference("apps/v0", "web", "new"))]), json!([flagged(right.clone())]), vec!["owner_version"]),
+            (
+                json!([flagged(reference("apps/v0", "web", "new"))]),
+                json!([flagged(right.clone())]),
+                vec!["owner_version"],
+            ),
             (json!([right, foreign, reference("apps/v0", "web", "old")]), json!([right, foreign]), vec![]),
         ] {
             let repaired = mend(json!({"ownerReferences": before}), &wanted);

@@ -56,6 +56,8 @@ pub struct Pass<R: Reconciler> {
     pub status: Status<R>,
     /// Write the status now even if the outcome is a wait, because it records something that must not be lost.
     pub urgent: bool,
+    /// A deadline that holds whatever the outcome.
+    pub again_in: Option<Duration>,
 }
 
 pub trait Reconciler: Sized + Send + Sync + 'static {
@@ -163,7 +165,7 @@ impl<R: Reconciler> Loop<R> {
             paused.is_none() && held.base.meta().uid == object.meta().uid && held.base.status() == object.status()
         });
         let status = unwritten.as_ref().map(|held| &held.status).or(object.status()).cloned().unwrap_or_default();
-        let mut pass = Pass { object: object.clone(), status, urgent: false };
+        let mut pass = Pass { object: object.clone(), status, urgent: false, again_in: None };
         let outcome = match (&paused, object.is_terminating()) {
             (Some(_), _) => Ok(Outcome::Blocked),
             (None, false) => reconciler.apply(&mut pass).await,
@@ -177,15 +179,16 @@ impl<R: Reconciler> Loop<R> {
         };
         reconciler.report(&mut pass, paused.as_deref(), outcome.as_ref().err().filter(|error| **error != Error::Stale));
 
-        let may_linger = !pass.urgent && matches!(outcome, Ok(Outcome::Waiting | Outcome::WaitingFor(_)) | Err(Error::Stale));
+        let may_linger =
+            !pass.urgent && matches!(outcome, Ok(Outcome::Waiting | Outcome::WaitingFor(_)) | Err(Error::Stale));
+        let again_in = pass.again_in;
         let write_in = self.save(&object, pass, unwritten, may_linger).await;
-        let (outcome, write_in) = (outcome?, write_in?);
-        Ok(match (outcome, write_in) {
-            (Outcome::Retry, _) => Next::Backoff,
-            (Outcome::WaitingFor(deadline), _) => Next::After(deadline.min(write_in.unwrap_or(deadline))),
-            (_, Some(write_in)) => Next::After(write_in),
-            (_, None) => Next::OnChange,
-        })
+        let deadline = match outcome? {
+            Outcome::Retry => return write_in.map(|_| Next::Backoff),
+            Outcome::WaitingFor(deadline) => Some(deadline),
+            Outcome::Settled | Outcome::Waiting | Outcome::Blocked => None,
+        };
+        Ok([deadline, again_in, write_in?].into_iter().flatten().min().map_or(Next::OnChange, Next::After))
     }
 
     /// Writes the status if it differs, or holds it back and says for how long.

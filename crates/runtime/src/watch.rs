@@ -11,6 +11,7 @@ use kube::{Api, Client, Resource};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use crate::meta::named_after;
 use crate::store::Store;
 use crate::{Error, Key, Object};
 
@@ -82,21 +83,7 @@ impl<K: Object> Resource for Decoded<K> {
         K::metadata_api()
     }
 
-    fn kind(_: &()) -> Cow<'_, str> {
-        K::kind(&())
-    }
-
-    fn group(_: &()) -> Cow<'_, str> {
-        K::group(&())
-    }
-
-    fn version(_: &()) -> Cow<'_, str> {
-        K::version(&())
-    }
-
-    fn plural(_: &()) -> Cow<'_, str> {
-        K::plural(&())
-    }
+    named_after!(K);
 
     fn meta(&self) -> &ObjectMeta {
         match self {

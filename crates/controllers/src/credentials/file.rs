@@ -1,0 +1,118 @@
+//! The manager's credentials file, followed as it changes.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use capv_runtime::signals::Signals;
+use parking_lot::Mutex;
+use serde::Deserialize;
+
+use super::Account;
+
+const LARGEST: u64 = 64 * 1024;
+/// The kubelet swaps a symlink to update a mounted Secret, which reading again sees on every platform.
+const READ_EVERY: Duration = Duration::from_secs(1);
+const TOPIC: &str = "credentials file";
+
+pub struct CredentialsFile {
+    path: PathBuf,
+    signals: Signals,
+    current: Mutex<Result<Account, String>>,
+}
+
+impl CredentialsFile {
+    pub fn new(path: PathBuf, signals: Signals) -> Self {
+        Self { current: Mutex::new(load(&path)), path, signals }
+    }
+
+    /// The account in the file, or what is wrong with the file. The running pass is woken when that changes.
+    pub fn account(&self) -> Result<Account, String> {
+        self.signals.depend_on(TOPIC);
+        self.current.lock().clone()
+    }
+
+    pub async fn follow(&self) {
+        if let Err(problem) = self.account() {
+            tracing::info!("clusters without spec.identityRef cannot log in: {problem}");
+        }
+        loop {
+            tokio::time::sleep(READ_EVERY).await;
+            let loaded = load(&self.path);
+            if std::mem::replace(&mut *self.current.lock(), loaded.clone()) != loaded {
+                match loaded {
+                    Ok(_) => tracing::info!("the credentials file {} has changed", self.path.display()),
+                    Err(problem) => tracing::warn!("{problem}"),
+                }
+                self.signals.notify(TOPIC);
+            }
+        }
+    }
+}
+
+fn load(path: &Path) -> Result<Account, String> {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes));
+    read.map_err(|error| format!("cannot be read: {error}"))
+        .and_then(|_| parse(&bytes))
+        .map_err(|problem| format!("the credentials file {} {problem}", path.display()))
+}
+
+/// A problem never quotes the text, which holds a password.
+fn parse(bytes: &[u8]) -> Result<Account, String> {
+    #[derive(Deserialize)]
+    struct Keys {
+        #[serde(alias = "Username", alias = "USERNAME", alias = "userName")]
+        username: Option<String>,
+        #[serde(alias = "Password", alias = "PASSWORD")]
+        password: Option<String>,
+    }
+
+    if bytes.len() as u64 > LARGEST {
+        return Err(format!("is larger than {} KiB", LARGEST / 1024));
+    }
+    let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).ok_or("is not UTF-8 text")?;
+    let keys: Keys = serde_saphyr::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+        let line = error.location().map(|at| format!(" (line {})", at.line())).unwrap_or_default();
+        format!("is not a YAML map with the keys username and password{line}; put a password in single quotes")
+    })?;
+    Account::new(keys.username.as_ref().map(String::as_bytes), keys.password.as_ref().map(String::as_bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_files_as_people_save_them() {
+        for (text, password) in [
+            ("username: u\npassword: p\n", "p"),
+            ("\u{feff}username: u\r\npassword: p\r\n", "p"),
+            ("---\n# login\nUsername: u\nPassword: 'it''s #1 $x \\n'", "it's #1 $x \\n"),
+            ("username: u\npassword: |\n  p\n", "p"),
+            ("username: u\npassword: 007\n", "007"),
+            ("username: u\npassword: yes\n", "yes"),
+            (r#"{"username": "u", "password": " p "}"#, " p "),
+        ] {
+            let account = parse(text.as_bytes()).unwrap();
+            assert_eq!((&*account.username, &*account.password), ("u", password), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn a_problem_names_its_cause_and_never_the_password() {
+        let utf16: Vec<u8> = "username: u\npassword: hunter2".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for (bytes, cause) in [
+            (b"username: u\n".to_vec(), "has no value for the key password"),
+            (b"password: hunter2\n".to_vec(), "has no value for the key username"),
+            (b"username: u\npassword: [hunter2\n".to_vec(), "line 2"),
+            (b"hunter2".to_vec(), "not a YAML map"),
+            (utf16, "not UTF-8"),
+            (vec![b'#'; 70_000], "larger than 64 KiB"),
+        ] {
+            let problem = parse(&bytes).unwrap_err();
+            assert!(problem.contains(cause) && !problem.contains("hunter2"), "{problem}");
+        }
+        assert!(load(Path::new("no/such.yaml")).unwrap_err().contains("no/such.yaml cannot be read"));
+    }
+}

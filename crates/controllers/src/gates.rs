@@ -1,0 +1,63 @@
+//! Whether an object is ours to work on now: the watch filter, `managed-by`, and pausing.
+
+use capv_api::names::{annotation, label};
+use capv_api::{VSphereCluster, VSphereMachine, VSphereVM};
+use capv_runtime::reconcile::Gate;
+use capv_runtime::{Key, Object, Result};
+
+use crate::Hub;
+
+impl Hub {
+    fn is_selected(&self, object: &impl Object) -> bool {
+        self.settings.watch_filter.as_deref().is_none_or(|value| object.label(label::WATCH_FILTER) == Some(value))
+    }
+
+    /// The gate of a cluster-scoped object, and the part of any other's that its Cluster has no say in.
+    pub fn own_gate(&self, object: &impl Object) -> Gate {
+        if self.is_selected(object) { self.pause(object, None) } else { Gate::Ignored }
+    }
+
+    pub fn cluster_gate(&self, infra: &VSphereCluster) -> Gate {
+        if !self.is_selected(infra) || infra.annotation(annotation::MANAGED_BY).is_some() {
+            return Gate::Ignored;
+        }
+        self.pause(infra, self.world.cluster_key_of_infra(infra))
+    }
+
+    pub fn machine_gate(&self, machine: &VSphereMachine) -> Gate {
+        if !self.is_selected(machine) {
+            return Gate::Ignored;
+        }
+        self.pause(machine, self.world.cluster_key_of_machine(machine))
+    }
+
+    /// A VSphereVM goes to the manager that has its machine, whatever its own labels say.
+    pub fn vm_gate(&self, vm: &VSphereVM) -> Gate {
+        let selected = self.settings.watch_filter.is_none()
+            || self.world.vsphere_machine_of(vm).map_or(self.is_selected(vm), |machine| self.is_selected(&*machine));
+        if selected { self.pause(vm, self.world.cluster_key_of_vm(vm)) } else { Gate::Ignored }
+    }
+
+    fn pause(&self, object: &impl Object, cluster: Option<Key>) -> Gate {
+        if object.annotation(annotation::PAUSED).is_some() {
+            return Gate::Paused(format!("The object has the annotation {}", annotation::PAUSED));
+        }
+        match cluster {
+            Some(key) if self.world.clusters.get(&key).is_some_and(|cluster| cluster.is_paused()) => {
+                Gate::Paused(format!("Cluster {} has spec.paused set", key.name))
+            }
+            _ => Gate::Open,
+        }
+    }
+
+    /// Whether the Cluster, read now, is unpaused or gone.
+    pub async fn is_unpaused_live(&self, cluster: Option<Key>) -> Result<bool> {
+        let Some(key) = cluster else { return Ok(true) };
+        Ok(self.world.clusters.live(&key).await?.is_none_or(|cluster| !cluster.is_paused()))
+    }
+
+    /// The watch filter's label, for objects that we create.
+    pub fn filter_label(&self) -> Option<(String, String)> {
+        self.settings.watch_filter.clone().map(|value| (label::WATCH_FILTER.to_owned(), value))
+    }
+}
