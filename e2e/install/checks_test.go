@@ -2,6 +2,7 @@ package install
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -29,8 +30,8 @@ func checkCluster(t *testing.T, c *Cluster) {
 	waitLogins(t, c)
 	tree := c.w.Clusterctl(nil, "describe", "cluster", c.Name, "--namespace="+c.w.Namespace, "--echo", "--grouping=false")
 	for _, o := range slices.Concat(c.List(object.VSphereCluster), c.List(object.VSphereMachine)) {
-		if !strings.Contains(tree, o.String()) {
-			t.Errorf("`clusterctl describe` does not show %s:\n%s", o, tree)
+		if !regexp.MustCompile(o.GetKind() + ` \S*` + o.GetName() + ` +True +Ready`).MatchString(tree) {
+			t.Errorf("`clusterctl describe` does not show %s as Ready:\n%s", o, tree)
 		}
 	}
 }
