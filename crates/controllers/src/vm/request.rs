@@ -148,7 +148,7 @@ mod tests {
                 json!({"network": {"devices": [{}, {"ipAddrs": ["192.0.2.1"]}]}}),
                 "network.devices[1].ipAddrs[0] \"192.0.2.1\"",
             ),
-            (json!({"resources": {"limits": {"cpu": "-1"}}}), "resources.limits.cpu"),
+            (json!({"resources": {"limits": {"cpu": "9e99"}}}), "resources.limits.cpu"),
         ] {
             let problem = request(spec).unwrap_err().to_string();
             assert!(problem.starts_with(start), "{problem}");
