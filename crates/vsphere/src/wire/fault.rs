@@ -46,7 +46,9 @@ impl Fault {
         parts.push(detail.text_at("faultCause.localizedMessage").to_owned());
         for member in ["invalidProperty", "property", "reason"] {
             let value = detail.text_at(member);
-            parts.extend((!value.is_empty() && !text.contains(value)).then(|| format!("({member}: {value})")));
+            if !value.is_empty() && !parts.iter().any(|part| part.contains(value)) {
+                parts.push(format!("({member}: {value})"));
+            }
         }
         let mut message = String::new();
         for part in parts.iter().take(20).map(|part| part.trim()) {
