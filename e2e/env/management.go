@@ -16,6 +16,8 @@ import (
 // standbyLease is not the provider's usual Lease, which stays free for tests of leader election.
 const standbyLease = "webhook-standby"
 
+const skipMigration = "--skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields"
+
 // A Management is a local management cluster.
 type Management struct {
 	*APIServer
@@ -77,7 +79,7 @@ func (m *Management) startCore(core *Component) error {
 	if err != nil {
 		return err
 	}
-	m.Core, err = core.Run(path, "cluster-api", "--skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields")
+	m.Core, err = core.Run(path, "cluster-api", skipMigration)
 	return err
 }
 

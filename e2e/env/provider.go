@@ -66,9 +66,10 @@ func (p *LocalProvider) Process() *process.Process {
 	return p.current
 }
 
-// Start implements Provider. The resync is off, so that it cannot make up for a missed event.
+// Start implements Provider. The resync is off, so that it cannot make up for a missed event. So is the migration
+// of CRDs, whose writes would be counted against whichever test came first.
 func (p *LocalProvider) Start(flags ...string) error {
-	started, err := p.launch(override([]string{"--namespace=" + p.namespace, "--sync-period=0", "--credentials-file=" + p.CredentialsFile()}, flags))
+	started, err := p.launch(override([]string{"--namespace=" + p.namespace, "--sync-period=0", "--credentials-file=" + p.CredentialsFile(), skipMigration}, flags))
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func main() {
 		w := harness.New(t, harness.In(local), harness.Namespace(name), harness.VCenter(pace))
 		cluster := fixture.NewCluster(name, w.Site(w.VCenter, harness.SharedWorkload))
 		inventory := w.VCenter.Snapshot()
-		done("Up in %s, all on loopback. vCenter has %d VMs.", since(start), len(w.VMNames()))
+		done("Up in %s. vCenter has %d VMs.", since(start), len(w.VMNames()))
 
 		create(w, cluster)
 		heal(w, cluster)
