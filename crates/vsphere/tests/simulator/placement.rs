@@ -105,6 +105,7 @@ async fn module_changes_can_be_repeated() {
     let (session, vm) = (bed.session(USER).await, bed.foreign("a"));
     let pool = session.lookup(Kind::ResourcePool, "", "", "resourcePool").await.unwrap();
     let id = session.create_module(&session.pool_owner(&pool).await.unwrap()).await.unwrap();
+    assert_eq!(session.modules().await, Ok([(id.clone(), cluster(&bed))].into()));
     for _ in 0..2 {
         session.add_to_module(&id, &vm).await.unwrap();
         assert_eq!(session.module_members(&id).await, Ok(Some(vec![vm.clone()])));
