@@ -145,7 +145,29 @@ func TestAShutdownHandsOverInBothDirections(t *testing.T) {
 	waitLeading(w)
 }
 
-// lose requires that the provider has exited as one that lost the Lease, having done nothing since the rival's start.
+func TestAShutdownKeepsTheLeaseWhileAPassIsUnderWay(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t, harness.Stopped())
+	stuck := apiproxy.Match{Resource: "vsphereclusters", Writes: true}
+	w.API.Inject(apiproxy.Fault{Match: stuck, Hold: make(chan struct{})})
+	w.StartProvider(patient(w)...)
+	w.Create(w.NewCluster())
+	w.Until("a pass to hang", func() bool { return len(w.API.Calls().Matching(stuck)) > 0 })
+
+	stopped := make(chan error, 1)
+	go func() { stopped <- w.Provider.Stop() }()
+	waitLog(w, "shutting down")
+	w.API.Reset()
+	conversion(t, w).expect(t, http.StatusOK, "Success")
+	check(t, <-stopped)
+	waitLog(w, "abandoning the passes")
+	if updates := w.API.Calls().Matching(apiproxy.Match{Verb: "update", Resource: "leases"}); len(updates) < 3 {
+		t.Errorf("want renewals and then a release, got:%s", updates)
+	}
+	equal(t, "the holder", holder(w, w.Namespace), "")
+}
+
+// lose waits for stopped. By then the provider must have exited with a failure, and done nothing since the rival leads.
 func lose(t *testing.T, w *harness.World, stopped func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(harness.Timeout); !stopped(); time.Sleep(25 * time.Millisecond) {
@@ -189,8 +211,11 @@ func TestALeaderThatWasFrozenDoesNotCarryOn(t *testing.T) {
 	w := harness.New(t, harness.Stopped())
 	// The migration then keeps retrying, so there is work that falls due during the freeze.
 	w.API.Inject(apiproxy.Fault{Match: apiproxy.Match{Resource: "customresourcedefinitions"}, Status: http.StatusInternalServerError})
-	w.StartProvider(electing(w, shortLease)...)
-	waitLeading(w)
+	w.StartProvider(append(electing(w, shortLease), "--skip-crd-migration-phases=")...)
+	// Nothing can recall a request that is already on its way, so the freeze comes between two rounds.
+	w.Settle()
+	w.API.Reset()
+	waitRounds(w, 1)
 	frozen := provider(w).Process()
 	frozen.Signal(syscall.SIGSTOP)
 	w.Until("client-go to lead", compete(t, w, longLease, false).IsLeader)

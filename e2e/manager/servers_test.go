@@ -117,6 +117,8 @@ func TestMetricsParseAndAreInTheManual(t *testing.T) {
 	w := harness.New(t, harness.Stopped())
 	w.StartProvider(patient(w)...)
 	waitLeading(w)
+	// Most metrics appear with their first sample.
+	w.Run(w.CreateCluster().ControlPlane("0"))
 	conversion(t, w).expect(t, http.StatusOK, "Success")
 	got := request{url: "http://" + provider(w).Diagnostics.Addr() + "/metrics"}.send(t)
 	if !strings.HasPrefix(got.media, expfmt.OpenMetricsType) || !strings.HasSuffix(got.body, "# EOF\n") {
