@@ -122,8 +122,7 @@ pub fn check_text(field: &str, text: &str) -> Result<()> {
 
 fn escape(field: &str, text: &str, out: &mut String) -> Result<()> {
     check_text(field, text)?;
-    // A parser turns a literal carriage return into a line feed.
-    out.push_str(&quick_xml::escape::escape(text).replace('\r', "&#13;"));
+    out.push_str(&quick_xml::escape::escape(text));
     Ok(())
 }
 
