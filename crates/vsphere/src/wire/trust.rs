@@ -143,7 +143,7 @@ impl Verifier {
             if self.pins.contains(&fingerprint) || self.pins.contains(&thumbprint(&SHA1_FOR_LEGACY_USE_ONLY, leaf)) {
                 return Ok(Verification::Pinned);
             }
-            "does not match the configured thumbprint"
+            format!("does not match the configured thumbprint {}", self.pins.join(" or "))
         } else {
             match signed() {
                 Ok(()) => return Ok(Verification::TrustedCa),
@@ -152,10 +152,10 @@ impl Verifier {
                     return Ok(Verification::TrustedCa);
                 }
                 Err(_) if !self.require_verified => return Ok(Verification::Unverified { fingerprint }),
-                Err(error) => self.explain(&error),
+                Err(error) => self.explain(&error).to_owned(),
             }
         };
-        Err(Error::Untrusted { server: self.endpoint.name.clone(), fingerprint, reason: reason.into() })
+        Err(Error::Untrusted { server: self.endpoint.name.clone(), fingerprint, reason })
     }
 
     fn explain(&self, error: &rustls::Error) -> &'static str {

@@ -23,7 +23,7 @@ async fn a_pin_decides_then_a_ca_then_the_flag() {
     let refused = |reason: &str| {
         Err(Error::Untrusted { server: bed.fact("server"), fingerprint: pin.clone(), reason: reason.into() })
     };
-    let mismatch = refused("does not match the configured thumbprint");
+    let mismatch = refused(&format!("does not match the configured thumbprint {}", wrong_pin()));
     for (pins, ca_bundles, require_verified, expected) in [
         (vec![pin.clone()], vec![], true, Ok(Verification::Pinned)),
         (vec![sha1], vec![], true, Ok(Verification::Pinned)),
