@@ -10,10 +10,10 @@ GO_TEST = $(GO) -C e2e test -count=1 -p 1 -timeout 60m
 BIN = $(CURDIR)/target/e2e-bin
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo dev test e2e lint crds release tools need-rust need-go
+.PHONY: help build demo dev test e2e e2e-flavors lint crds release tools need-rust need-go
 
 help: ## List the targets
-	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: need-rust ## Build the provider as target/debug/capv-rs
 	$(CARGO) build --locked -p capv-rs
@@ -33,6 +33,9 @@ test: need-rust tools ## Run the unit, property and end-to-end tests
 
 e2e: tools build ## Run the end-to-end tests alone
 	$(GO_TEST) ./suite/... ./install/... $(ARGS)
+
+e2e-flavors: tools build ## Bring up the cluster flavours that `make e2e` leaves out
+	$(GO_TEST) ./install -run TestOtherFlavors $(ARGS) -flavors
 
 lint: need-rust need-go ## Check formatting and run clippy and go vet
 	$(CARGO) fmt --all --check

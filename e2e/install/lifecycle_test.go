@@ -80,7 +80,7 @@ func TestDeleteInitAndUpgradeUnderARunningCluster(t *testing.T) {
 		must(t, w.Provider.SetCredentials(contents(t, secret)["credentials.yaml"]))
 	}
 	mountCredentials()
-	w.StartProvider()
+	w.StartProvider("--leader-elect=true")
 
 	// This cluster names no identity, so it runs on the account given to `clusterctl init`.
 	w.VCenter.SetPassword(ManagerUsername, ManagerPassword)
@@ -90,6 +90,9 @@ func TestDeleteInitAndUpgradeUnderARunningCluster(t *testing.T) {
 	only(t, generated, "VSphereCluster").Set("spec.identityRef", nil)
 	w.Create(generated)
 	c.WaitAvailable()
+	// A counter with labels is exported from its first count on.
+	w.Patch(object.VSphereVM, c.List(object.VSphereVM)[0].GetName(), object.Map{"metadata": object.Map{"finalizers": nil}})
+	w.Until("a repair", func() bool { return w.Metric("capv_repairs_total") > 0 })
 	checkAlerts(t, w)
 	machines, inventory := identities(c), w.VCenter.Snapshot()
 
@@ -118,7 +121,7 @@ func TestDeleteInitAndUpgradeUnderARunningCluster(t *testing.T) {
 	must(t, w.Installed.RestartStandby())
 	must(t, w.Provider.(*env.LocalProvider).RenewToken())
 	mountCredentials()
-	w.StartProvider()
+	w.StartProvider("--leader-elect=true")
 	w.Settle()
 	c.WaitAvailable()
 	equal(t, "the machines", identities(c), machines)

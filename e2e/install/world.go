@@ -121,6 +121,8 @@ func (c *Cluster) List(kind object.Kind) object.Objects {
 func (c *Cluster) WaitAvailable() {
 	c.w.t.Helper()
 	// Each step has a timeout of its own.
+	c.w.Until("the first guest of "+c.Name, func() bool { return c.w.Guests.Err() != nil || c.Workload.Server() != nil })
+	c.w.Must(c.w.Guests.Err())
 	c.w.WaitCondition(object.Cluster, c.Name, "ControlPlaneInitialized", "True", "")
 	for _, pool := range [][2]string{{"controlPlane", "CONTROL_PLANE_MACHINE_COUNT"}, {"workers", "WORKER_MACHINE_COUNT"}} {
 		want, err := strconv.Atoi(c.Variables[pool[1]])
