@@ -3,7 +3,6 @@
 use std::fmt::Display;
 
 use anyhow::{Context, Result, anyhow};
-use axum::http::{HeaderValue, header};
 use kube::config::{Config, KubeConfigOptions, Kubeconfig};
 
 use crate::flags::unused::{Notice, PROFILER};
@@ -49,8 +48,7 @@ pub async fn cluster(kubeconfig: Option<&str>) -> Result<Config> {
     } else {
         load(Kubeconfig::read()).await.context("no cluster: pass --kubeconfig or set KUBECONFIG")?
     };
-    let agent = HeaderValue::from_static(concat!("capv-rs/", env!("CARGO_PKG_VERSION")));
-    config.headers.push((header::USER_AGENT, agent));
+    config.headers.push(capv_runtime::client::user_agent());
     Ok(config)
 }
 

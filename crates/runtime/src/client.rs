@@ -22,6 +22,11 @@ const FIELD_MANAGER: &str = "manager";
 
 type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
+/// The header by which an API server's audit log tells our calls from others'.
+pub fn user_agent() -> (http::HeaderName, http::HeaderValue) {
+    (http::header::USER_AGENT, http::HeaderValue::from_static(concat!("capv-rs/", env!("CARGO_PKG_VERSION"))))
+}
+
 /// A part of an object that is written on its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {

@@ -61,6 +61,7 @@ enum Topic<'a> {
     Object(&'a Key),
     Indexed(&'a str, &'a str),
     Everything,
+    Unreadable,
 }
 
 fn version(object: &impl Object) -> u64 {
@@ -127,11 +128,13 @@ impl<K: Object> Store<K> {
 
     /// Whether the latest version of this object did not decode. What the store holds of it, if anything, is older.
     pub fn is_unreadable(&self, key: &Key) -> bool {
+        self.signals.depend_on((self.id, Topic::Object(key)));
         self.state.read().unreadable.contains(key)
     }
 
     /// An object in `namespace` that exists but did not decode.
     pub fn unreadable_in(&self, namespace: &str) -> Option<Key> {
+        self.signals.depend_on((self.id, Topic::Unreadable));
         self.state.read().unreadable.iter().filter(|key| key.namespace == namespace).min().cloned()
     }
 
@@ -176,7 +179,6 @@ impl<K: Object> Store<K> {
         let (key, object) = (object.key(), self.pruned(object));
         self.change(|state| {
             state.delivered = state.delivered.max(version(&*object));
-            state.unreadable.remove(&key);
             // A list is believed even when it is older than what we hold: etcd may have been restored.
             let believed = state.relist.as_mut().is_some_and(|relist| {
                 relist.listed.insert(key.clone());
@@ -186,8 +188,9 @@ impl<K: Object> Store<K> {
             if (outdated && !believed) || state.gone.contains(&object.meta().uid) {
                 return None;
             }
-            Some(self.replace(state, key, Some(object)))
+            Some(self.replace(state, key.clone(), Some(object)))
         });
+        self.unmark(&key);
     }
 
     /// Takes in a deletion from the watch. For a filtered watch that includes leaving the selector.
@@ -197,10 +200,18 @@ impl<K: Object> Store<K> {
         self.change(|state| {
             state.delivered = state.delivered.max(at);
             state.gone.remove(&meta.uid);
-            state.unreadable.remove(&key);
             state.objects.get(&key).filter(|held| version(&***held) <= at)?;
-            Some(self.replace(state, key, None))
+            Some(self.replace(state, key.clone(), None))
         });
+        self.unmark(&key);
+    }
+
+    /// Wakes the passes that stood back from an unreadable object, even if it has come back as it was.
+    fn unmark(&self, key: &Key) {
+        if self.state.write().unreadable.remove(key) {
+            self.signals.notify((self.id, Topic::Object(key)));
+            self.signals.notify((self.id, Topic::Unreadable));
+        }
     }
 
     /// Notes an object that exists but did not decode. Returns whether that is news.
@@ -221,15 +232,16 @@ impl<K: Object> Store<K> {
 
     /// Ends a list: whatever it did not show has vanished.
     pub(crate) fn end_list(&self) {
-        let changes: Vec<_> = {
+        let (changes, unlisted): (Vec<_>, Vec<_>) = {
             let mut state = self.state.write();
             let Some(Relist { listed, offered }) = state.relist.take() else { return };
-            state.unreadable.retain(|key| listed.contains(key));
+            let unlisted = state.unreadable.difference(&listed).cloned().collect();
             let vanished = state.objects.keys().filter(|key| !listed.contains(key) && !offered.contains(key));
             let vanished: Vec<Key> = vanished.cloned().collect();
-            vanished.into_iter().map(|key| self.replace(&mut state, key, None)).collect()
+            (vanished.into_iter().map(|key| self.replace(&mut state, key, None)).collect(), unlisted)
         };
         changes.into_iter().for_each(|change| self.announce(change));
+        unlisted.iter().for_each(|key| self.unmark(key));
     }
 
     fn change(&self, edit: impl FnOnce(&mut State<K>) -> Option<Change<K>>) {

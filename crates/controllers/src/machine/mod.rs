@@ -151,6 +151,10 @@ impl Machines {
                 return Ok(Err(Outcome::Blocked));
             }
         };
+        if hub.world.vms.is_unreadable(&vm.key()) {
+            let why = format!("VSphereVM {} cannot be read; the log names the field", vm.key().name);
+            return Ok(Err(wait(status, provisioned::FAILED, &why)));
+        }
         if hub.world.vms.get(&vm.key()).is_some() {
             let name = vm.key().name;
             let why =

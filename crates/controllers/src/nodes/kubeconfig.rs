@@ -16,6 +16,7 @@ pub async fn load(text: &[u8]) -> Result<Config, String> {
     let config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
     let mut config = config.map_err(|_| "has no current context with a usable server and credentials")?;
     config.connect_timeout = Some(CONNECT_DEADLINE);
+    config.headers.push(capv_runtime::client::user_agent());
     Ok(config)
 }
 
