@@ -20,6 +20,7 @@ type Call struct {
 	Namespace, Name              string
 	Path                         string
 	LabelSelector, FieldSelector string
+	UserAgent                    string
 	// MetadataOnly says that the client asked for objects without their bodies.
 	MetadataOnly bool
 	// Body is the body of a write.
@@ -28,6 +29,8 @@ type Call struct {
 	Status int
 	// Injected says that a Fault answered or dropped the call, so that the API server never saw it.
 	Injected bool
+	// Streaming says that the call is a watch that is still running.
+	Streaming bool
 	// Objects names each object in the JSON answer, as "namespace/name". It grows while a watch runs.
 	Objects []string
 }

@@ -156,7 +156,7 @@ func (p *Proxy) record(r *http.Request, body []byte) (*Call, Call) {
 	// A request that cannot be parsed still yields what is known of it, and the API server will refuse it.
 	info, _ := parser.NewRequestInfo(r)
 	call := Call{
-		Time: time.Now(), Verb: info.Verb, Path: r.URL.Path,
+		Time: time.Now(), Verb: info.Verb, Path: r.URL.Path, UserAgent: r.UserAgent(),
 		Group: info.APIGroup, Resource: info.Resource, Subresource: info.Subresource,
 		Namespace: info.Namespace, Name: info.Name,
 		LabelSelector: r.URL.Query().Get("labelSelector"), FieldSelector: r.URL.Query().Get("fieldSelector"),

@@ -77,8 +77,14 @@ func (p *Proxy) stream(ctx context.Context, w http.ResponseWriter, reply *http.R
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	open := &watch{end: end}
-	p.update(call, func(c *Call) { c.Status, open.resource, p.watches[open] = reply.StatusCode, c.Resource, true })
-	defer p.update(call, func(*Call) { delete(p.watches, open) })
+	p.update(call, func(c *Call) {
+		c.Status, c.Streaming = reply.StatusCode, true
+		open.resource, p.watches[open] = c.Resource, true
+	})
+	defer p.update(call, func(c *Call) {
+		c.Streaming = false
+		delete(p.watches, open)
+	})
 
 	isJSON := strings.HasPrefix(reply.Header.Get("Content-Type"), "application/json")
 	// Reading runs ahead of delivery, so that delays overlap as they do on a slow link and do not add up.
