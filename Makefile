@@ -6,11 +6,12 @@ GO ?= go
 ARGS ?=
 
 # Each package of tests starts its own control plane, so they take turns.
-GO_TEST = $(GO) -C e2e test -count=1 -p 1 -timeout 60m
+GO_TEST_FLAGS = -count=1 -p 1 -timeout 60m
+GO_TEST = $(GO) -C e2e test $(GO_TEST_FLAGS)
 BIN = $(CURDIR)/target/e2e-bin
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo dev test e2e e2e-flavors lint crds release tools need-rust need-go
+.PHONY: help build demo dev test e2e e2e-kind e2e-flavors lint crds release tools need-rust need-go
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -31,8 +32,11 @@ test: need-rust tools ## Run the unit, property and end-to-end tests
 	$(CARGO) build --locked -p capv-rs
 	$(GO_TEST) ./... $(ARGS)
 
-e2e: tools build ## Run the end-to-end tests alone
-	$(GO_TEST) ./suite/... ./install/... $(ARGS)
+e2e: tools build ## Run the end-to-end tests alone, and print a table of them
+	$(GO) -C e2e run ./cmd/scenarios $(GO_TEST_FLAGS) ./... $(ARGS)
+
+e2e-kind: need-go ## Run the healing, Node and move scenarios in kind, against the image
+	hack/e2e-kind.sh
 
 e2e-flavors: tools build ## Bring up the cluster flavours that `make e2e` leaves out
 	$(GO_TEST) ./install -run TestOtherFlavors $(ARGS) -flavors

@@ -1,5 +1,5 @@
 // Package env runs what the provider needs around it: Kubernetes control planes, Cluster API and the provider's own
-// process. Scenarios see it through Environment; Local implements that with processes on loopback.
+// process. Scenarios see it through Environment; Local implements that with processes on loopback, and Kind with Pods.
 package env
 
 import (

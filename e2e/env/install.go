@@ -1,6 +1,7 @@
 package env
 
 import (
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -57,7 +58,7 @@ func (s *APIServer) Install(manifests []byte, variables map[string]string) (*Com
 	}
 	for _, o := range objects {
 		if o.GetKind() == object.CRD.Name {
-			if err := s.Process.Await(func() error { return s.established(o) }); err != nil {
+			if err := s.Process.Await(func() error { return s.established(s.local.ctx, o) }); err != nil {
 				return nil, err
 			}
 		}
@@ -77,11 +78,11 @@ func (l *Local) RouteWebhooks(o object.Object, port *process.Port) {
 	}
 }
 
-func (s *APIServer) established(crd object.Object) error {
+func (a *Access) established(ctx context.Context, crd object.Object) error {
 	if crd.Is("Established") {
 		return nil
 	}
-	err := s.Client.Get(s.local.ctx, client.ObjectKeyFromObject(crd), crd.Unstructured)
+	err := a.Client.Get(ctx, client.ObjectKeyFromObject(crd), crd.Unstructured)
 	if err == nil && !crd.Is("Established") {
 		err = fmt.Errorf("%s is not established: %v", crd, crd.Conditions())
 	}

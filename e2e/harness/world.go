@@ -93,7 +93,7 @@ func New(t T, options ...Option) *World {
 	t.Helper()
 	s := settings{management: SharedManagement, namespace: newNamespace()}.with(options)
 	if s.environment == nil {
-		s.environment = Local(t)
+		s.environment = sharedEnvironment(t)
 	}
 	w := &World{Env: s.environment, t: t, shared: &shared{}}
 	w.KeepSecret(vcenter.Password)

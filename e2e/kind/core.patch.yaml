@@ -1,0 +1,5 @@
+# Cluster API has to reach workload API servers that listen on the node's loopback.
+spec:
+  template:
+    spec:
+      hostNetwork: true
