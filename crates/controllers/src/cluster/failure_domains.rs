@@ -5,8 +5,9 @@ use std::sync::Arc;
 use capv_api::{FailureDomain, VSphereCluster, VSphereClusterStatus, VSphereDeploymentZone, defaults};
 use capv_runtime::Object;
 
-use crate::conditions::Conditions;
+use crate::conditions::{self, Conditions};
 use crate::reasons::failure_domains::{ASPECT, READY, SKIPPED, WAITING};
+use crate::reasons::vcenter;
 use crate::world::{World, ZONES_BY_SERVER};
 
 /// The schema's limit.
@@ -34,20 +35,45 @@ pub fn report(world: &World, infra: &VSphereCluster, status: &mut VSphereCluster
     judge(&zones, status)
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Ready,
+    Unchecked,
+    /// vCenter could not be asked, as for any zone before the first cluster lends it an account.
+    Unread,
+    Unusable,
+}
+
+fn verdict(zone: &VSphereDeploymentZone) -> Verdict {
+    match zone.status.as_ref().and_then(|status| status.ready) {
+        None => Verdict::Unchecked,
+        Some(true) => Verdict::Ready,
+        Some(false) if conditions::says(zone, vcenter::UNREACHABLE) => Verdict::Unread,
+        Some(false) => Verdict::Unusable,
+    }
+}
+
 fn judge(zones: &[Arc<VSphereDeploymentZone>], status: &mut VSphereClusterStatus) -> bool {
-    let ready = |zone: &VSphereDeploymentZone| zone.status.as_ref().and_then(|status| status.ready);
-    let names = |value| {
-        zones.iter().filter(|zone| ready(zone) == value).map(|zone| zone.key().name).collect::<Vec<_>>().join(", ")
+    let names = |wanted| {
+        zones.iter().filter(|zone| verdict(zone) == wanted).map(|zone| zone.key().name).collect::<Vec<_>>().join(", ")
     };
     let domain = |zone: &Arc<VSphereDeploymentZone>| {
         let mut spec = zone.spec.clone();
         defaults::zone(&mut spec);
         FailureDomain { name: zone.key().name, control_plane: spec.control_plane, ..FailureDomain::default() }
     };
-    status.failure_domains = zones.iter().filter(|zone| ready(zone) != Some(false)).take(MOST).map(domain).collect();
+    let is_offered = |zone: &&Arc<VSphereDeploymentZone>| match verdict(zone) {
+        Verdict::Ready | Verdict::Unchecked => true,
+        // Withdrawing it would have core make Machines without a failure domain for as long as vCenter is away.
+        Verdict::Unread => status.failure_domains.iter().any(|offered| offered.name == zone.key().name),
+        Verdict::Unusable => false,
+    };
+    status.failure_domains = zones.iter().filter(is_offered).take(MOST).map(domain).collect();
 
-    let (unjudged, unusable) = (names(None), names(Some(false)));
-    if !unjudged.is_empty() {
+    let (unjudged, unread, unusable) = (names(Verdict::Unchecked), names(Verdict::Unread), names(Verdict::Unusable));
+    if !unread.is_empty() {
+        status.set(WAITING, format!("These VSphereDeploymentZones cannot be checked; see their conditions: {unread}"));
+    } else if !unjudged.is_empty() {
         status.set(WAITING, format!("These VSphereDeploymentZones have not been checked yet: {unjudged}"));
     } else if status.failure_domains.is_empty() {
         status.remove(&ASPECT);
@@ -56,7 +82,7 @@ fn judge(zones: &[Arc<VSphereDeploymentZone>], status: &mut VSphereClusterStatus
     } else {
         status.set(READY, "");
     }
-    unjudged.is_empty()
+    unjudged.is_empty() && unread.is_empty()
 }
 
 #[cfg(test)]

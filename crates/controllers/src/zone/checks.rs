@@ -32,9 +32,9 @@ pub async fn run(
     };
     match checks.await {
         Ok(()) => Ok(()),
-        Err((_, _, error)) if is_connection(&error) => Err(error.into()),
+        // A question that vCenter did not answer says nothing against the zone.
+        Err((_, _, error)) if is_connection(&error) || !matches!(error, Error::Invalid { .. }) => Err(error.into()),
         Err((reason, whose, error)) => {
-            let whose = if matches!(error, Error::Invalid { .. }) { whose } else { "" };
             status.set(reason, format!("{whose}{error}"));
             Err(Halt::With(Outcome::Retry))
         }
