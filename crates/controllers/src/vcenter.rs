@@ -9,6 +9,7 @@ use capv_runtime::signals::Signals;
 use capv_runtime::{Key, Object};
 use capv_vsphere::{Error, Login, Observer, Options, Session, Trust, Vcenters};
 
+use crate::credentials::Source;
 use crate::halt::{Flow, Halt};
 use crate::meters::Meters;
 use crate::world::BUNDLES_BY_NAMESPACE;
@@ -48,19 +49,22 @@ pub fn user<K: Object>(key: &Key) -> String {
 }
 
 /// How a certificate with this fingerprint can come to be trusted.
-pub fn ways_to_trust(fingerprint: &str) -> String {
+pub fn ways_to_trust(fingerprint: &str, source: &Source) -> String {
     format!(
         "If that is vCenter's certificate, set spec.thumbprint on the VSphereCluster to {fingerprint}; or set no \
-         thumbprint and put its CA in a ConfigMap labelled {}",
-        label::TRUST
+         thumbprint and put its CA in a ConfigMap labelled {} in namespace {}",
+        label::TRUST,
+        source.bundles_in.join(" or ")
     )
 }
 
 /// What to say of a login that failed. `source` is where the account came from.
-pub fn login_problem(error: &Error, source: &str) -> String {
+pub fn login_problem(error: &Error, source: &Source) -> String {
     match error {
-        Error::LoginRejected { .. } => format!("{error} from {source}"),
-        Error::Untrusted { fingerprint, .. } => format!("spec.thumbprint: {error}. {}", ways_to_trust(fingerprint)),
+        Error::LoginRejected { .. } => format!("{error} from {}", source.name),
+        Error::Untrusted { fingerprint, .. } => {
+            format!("spec.thumbprint: {error}. {}", ways_to_trust(fingerprint, source))
+        }
         Error::Unreachable { .. } => format!("spec.server: {error}"),
         _ => crate::halt::explain(error),
     }
@@ -76,26 +80,27 @@ impl Hub {
         infra: Option<&VSphereCluster>,
     ) -> Flow<Session> {
         self.signals.depend_on(topic(user));
-        let (account, namespace) = self.account(infra).await.inspect_err(|halt| {
+        let account = self.account(infra).await.inspect_err(|halt| {
             if matches!(halt, Halt::NoAccount(_)) {
                 self.vcenters.release(user);
             }
         })?;
         let trust = Trust {
             pins: pins.iter().flatten().map(|pin| (*pin).to_owned()).collect(),
-            ca_bundles: if pins.iter().any(Option::is_some) { Vec::new() } else { self.ca_bundles(&namespace) },
+            ca_bundles: if pins.iter().any(Option::is_some) {
+                Vec::new()
+            } else {
+                self.ca_bundles(&self.account_source(infra))
+            },
             require_verified: self.settings.require_verified_tls,
         };
         let login = Login { server: server.to_owned(), username: account.username, password: account.password, trust };
         Ok(self.vcenters.session(user, &login).await?)
     }
 
-    /// The bundles that may vouch for a server to which credentials from `namespace` are sent.
-    fn ca_bundles(&self, namespace: &str) -> Vec<String> {
-        let mut namespaces = vec![namespace, &self.settings.manager_namespace];
-        namespaces.dedup();
+    fn ca_bundles(&self, source: &Source) -> Vec<String> {
         let maps =
-            namespaces.into_iter().flat_map(|at| self.world.trust_bundles.of(at).find(&BUNDLES_BY_NAMESPACE, &[at]));
+            source.bundles_in.iter().flat_map(|at| self.world.trust_bundles.of(at).find(&BUNDLES_BY_NAMESPACE, &[at]));
         let mut bundles = Vec::new();
         for map in maps {
             bundles.extend(map.data.iter().flatten().map(|(_, text)| text.clone()));

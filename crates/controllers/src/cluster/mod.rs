@@ -14,6 +14,7 @@ use capv_vsphere::{Session, Verification};
 pub use failure_domains::selects;
 
 use crate::conditions::{self, Conditions, Summary};
+use crate::credentials::Source;
 use crate::credentials::users::is_linked;
 use crate::halt::{Flow, Halt};
 use crate::reasons::{self, vcenter as available, verified};
@@ -67,10 +68,13 @@ impl Reconciler for Clusters {
             Err(halt) => halt,
         };
         let outcome = if matches!(halt, Halt::NoAccount(_)) { Outcome::Blocked } else { Outcome::Retry };
-        if let Halt::VCenter(error @ capv_vsphere::Error::Untrusted { .. }) = &halt {
-            pass.status.set(verified::REFUSED, vcenter::login_problem(error, ""));
-        }
         let message = self.login_problem(&infra, &halt);
+        if matches!(halt, Halt::VCenter(capv_vsphere::Error::Untrusted { .. })) {
+            pass.status.set(verified::REFUSED, &message);
+        } else if pass.status.says(verified::REFUSED) {
+            // It would send the reader after a certificate that is no longer the trouble.
+            pass.status.remove(&verified::ASPECT);
+        }
         self.0.events.warning(&*infra, available::UNREACHABLE.name, &message);
         pass.status.set(available::UNREACHABLE, message);
         Ok(outcome)
@@ -107,7 +111,7 @@ impl Clusters {
         let zones_known = failure_domains::report(&hub.world, &infra, &mut pass.status);
         let session = self.log_in(&infra).await?;
         pass.status.set(available::AVAILABLE, "");
-        report_trust(&mut pass.status, &session);
+        report_trust(&mut pass.status, &session, &hub.account_source(Some(&infra)));
         pass.status.vcenter_version =
             Some(session.about().version).filter(|version| (1..=256).contains(&version.len()));
 
@@ -146,7 +150,7 @@ impl Clusters {
     }
 }
 
-fn report_trust(status: &mut VSphereClusterStatus, session: &Session) {
+fn report_trust(status: &mut VSphereClusterStatus, session: &Session, source: &Source) {
     match session.verification() {
         Verification::Pinned => status.set(verified::PINNED, ""),
         Verification::TrustedCa => status.set(verified::TRUSTED_CA, ""),
@@ -155,7 +159,7 @@ fn report_trust(status: &mut VSphereClusterStatus, session: &Session) {
                 .set(verified::UNVERIFIED, "spec.server is a plain HTTP address, so the password travels unprotected");
         }
         Verification::Unverified { fingerprint } => {
-            let ways = vcenter::ways_to_trust(&fingerprint);
+            let ways = vcenter::ways_to_trust(&fingerprint, source);
             status.set(
                 verified::UNVERIFIED,
                 format!("Nothing vouches for the certificate that the server presented. {ways}"),

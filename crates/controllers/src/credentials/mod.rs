@@ -14,7 +14,7 @@ use file::CredentialsFile;
 use users::Users;
 
 use crate::halt::{Flow, Halt};
-use crate::world::SecretMeta;
+use crate::world::{SecretMeta, identity_name};
 use crate::{Hub, secrets};
 
 #[derive(Clone, PartialEq, Eq)]
@@ -43,6 +43,13 @@ impl Account {
     }
 }
 
+/// Where an account comes from.
+pub struct Source {
+    pub name: String,
+    /// The namespaces whose CA bundles may vouch for a server that it is sent to: its own, and the manager's.
+    pub bundles_in: Vec<String>,
+}
+
 /// The accounts that have been read.
 pub struct Accounts {
     file: CredentialsFile,
@@ -67,22 +74,25 @@ impl Accounts {
 }
 
 impl Hub {
-    /// Names where a cluster's account comes from.
-    pub fn account_source(&self, infra: Option<&VSphereCluster>) -> String {
-        match infra.and_then(|infra| infra.spec.identity_ref.as_ref()) {
+    /// Where a cluster's account comes from.
+    pub fn account_source(&self, infra: Option<&VSphereCluster>) -> Source {
+        let name = match infra.and_then(|infra| infra.spec.identity_ref.as_ref()) {
             Some(identity) => format!("{:?} {} (spec.identityRef)", identity.kind, identity.name),
             None => format!("the credentials file {}", self.settings.credentials_file.display()),
-        }
+        };
+        let own = infra.filter(|infra| identity_name(infra, IdentityKind::Secret).is_some());
+        let mut bundles_in: Vec<_> = own.map(|infra| infra.key().namespace).into_iter().collect();
+        bundles_in.push(self.settings.manager_namespace.clone());
+        bundles_in.dedup();
+        Source { name, bundles_in }
     }
 
-    /// The account, and the namespace that it comes from.
-    pub async fn account(&self, infra: Option<&VSphereCluster>) -> Flow<(Account, String)> {
+    /// The account of `infra`, or without one the manager's.
+    pub async fn account(&self, infra: Option<&VSphereCluster>) -> Flow<Account> {
         let home = &self.settings.manager_namespace;
         let Some((infra, named)) = infra.and_then(|infra| Some((infra, infra.spec.identity_ref.as_ref()?))) else {
             let account = self.accounts.file.account();
-            let account =
-                account.map_err(|problem| Halt::NoAccount(format!("There is no spec.identityRef, and {problem}")))?;
-            return Ok((account, home.clone()));
+            return account.map_err(|problem| Halt::NoAccount(format!("There is no spec.identityRef, and {problem}")));
         };
         let refuse = |kind: IdentityKind, name: &str, problem: &str| {
             Halt::NoAccount(format!("spec.identityRef: {kind:?} {name} {problem}"))
@@ -101,8 +111,7 @@ impl Hub {
         {
             return Err(refuse(&format!("belongs to VSphereClusterIdentity {}", identity.key())));
         }
-        let account = self.read_account(&secret).await?.map_err(|problem| refuse(&problem))?;
-        Ok((account, key.namespace))
+        self.read_account(&secret).await?.map_err(|problem| refuse(&problem))
     }
 
     fn secret_of_identity(&self, name: &str, namespace: &str) -> Result<Key, String> {

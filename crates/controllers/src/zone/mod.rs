@@ -12,6 +12,7 @@ use capv_runtime::{Error, Key, Object, Result};
 use capv_vsphere::Session;
 
 use crate::conditions::{self, Conditions, Summary};
+use crate::credentials::Source;
 use crate::halt::{Flow, Halt};
 use crate::reasons::{placement, validated, vcenter as available};
 use crate::world::{CLUSTERS_BY_SERVER, MACHINES_BY_ZONE, ZONES_BY_FAILURE_DOMAIN};
@@ -61,7 +62,7 @@ impl Reconciler for Zones {
             );
             return Ok(Outcome::Waiting);
         }
-        let (mut source, status) = (String::new(), &mut pass.status);
+        let (mut source, status) = (self.0.account_source(None), &mut pass.status);
         let checked = async {
             let session = self.log_in(&zone, &mut source).await?;
             status.set(available::AVAILABLE, "");
@@ -72,7 +73,8 @@ impl Reconciler for Zones {
             Err(Halt::Kube(error)) => return Err(error),
             Err(Halt::With(outcome)) => outcome,
             Err(Halt::NoAccount(problem)) => {
-                pass.status.set(available::UNREACHABLE, problem);
+                let why = format!("No VSphereCluster that selects this zone has an account to lend it. {problem}");
+                pass.status.set(available::UNREACHABLE, why);
                 Outcome::Blocked
             }
             Err(Halt::VCenter(error)) => {
@@ -142,7 +144,7 @@ impl Zones {
 
     /// With the account and pin of a cluster that selects the zone, preferring one whose own login works;
     /// else with the manager's account. `source` is set to where the account came from.
-    async fn log_in(&self, zone: &VSphereDeploymentZone, source: &mut String) -> Flow<Session> {
+    async fn log_in(&self, zone: &VSphereDeploymentZone, source: &mut Source) -> Flow<Session> {
         let mut clusters = self.selectors(zone);
         clusters
             .sort_by_key(|infra| (!conditions::holds(&**infra, &available::ASPECT), infra.spec.identity_ref.is_none()));
