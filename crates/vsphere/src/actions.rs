@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::{
-    DISKS_KEY, Error, MoRef, PciDevice, Power, PreparedClone, Result, Session,
+    DISKS_KEY, Error, Fault, MoRef, PciDevice, Power, PreparedClone, Result, Session,
     clone::{device_change, option, profile},
     mirror::Effect,
     vm::{DEVICES, is_disk},
@@ -73,7 +73,7 @@ impl Session {
         self.check()?;
         let slot = self.server.slots.take(user)?;
         let (call, effect) = Box::pin(self.task_call(action)).await.map_err(Error::unsent)?;
-        let reply = self.call(|_| call.clone()).await;
+        let reply = self.call_naming_denial(&call).await;
         if matches!((&effect, &reply), (Effect::Clone, Err(Error::Fault(_)))) {
             self.forget_lookups();
         }
@@ -85,7 +85,25 @@ impl Session {
     /// Asks the guest to shut down. There is no task; the VM's power state tells when it has.
     pub async fn shutdown_guest(&self, vm: &MoRef) -> Result<()> {
         vm.expect_kind("VirtualMachine", "vmRef")?;
-        self.call(|_| method("ShutdownGuest", vm)).await.map(drop)
+        self.call_naming_denial(&method("ShutdownGuest", vm)).await.map(drop)
+    }
+
+    async fn call_naming_denial(&self, call: &Node) -> Result<Node> {
+        match self.call(|_| call.clone()).await {
+            Err(Error::Fault(fault)) => Err(Error::Fault(self.name_denied(fault).await)),
+            reply => reply,
+        }
+    }
+
+    /// vCenter gives only the reference of the object that a privilege is missing on, and its client shows only names.
+    pub(crate) async fn name_denied(&self, mut fault: Fault) -> Fault {
+        if let Some(object) = fault.object.as_ref().filter(|_| fault.name == "NoPermission")
+            && let Ok(found) = Box::pin(self.properties(object, &["name"])).await
+        {
+            let named = format!(" on {:?} ({object}).", found.text("name"));
+            fault.message = fault.message.replace(&format!(" on {object}."), &named);
+        }
+        fault
     }
 
     async fn task_call(&self, action: Action) -> Result<(Node, Effect)> {

@@ -34,6 +34,7 @@ pub use error::{Error, Result};
 pub use hub::{Observer, Options};
 pub use inventory::Kind;
 pub use moref::MoRef;
+pub use placement::check_tag_ids;
 pub use session::{About, Session};
 pub use task::{Task, TaskState};
 pub use vcenters::{Login, Vcenters};

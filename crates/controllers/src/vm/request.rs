@@ -17,6 +17,7 @@ pub fn text(field: &Option<String>) -> String {
 pub fn clone(spec: &CloneSpec) -> Result<CloneRequest> {
     hardware_version(spec)?;
     check_addresses(spec)?;
+    capv_vsphere::check_tag_ids(&spec.tag_ids)?;
     let (requests, limits, shares) = (&spec.resources.requests, &spec.resources.limits, &spec.resources.shares);
     let data_disk = |disk: &capv_api::DataDisk| DataDisk {
         size_gib: disk.size_gib,

@@ -16,7 +16,7 @@ use tokio::{sync::Notify, time::timeout};
 pub(crate) use state::Effect;
 use state::{Seen, State};
 
-use crate::{Error, MoRef, Result, Session, Task, Vm, hub::Hub, server::Slot, wire::http::SILENT};
+use crate::{Error, MoRef, Result, Session, Task, TaskState, Vm, hub::Hub, server::Slot, wire::http::SILENT};
 use facts::Facts;
 
 pub(crate) struct Mirror {
@@ -74,6 +74,9 @@ impl Session {
             self.forget_lookups();
         }
         Ok(match seen {
+            Some(Seen::Task(Task { state: TaskState::Failed(fault), description_id })) => {
+                Some(Task { state: TaskState::Failed(self.name_denied(fault).await), description_id })
+            }
             Some(Seen::Task(task)) => Some(task),
             _ => None,
         })

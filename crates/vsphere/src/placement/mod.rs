@@ -8,7 +8,8 @@ mod tags;
 
 use std::{sync::Arc, time::Duration};
 
-pub(crate) use groups::Joiners;
+pub use groups::Joiners;
+pub use tags::check_tag_ids;
 
 use crate::{
     MoRef,

@@ -10,13 +10,17 @@ const CATEGORIES: &str = "rest/com/vmware/cis/tagging/category";
 const TAGS: &str = "rest/com/vmware/cis/tagging/tag";
 const ASSOCIATIONS: &str = "rest/com/vmware/cis/tagging/tag-association";
 
+/// Refuses a tag's name where its ID belongs.
+pub fn check_tag_ids(tag_ids: &[String]) -> Result<()> {
+    let Some(index) = tag_ids.iter().position(|id| !id.starts_with("urn:")) else { return Ok(()) };
+    Err(Error::invalid(&format!("tagIDs[{index}]"), &tag_ids[index], "is not a tag's ID, which starts with \"urn:\""))
+}
+
 impl Session {
     /// Attaches tags by ID, in one call. Those already attached stay so.
     pub async fn attach_tags(&self, vm: &MoRef, tag_ids: &[String]) -> Result<()> {
-        if let Some(index) = tag_ids.iter().position(|id| !id.starts_with("urn:")) {
-            let problem = "is not a tag's ID, which starts with \"urn:\"";
-            return Err(Error::invalid(&format!("tagIDs[{index}]"), &tag_ids[index], problem));
-        } else if tag_ids.is_empty() {
+        check_tag_ids(tag_ids)?;
+        if tag_ids.is_empty() {
             return Ok(());
         }
         let refused =

@@ -94,7 +94,9 @@ async fn failures_say_why_and_free_their_slot() {
     );
     let denied = assert_error(session.start(USER, Action::Destroy(vm.clone())).await, "NoPermission: ");
     assert!(
-        denied.to_string().ends_with(&format!("denied. Missing privilege VirtualMachine.Inventory.Delete on {vm}."))
+        denied
+            .to_string()
+            .ends_with(&format!("denied. Missing privilege VirtualMachine.Inventory.Delete on \"a\" ({vm})."))
     );
 
     bed.inject(json!({"kind": "failTask", "message": "The disk is locked."}));
