@@ -1,4 +1,4 @@
-# The generated CRDs, wired to the conversion webhook and labelled for `clusterctl move`.
+# The generated CRDs, wired to the conversion webhook.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
@@ -7,15 +7,3 @@ patches:
   - path: conversion.yaml
     target:
       kind: CustomResourceDefinition
-  # No Cluster owns these, so `move` would leave them behind. The hierarchy label also takes
-  # an identity's Secret and a zone's failure domain.
-  - target:
-      kind: CustomResourceDefinition
-      name: vsphere(clusteridentities|deploymentzones|failuredomains)\..*
-    patch: |
-      apiVersion: apiextensions.k8s.io/v1
-      kind: CustomResourceDefinition
-      metadata:
-        name: any
-        labels:
-          clusterctl.cluster.x-k8s.io/move-hierarchy: ""
