@@ -58,6 +58,12 @@ pub mod annotation {
     pub const STAMP: &str = "capv-rs.infrastructure.cluster.x-k8s.io/stamp";
     /// The instance UUID of the VM, which tells it from a copy that has its BIOS UUID and stamp.
     pub const INSTANCE_UUID: &str = "capv-rs.infrastructure.cluster.x-k8s.io/instance-uuid";
+    /// Tags to attach to the VM, each as `category/name`.
+    pub const TAGS: &str = "capv-rs.infrastructure.cluster.x-k8s.io/tags";
+    /// `true` has the bootstrap data erased from the VM once its Node has joined.
+    pub const ERASE_BOOTSTRAP_DATA: &str = "capv-rs.infrastructure.cluster.x-k8s.io/erase-bootstrap-data";
+    /// While present, a VM that is off is left off.
+    pub const POWER_HOLD: &str = "capv-rs.infrastructure.cluster.x-k8s.io/power-hold";
     /// What deleting the object does to the VM: [`ON_DELETE_RETAIN`] or [`ON_DELETE_DESTROY`].
     pub const ON_DELETE: &str = "capv-rs.infrastructure.cluster.x-k8s.io/on-delete";
     pub const ON_DELETE_RETAIN: &str = "retain";

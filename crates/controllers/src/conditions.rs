@@ -5,7 +5,7 @@ use capv_runtime::Object;
 use kube::core::object::HasStatus;
 
 /// Shorter than either list's limit, with room for `Ready` to quote several.
-const LONGEST_MESSAGE: usize = 3000;
+pub const LONGEST_MESSAGE: usize = 3000;
 
 /// One aspect of an object, under its name in each list.
 #[derive(Debug, PartialEq)]

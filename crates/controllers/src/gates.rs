@@ -1,7 +1,9 @@
 //! Whether an object is ours to work on now: the watch filter, `managed-by`, and pausing.
 
+use capv_api::capi::Cluster;
 use capv_api::names::{annotation, label};
-use capv_api::{VSphereCluster, VSphereMachine, VSphereVM};
+use capv_api::{VSphereCluster, VSphereMachine, VSphereMachineTemplate, VSphereVM};
+use capv_runtime::ownership::{is_to, references};
 use capv_runtime::reconcile::Gate;
 use capv_runtime::{Key, Object, Result};
 
@@ -36,6 +38,14 @@ impl Hub {
         let selected = self.settings.watch_filter.is_none()
             || self.world.vsphere_machine_of(vm).map_or(self.is_selected(vm), |machine| self.is_selected(&*machine));
         if selected { self.pause(vm, self.world.cluster_key_of_vm(vm)) } else { Gate::Ignored }
+    }
+
+    pub fn template_gate(&self, template: &VSphereMachineTemplate) -> Gate {
+        if !self.is_selected(template) {
+            return Gate::Ignored;
+        }
+        let owner = references(&template.metadata).iter().find(|reference| is_to::<Cluster>(reference));
+        self.pause(template, owner.map(|cluster| template.sibling(&cluster.name)))
     }
 
     fn pause(&self, object: &impl Object, cluster: Option<Key>) -> Gate {

@@ -20,6 +20,7 @@ mod ownership;
 mod reasons;
 mod secrets;
 mod settings;
+mod template;
 #[cfg(test)]
 mod testing;
 mod vcenter;

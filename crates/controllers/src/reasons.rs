@@ -65,6 +65,7 @@ pub mod provisioned {
     pub const CLONING: Reason = ASPECT.fails("WaitingForClone", "Cloning", Info);
     pub const WAITING_FOR_CLAIMS: Reason = ASPECT.fails("WaitingForIPAddress", "WaitingForIPAddress", Info);
     pub const POWERING_ON: Reason = ASPECT.fails("PoweringOn", "PoweringOn", Info);
+    pub const POWER_HELD: Reason = ASPECT.fails("PowerHeld", "PowerHeld", Info);
     pub const WAITING_FOR_GUEST: Reason = ASPECT.fails("WaitingForIPAllocation", "WaitingForIPAllocation", Info);
     pub const TASK_FAILED: Reason = ASPECT.fails("TaskFailed", "TaskFailure", Info);
     pub const NOT_FOUND: Reason = ASPECT.fails("NotFoundByBIOSUUID", "NotFoundByBIOSUUID", Warning);
@@ -132,6 +133,15 @@ pub mod metadata {
     pub const ADDRESSES_DIFFER: Reason = ASPECT.lacks("AddressesDiffer");
 }
 
+/// VSphereVM: present only while an annotation names tags.
+pub mod tags {
+    use super::*;
+
+    pub const ASPECT: Aspect = Aspect { name: "TagsAttached", legacy: None };
+    pub const ATTACHED: Reason = ASPECT.holds("Attached");
+    pub const FAILED: Reason = ASPECT.lacks("NotAttached");
+}
+
 /// VSphereClusterIdentity: its Secret.
 pub mod identity {
     use super::*;
@@ -171,4 +181,22 @@ pub mod validated {
     pub const HOSTS: Reason = ASPECT.fails("HostsMisconfigured", "HostsMisconfigured", Error);
     pub const FAILED: Reason = ASPECT.lacks("ValidationFailed");
     pub const DELETING: Reason = ASPECT.lacks("Deleting");
+}
+
+#[cfg(test)]
+mod tests {
+    const MANUAL: &str = include_str!("../../../docs/conditions.md");
+
+    #[test]
+    fn the_manual_has_every_condition_and_reason() {
+        let source: String = include_str!("reasons.rs").split("#[cfg(test)]").take(1).flat_map(str::split_whitespace).collect();
+        let mut checked = 0;
+        for start in ["Aspect{name:\"", ".holds(\"", ".fails(\"", ".lacks(\"", ".unknown(\""] {
+            for name in source.split(start).skip(1).filter_map(|rest| rest.split('"').next()) {
+                assert!(MANUAL.contains(&format!("`{name}`")) || MANUAL.contains(&format!("## {name}\n")), "{name}");
+                checked += 1;
+            }
+        }
+        assert!(checked > 70, "only {checked} names were found");
+    }
 }

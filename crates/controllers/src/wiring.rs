@@ -18,7 +18,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::meters::Meters;
 use crate::world::World;
-use crate::{Hub, Settings, cluster, credentials, identity, machine, nodes, ownership, secrets, vcenter, vm, zone};
+use crate::{
+    Hub, Settings, cluster, credentials, identity, machine, nodes, ownership, secrets, template, vcenter, vm, zone,
+};
 
 const LOGOUT_DEADLINE: Duration = Duration::from_secs(2);
 
@@ -97,6 +99,7 @@ fn queues(hub: &Arc<Hub>) -> Vec<Queue> {
         reconcile::queue("vspherevm", workers.vms, vm::Vms::new(hub.clone())),
         reconcile::queue("vsphereclusteridentity", workers.identities, identity::Identities(hub.clone())),
         reconcile::queue("vspheredeploymentzone", workers.zones, zone::Zones(hub.clone())),
+        template::queue(hub),
         nodes::queue(hub),
     ]);
     queues

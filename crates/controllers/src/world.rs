@@ -6,7 +6,7 @@ use capv_api::capi::{Cluster, IPAddress, IPAddressClaim, Machine, MachineDeploym
 use capv_api::names::{self, annotation, label};
 use capv_api::{
     IdentityKind, VSphereCluster, VSphereClusterIdentity, VSphereDeploymentZone, VSphereFailureDomain, VSphereMachine,
-    VSphereVM,
+    VSphereMachineTemplate, VSphereVM,
 };
 use capv_runtime::cache::{Cache, Watch};
 use capv_runtime::client::Kube;
@@ -33,6 +33,7 @@ pub struct World {
     pub vsphere_clusters: Cache<VSphereCluster>,
     pub vsphere_machines: Cache<VSphereMachine>,
     pub vms: Cache<VSphereVM>,
+    pub templates: Cache<VSphereMachineTemplate>,
     pub claims: Cache<IPAddressClaim>,
     pub addresses: Cache<IPAddress>,
     pub identities: Cache<VSphereClusterIdentity>,
@@ -162,6 +163,7 @@ impl World {
             )),
             vsphere_machines: make.managed(shape(const { &[by_cluster(), by_stamp(), RENAMING_MACHINES] }, prune_ours)),
             vms: make.managed(shape(const { &[by_cluster(), by_stamp(), VMS_BY_BIOS_UUID] }, prune_ours)),
+            templates: make.managed(shape(&[], prune_ours)),
             claims: make.managed(shape(&[CLAIMS_BY_VM], prune_ours)),
             addresses: make.managed(shape(&[], prune_core)),
             identities: make.global(shape(&[IDENTITIES_BY_SECRET], prune_ours)),
@@ -186,6 +188,7 @@ impl World {
             &self.vsphere_clusters,
             &self.vsphere_machines,
             &self.vms,
+            &self.templates,
             &self.claims,
             &self.addresses,
             &self.identities,

@@ -132,6 +132,10 @@ impl<K: Object> Cache<K> {
             match self.kube.patch(&key, part, patch).await {
                 Err(error) if matches!(error.code(), Some(404 | 409)) => {
                     current = self.live(&key).await?.ok_or(Error::Stale)?;
+                    // The object is there, so it is the part that its CRD lacks.
+                    if error.code() == Some(404) && same(&current) {
+                        return Err(error);
+                    }
                 }
                 written => return Ok(self.keep(written?)),
             }

@@ -28,7 +28,8 @@ mod wire;
 
 pub use actions::Action;
 pub use clone::{
-    Allocation, Bootstrap, BootstrapFormat, CloneMode, CloneRequest, DataDisk, NicRequest, PreparedClone, Provisioning,
+    Allocation, BOOTSTRAP_KEYS, Bootstrap, BootstrapFormat, CloneMode, CloneRequest, DEFAULT_MEMORY_MIB, DataDisk,
+    LEAST_CPUS, NicRequest, PreparedClone, Provisioning,
 };
 pub use error::{Error, Result};
 pub use hub::{Observer, Options};

@@ -15,6 +15,9 @@ pub(crate) const DEVICES: &str = "config.hardware.device";
 pub(crate) const RECORDED_DISKS: &str = r#"config.extraConfig["capv-rs.disks"]"#;
 pub(crate) const STAMP: &str = r#"config.extraConfig["capv-rs.stamp"]"#;
 const METADATA: &str = r#"config.extraConfig["guestinfo.metadata"]"#;
+// Their encodings show that bootstrap data is there, and the data itself stays off the wire.
+const USER_DATA: &str = r#"config.extraConfig["guestinfo.userdata.encoding"]"#;
+const IGNITION: &str = r#"config.extraConfig["guestinfo.ignition.config.data.encoding"]"#;
 
 pub(crate) const PATHS: &[&str] = &[
     "name",
@@ -27,6 +30,8 @@ pub(crate) const PATHS: &[&str] = &[
     STAMP,
     RECORDED_DISKS,
     METADATA,
+    USER_DATA,
+    IGNITION,
     "runtime.powerState",
     "runtime.connectionState",
     "runtime.host",
@@ -45,6 +50,7 @@ pub struct Vm {
     pub stamp: Option<String>,
     /// `guestinfo.metadata`, decoded.
     pub metadata: Option<String>,
+    pub has_bootstrap_data: bool,
     pub recorded_disks: Option<Vec<String>>,
     pub is_template: bool,
     /// False when the VM is orphaned, inaccessible or disconnected. The other fields may then be empty or old.
@@ -195,6 +201,8 @@ fn is_usable(address: &str) -> bool {
 pub(crate) struct VmFacts {
     pub vm: Arc<Vm>,
     guest_nics: Vec<Nic>,
+    user_data: bool,
+    ignition: bool,
     connected: bool,
     tools_running: bool,
     state_change_supported: bool,
@@ -203,7 +211,15 @@ pub(crate) struct VmFacts {
 impl VmFacts {
     pub fn new(moref: &MoRef) -> Self {
         let vm = Arc::new(Vm { moref: moref.clone(), ..Vm::default() });
-        Self { vm, guest_nics: Vec::new(), connected: false, tools_running: false, state_change_supported: false }
+        Self {
+            vm,
+            guest_nics: Vec::new(),
+            user_data: false,
+            ignition: false,
+            connected: false,
+            tools_running: false,
+            state_change_supported: false,
+        }
     }
 
     pub fn set(&mut self, path: &str, value: Option<&Node>) {
@@ -221,6 +237,8 @@ impl VmFacts {
             STAMP => vm.stamp = option.map(Into::into),
             RECORDED_DISKS => vm.recorded_disks = option.map(|record| record.split(',').map(Into::into).collect()),
             METADATA => vm.metadata = option.map(decode_metadata),
+            USER_DATA => self.user_data = option.is_some(),
+            IGNITION => self.ignition = option.is_some(),
             DEVICES => {
                 let card = |device: &Node| Nic { mac: device.text_at("macAddress").into(), ..Nic::default() };
                 vm.nics = list.iter().filter(|device| is_nic(device)).map(card).collect();
@@ -242,6 +260,7 @@ impl VmFacts {
             _ => {}
         }
         vm.accessible = self.connected && !vm.bios_uuid.is_empty();
+        vm.has_bootstrap_data = self.user_data || self.ignition;
         vm.can_shut_down = self.tools_running && self.state_change_supported;
         if matches!(path, DEVICES | "guest.net") {
             for nic in &mut vm.nics {

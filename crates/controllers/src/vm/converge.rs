@@ -1,6 +1,7 @@
 //! The normal path: from an object to a VM that runs and has an address.
 
 use capv_api::VSphereVM;
+use capv_api::names::annotation::POWER_HOLD;
 use capv_runtime::Object;
 use capv_runtime::reconcile::Outcome;
 use capv_vsphere::{Action, Kind, Power, Session, Vm};
@@ -70,6 +71,7 @@ impl Job<'_> {
             hardware_version: if vm.power == Power::On { 0 } else { request::hardware_version(spec)? },
             pci_devices: request::pci_devices(spec)?,
             metadata: addressed.as_ref().ok().cloned(),
+            power_held: self.is_power_held(),
         };
         let step = plan::towards_running(&want, vm);
         if step != Step::PciMissing {
@@ -102,6 +104,12 @@ impl Job<'_> {
                 return Err(addressed
                     .err()
                     .map_or(Halt::With(Outcome::Waiting), |(reason, why, outcome)| self.halt(reason, why, outcome)));
+            }
+            Step::LeaveOff => {
+                self.report_state(session, vm).await?;
+                let why =
+                    format!("The VM is not running, and the annotation {POWER_HOLD} keeps it from being powered on");
+                return Err(self.halt(provisioned::POWER_HELD, why, Outcome::Blocked));
             }
             Step::Suspended => {
                 return Err(self.halt(
@@ -212,19 +220,23 @@ impl Job<'_> {
         Ok(true)
     }
 
-    async fn report_running(&mut self, session: &Session, vm: &Vm, wanted: Option<&str>) -> Flow<Outcome> {
-        let object = self.pass.object.clone();
-        self.memory.tasks.settle();
-        match wanted.map(|wanted| guest::address_difference(vm, wanted)) {
-            Some(Some(difference)) => self.pass.status.set(metadata::ADDRESSES_DIFFER, difference),
-            Some(None) => self.pass.status.remove(&metadata::ASPECT),
-            None => {}
-        }
+    async fn report_state(&mut self, session: &Session, vm: &Vm) -> Flow<()> {
         if let Some(host) = &vm.host {
             self.pass.status.host =
                 Some(session.host_name(host).await?).filter(|name| (1..=1024).contains(&name.len()));
         }
         guest::report(&mut self.pass.status, vm);
+        Ok(())
+    }
+
+    async fn report_running(&mut self, session: &Session, vm: &Vm, wanted: Option<&str>) -> Flow<Outcome> {
+        let object = self.pass.object.clone();
+        match wanted.map(|wanted| guest::address_difference(vm, wanted)) {
+            Some(Some(difference)) => self.pass.status.set(metadata::ADDRESSES_DIFFER, difference),
+            Some(None) => self.pass.status.remove(&metadata::ASPECT),
+            None => {}
+        }
+        self.report_state(session, vm).await?;
         // `tagIDs` cannot change, so a VM that has been provisioned has them.
         if !self.memory.tags_attached && !conditions::holds(&*object, &provisioned::ASPECT) {
             self.failure = provisioned::TAGS_FAILED;
@@ -241,8 +253,14 @@ impl Job<'_> {
         }
         self.pass.status.ready = Some(true);
         self.pass.status.set(provisioned::PROVISIONED, "");
+        self.pass.urgent |= !conditions::holds(&*object, &provisioned::ASPECT);
         self.join_module(session, vm).await?;
-        Ok(Outcome::Settled)
+        let tagged = self.attach_named_tags(session, vm).await?;
+        let erasing = self.erase_bootstrap_data(session, vm).await?;
+        if erasing.is_none() {
+            self.memory.tasks.settle();
+        }
+        Ok(if tagged { erasing.unwrap_or(Outcome::Settled) } else { Outcome::Retry })
     }
 }
 

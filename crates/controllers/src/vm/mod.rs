@@ -11,6 +11,7 @@ mod hold;
 mod job;
 mod locate;
 mod marks;
+mod options;
 mod plan;
 mod request;
 mod tasks;

@@ -12,6 +12,8 @@ pub struct Want {
     pub pci_devices: Vec<PciDevice>,
     /// `None` until every address is known.
     pub metadata: Option<String>,
+    /// Someone is working on the VM.
+    pub power_held: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +24,7 @@ pub enum Step {
     AwaitAddresses,
     SetMetadata(String),
     PowerOn,
+    LeaveOff,
     Suspended,
     PciMissing,
     /// Nothing is changed on a VM that runs.
@@ -31,6 +34,7 @@ pub enum Step {
 pub fn towards_running(want: &Want, vm: &Vm) -> Step {
     let missing_pci = vm.missing_pci(&want.pci_devices);
     match (vm.power, &want.metadata) {
+        (Power::Off | Power::Suspended, _) if want.power_held => Step::LeaveOff,
         (Power::Suspended, _) => Step::Suspended,
         (Power::On, _) if !missing_pci.is_empty() => Step::PciMissing,
         (Power::On, _) => Step::Runs,
@@ -82,7 +86,13 @@ mod tests {
     #[test]
     fn a_vm_is_made_whole_before_it_runs_and_left_alone_after() {
         let gpu = PciDevice::Vgpu { profile: "grid".into() };
-        let want = Want { hardware_version: 19, pci_devices: vec![gpu.clone()], metadata: Some("new".into()) };
+        let want = Want {
+            hardware_version: 19,
+            pci_devices: vec![gpu.clone()],
+            metadata: Some("new".into()),
+            power_held: false,
+        };
+        let held = Want { power_held: true, ..want.clone() };
         let unaddressed = Want { metadata: None, ..want.clone() };
         let whole =
             Vm { hardware_version: 20, pci_devices: vec![gpu.clone()], metadata: Some("new".into()), ..Vm::default() };
@@ -94,6 +104,8 @@ mod tests {
             (&unaddressed, whole.clone(), Step::AwaitAddresses),
             (&want, Vm { metadata: Some("old".into()), ..whole.clone() }, Step::SetMetadata("new".into())),
             (&want, whole.clone(), Step::PowerOn),
+            (&held, outdated.clone(), Step::LeaveOff),
+            (&held, Vm { power: Power::On, ..whole.clone() }, Step::Runs),
             (&want, Vm { power: Power::On, ..outdated.clone() }, Step::Runs),
             (&unaddressed, Vm { power: Power::On, ..whole.clone() }, Step::Runs),
             (&want, Vm { power: Power::On, pci_devices: vec![], ..whole.clone() }, Step::PciMissing),

@@ -77,11 +77,8 @@ impl Job<'_> {
     }
 
     fn queued(&mut self, reason: Reason) -> Halt {
-        self.halt(
-            reason,
-            "Waiting for a turn: vCenter runs as many of our tasks as --vcenter-task-limit allows",
-            Outcome::Waiting,
-        )
+        let why = "Waiting for a turn: vCenter runs as many of our tasks as --vcenter-task-limit allows";
+        self.halt(reason, if reason == provisioned::PROVISIONED { "" } else { why }, Outcome::Waiting)
     }
 
     /// Lets the pass go on only when no task runs and no failure is being waited out.
@@ -127,16 +124,27 @@ impl Job<'_> {
         tasks.deletion_failure = deleting.then(|| message.to_owned());
         let delay = Duration::from_secs(BACKOFF.after(tasks.failures).as_secs());
         self.pass.status.retry_after = conditions::now().0.checked_add(delay).ok().map(Time);
-        self.pass.status.set(if deleting { provisioned::DELETION_FAILED } else { provisioned::TASK_FAILED }, message);
+        // The only task on a VM that runs is an optional one.
+        if !self.pass.status.is_true(&provisioned::ASPECT) {
+            self.pass
+                .status
+                .set(if deleting { provisioned::DELETION_FAILED } else { provisioned::TASK_FAILED }, message);
+        }
         self.pass.urgent = true;
         self.warn(provisioned::TASK_FAILED.name, message);
         Halt::With(Outcome::WaitingFor(delay))
     }
 
+    /// How long the last failure still holds the next task back.
+    pub fn backoff_left(&self) -> Option<Duration> {
+        let left = self.pass.status.retry_after.as_ref()?.0.duration_since(jiff::Timestamp::now());
+        Duration::try_from(left).ok().filter(|left| *left <= BACKOFF.longest)
+    }
+
     fn wait_out_failure(&mut self) -> Flow<()> {
-        let left = self.pass.status.retry_after.as_ref().map(|at| at.0.duration_since(jiff::Timestamp::now()));
-        let left = left.and_then(|left| Duration::try_from(left).ok()).filter(|left| *left <= BACKOFF.longest);
-        match (left, self.is_deleting(), &self.memory.tasks.deletion_failure) {
+        match (self.backoff_left(), self.is_deleting(), &self.memory.tasks.deletion_failure) {
+            // A VM that runs is still reported on.
+            (Some(_), false, _) if self.pass.status.is_true(&provisioned::ASPECT) => {}
             (Some(left), false, _) => return Err(Halt::With(Outcome::WaitingFor(left))),
             (Some(left), true, Some(message)) => {
                 self.pass.status.set(provisioned::DELETION_FAILED, message);

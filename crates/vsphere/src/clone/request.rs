@@ -2,6 +2,18 @@
 
 use std::{collections::BTreeMap, fmt};
 
+/// What a clone gets when less is asked for.
+pub const LEAST_CPUS: i32 = 2;
+/// What a clone gets when no memory is asked for, whatever its template has.
+pub const DEFAULT_MEMORY_MIB: i64 = 2048;
+/// The `extraConfig` keys of cloud-init's and Ignition's data, then those of their encodings.
+pub const BOOTSTRAP_KEYS: [&str; 4] = [
+    "guestinfo.userdata",
+    "guestinfo.ignition.config.data",
+    "guestinfo.userdata.encoding",
+    "guestinfo.ignition.config.data.encoding",
+];
+
 /// Empty text and zero mean "not set". Inventory fields take the forms of [`Session::lookup`](crate::Session::lookup).
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CloneRequest {

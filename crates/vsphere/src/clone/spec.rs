@@ -1,5 +1,6 @@
 //! The `CloneVM_Task` request, from a resolved [`CloneRequest`]. No I/O.
 
+use crate::{BOOTSTRAP_KEYS, DEFAULT_MEMORY_MIB, LEAST_CPUS};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{Allocation, Bootstrap, BootstrapFormat, CloneRequest, PreparedClone, devices, template::Template};
@@ -56,9 +57,9 @@ pub fn prepare(request: &CloneRequest, template: &Template, resolved: Resolved) 
     let config = el("config")
         .set_some("instanceUuid", given(&request.instance_uuid))
         .with(el("flags").set("diskUuidEnabled", true))
-        .set("numCPUs", request.num_cpus.max(2))
+        .set("numCPUs", request.num_cpus.max(LEAST_CPUS))
         .set_some("numCoresPerSocket", request.cores_per_socket)
-        .set("memoryMB", if request.memory_mib == 0 { 2048 } else { request.memory_mib })
+        .set("memoryMB", if request.memory_mib == 0 { DEFAULT_MEMORY_MIB } else { request.memory_mib })
         .with_all(if linked { Vec::new() } else { devices::disk_edits(request, &template.devices)? })
         .with_all(devices::data_disks(request, &template.devices, first_disk)?)
         .with_all(devices::nics(&request.nics, resolved.backings, &template.devices)?)
@@ -132,8 +133,8 @@ fn extra_config(request: &CloneRequest, template: &Template) -> Result<Vec<Node>
     let mut pairs = Vec::new();
     if let Some(Bootstrap { format, bytes }) = &request.bootstrap {
         let key = match format {
-            BootstrapFormat::CloudConfig => "guestinfo.userdata",
-            BootstrapFormat::Ignition => "guestinfo.ignition.config.data",
+            BootstrapFormat::CloudConfig => BOOTSTRAP_KEYS[0],
+            BootstrapFormat::Ignition => BOOTSTRAP_KEYS[1],
         };
         pairs.extend([(key.to_owned(), encode_once(bytes)), (format!("{key}.encoding"), "base64".into())]);
     }
