@@ -2,15 +2,17 @@
 
 CARGO ?= cargo
 GO ?= go
+SHELLCHECK ?= shellcheck
 # Extra arguments for `go test`, such as ARGS='-run Pause -v', or with `make dev` for the provider.
 ARGS ?=
 
 # Each package of tests starts its own control plane, so they take turns.
-GO_TEST_FLAGS = -count=1 -p 1 -timeout 60m
+GO_TEST_FLAGS = -count=1 -p 1 -timeout 60m -vet=off -ldflags=-s
 GO_TEST = $(GO) -C e2e test $(GO_TEST_FLAGS)
 BIN = $(CURDIR)/target/e2e-bin
 
 .DEFAULT_GOAL := help
+.PHONY: e2e-swap
 .PHONY: help build demo dev test e2e e2e-kind e2e-flavors lint crds release tools need-rust need-go
 
 help: ## List the targets
@@ -41,11 +43,16 @@ e2e-kind: need-go ## Run the healing, Node and move scenarios in kind, against t
 e2e-flavors: tools build ## Bring up the cluster flavours that `make e2e` leaves out
 	$(GO_TEST) ./install -run TestOtherFlavors $(ARGS) -flavors
 
-lint: need-rust need-go ## Check formatting and run clippy and go vet
+e2e-swap: tools build ## Swap live with CAPV and back; needs CAPV_MANAGER and CAPV_MANIFEST
+	CAPV_MANAGER="$(abspath $(CAPV_MANAGER))" CAPV_MANIFEST="$(abspath $(CAPV_MANIFEST))" $(GO_TEST) -tags capv ./swap -run Live $(ARGS)
+
+lint: need-rust need-go ## Check formatting and run clippy, go vet and shellcheck
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	@files=$$("$$($(GO) env GOROOT)/bin/gofmt" -l e2e) && [ -z "$$files" ] || { echo "gofmt would change:" $$files >&2; exit 1; }
-	$(GO) -C e2e vet ./...
+	$(GO) -C e2e vet -tags capv,long ./...
+	@command -v $(SHELLCHECK) >/dev/null || { echo "shellcheck is needed, but it is not on the PATH" >&2; exit 1; }
+	$(SHELLCHECK) .ci/run hack/*.sh
 
 crds: need-rust ## Regenerate crds/ from crates/api
 	$(CARGO) run --locked -p capv-api --example crds

@@ -18,4 +18,5 @@ pub mod v1beta2;
 
 pub use kinds::{KINDS, Kind};
 pub use repair::repair;
+pub use schema::{near_miss, suggestion};
 pub use v1beta2::*;

@@ -9,6 +9,7 @@ mod credentials;
 mod gates;
 mod halt;
 mod identity;
+pub mod inspect;
 mod ip_claims;
 mod links;
 mod machine;

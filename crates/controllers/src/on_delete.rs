@@ -16,7 +16,12 @@ pub enum OnDelete {
 /// Either object can say it. `retain` wins.
 pub fn on_delete(machine: Option<&VSphereMachine>, vm: Option<&VSphereVM>) -> OnDelete {
     let values = [machine.and_then(|it| it.annotation(ON_DELETE)), vm.and_then(|it| it.annotation(ON_DELETE))];
-    let values = || values.into_iter().flatten().map(str::trim);
+    parse(&values.into_iter().flatten().collect::<Vec<_>>())
+}
+
+/// What some values of the annotation say together.
+pub fn parse(values: &[&str]) -> OnDelete {
+    let values = || values.iter().map(|value| value.trim());
     if values().any(|value| value.eq_ignore_ascii_case(ON_DELETE_RETAIN)) {
         return OnDelete::Retain;
     }

@@ -17,6 +17,7 @@ use capv_runtime::cache::Cache;
 use capv_runtime::ownership::{Owner, Wanted, is_to, references};
 use capv_runtime::reconcile::Gate;
 pub use mending::queues;
+pub use secret::rule as credential_secret;
 
 use crate::world::{World, ZONES_BY_FAILURE_DOMAIN};
 use crate::{Hub, ip_claims, links};
@@ -131,6 +132,11 @@ pub const IP_ADDRESS_CLAIM: Row<IPAddressClaim> = Row {
         ip_claims::belongs_to(claim, &vm).then(|| Ruling { gate: hub.vm_gate(&vm), wanted, established: true })
     },
 };
+
+/// Whether a claim shows that it was made for a VSphereVM, which need not exist any more.
+pub fn is_our_claim(claim: &IPAddressClaim) -> bool {
+    claim.has_finalizer(finalizer::IP_CLAIM) || references(&claim.metadata).iter().any(is_to::<VSphereVM>)
+}
 
 pub const IDENTITY: Row<VSphereClusterIdentity> = Row {
     name: "vsphereclusteridentity-ownership",

@@ -189,7 +189,8 @@ mod tests {
 
     #[test]
     fn the_manual_has_every_condition_and_reason() {
-        let source: String = include_str!("reasons.rs").split("#[cfg(test)]").take(1).flat_map(str::split_whitespace).collect();
+        let source: String =
+            include_str!("reasons.rs").split("#[cfg(test)]").take(1).flat_map(str::split_whitespace).collect();
         let mut checked = 0;
         for start in ["Aspect{name:\"", ".holds(\"", ".fails(\"", ".lacks(\"", ".unknown(\""] {
             for name in source.split(start).skip(1).filter_map(|rest| rest.split('"').next()) {

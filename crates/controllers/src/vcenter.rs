@@ -8,6 +8,7 @@ use capv_api::names::label;
 use capv_runtime::signals::Signals;
 use capv_runtime::{Key, Object};
 use capv_vsphere::{Error, Login, Observer, Options, Session, Trust, Vcenters};
+use k8s_openapi::api::core::v1::ConfigMap;
 
 use crate::credentials::Source;
 use crate::halt::{Flow, Halt};
@@ -101,13 +102,22 @@ impl Hub {
     fn ca_bundles(&self, source: &Source) -> Vec<String> {
         let maps =
             source.bundles_in.iter().flat_map(|at| self.world.trust_bundles.of(at).find(&BUNDLES_BY_NAMESPACE, &[at]));
-        let mut bundles = Vec::new();
-        for map in maps {
-            bundles.extend(map.data.iter().flatten().map(|(_, text)| text.clone()));
-            bundles.extend(
-                map.binary_data.iter().flatten().map(|(_, bytes)| String::from_utf8_lossy(&bytes.0).into_owned()),
-            );
-        }
-        bundles
+        maps.flat_map(|map| pem_texts(&map)).collect()
     }
+
+    /// What to say of a login with the account of `infra` that ended this way.
+    pub fn login_problem(&self, infra: Option<&VSphereCluster>, halt: &Halt) -> String {
+        match halt {
+            Halt::NoAccount(problem) => problem.clone(),
+            Halt::VCenter(error) => login_problem(error, &self.account_source(infra)),
+            Halt::Kube(error) => error.to_string(),
+            Halt::With(_) => String::new(),
+        }
+    }
+}
+
+/// Every value of a ConfigMap with the trust label.
+pub fn pem_texts(map: &ConfigMap) -> Vec<String> {
+    let binary = map.binary_data.iter().flatten().map(|(_, bytes)| String::from_utf8_lossy(&bytes.0).into_owned());
+    map.data.iter().flatten().map(|(_, text)| text.clone()).chain(binary).collect()
 }

@@ -40,27 +40,8 @@ impl Controllers {
         health: Health,
         registry: &mut Registry,
     ) -> Result<Self, kube::Error> {
-        let kube = Kube::new(config, settings.api_rate, Metrics::register(registry))?;
-        let (signals, meters) = (Signals::default(), Meters::register(registry));
-        let world = Arc::new(World::new(&kube, &signals, &settings));
-        let (secrets, rereads) = secrets::Secrets::new(kube.clone(), world.clone(), signals.clone());
-        let (events, send_events) = Recorder::new(kube.clone(), "capv-rs", settings.instance.clone());
-        let hub = Hub {
-            accounts: credentials::Accounts::new(settings.credentials_file.clone(), signals.clone()),
-            vcenters: vcenter::pool(&settings, signals.clone(), meters.clone()),
-            workloads: nodes::Workloads::new(signals.clone()),
-            newborn: Default::default(),
-            module_checks: Default::default(),
-            mender: Mender::new(kube.clone(), events.clone()),
-            settings,
-            kube,
-            signals,
-            world,
-            secrets,
-            events,
-            meters,
-        };
-        Ok(Self { hub: Arc::new(hub), health, rereads, send_events: Box::pin(send_events) })
+        let (hub, rereads, send_events) = hub(config, settings, registry)?;
+        Ok(Self { hub, health, rereads, send_events })
     }
 
     /// Fills the caches and reconciles until `stop`, then lets running passes end and logs out of vCenter.
@@ -69,7 +50,7 @@ impl Controllers {
         let Self { hub, health, rereads, send_events } = self;
         let watches = hub.world.watches();
         let background = async {
-            tokio::join!(join_all(watches.iter().map(|watch| watch.run())), hub.accounts.follow(), send_events)
+            tokio::join!(join_all(watches.iter().map(|watch| watch.run())), hub.accounts.file.follow(), send_events)
         };
         let reconcile = async {
             if stop.run_until_cancelled(join_all(watches.iter().map(|watch| watch.synced()))).await.is_none() {
@@ -88,6 +69,35 @@ impl Controllers {
             () = reconcile => {}
         }
     }
+}
+
+/// Also returns the work that it needs done in the background: rereading Secrets, and sending Events.
+pub(crate) fn hub(
+    config: kube::Config,
+    settings: Settings,
+    registry: &mut Registry,
+) -> Result<(Arc<Hub>, Queue, BoxFuture<'static, ()>), kube::Error> {
+    let kube = Kube::new(config, settings.api_rate, Metrics::register(registry))?;
+    let (signals, meters) = (Signals::default(), Meters::register(registry));
+    let world = Arc::new(World::new(&kube, &signals, &settings));
+    let (secrets, rereads) = secrets::Secrets::new(kube.clone(), world.clone(), signals.clone());
+    let (events, send_events) = Recorder::new(kube.clone(), "capv-rs", settings.instance.clone());
+    let hub = Hub {
+        accounts: credentials::Accounts::new(settings.credentials_file.clone(), signals.clone()),
+        vcenters: vcenter::pool(&settings, signals.clone(), meters.clone()),
+        workloads: nodes::Workloads::new(signals.clone()),
+        newborn: Default::default(),
+        module_checks: Default::default(),
+        mender: Mender::new(kube.clone(), events.clone()),
+        settings,
+        kube,
+        signals,
+        world,
+        secrets,
+        events,
+        meters,
+    };
+    Ok((Arc::new(hub), rereads, Box::pin(send_events)))
 }
 
 fn queues(hub: &Arc<Hub>) -> Vec<Queue> {

@@ -3,21 +3,26 @@
 use std::ffi::OsString;
 
 use clap::error::ErrorKind;
-use clap::{Args, FromArgMatches};
+use clap::{Args, FromArgMatches, Subcommand};
 
+use crate::commands::Operation;
 use crate::flags::{Flags, unused};
 
 /// What the process was asked to do.
 #[derive(Debug)]
 pub enum Command {
     /// No subcommand.
-    Manager { flags: Flags, unused: Vec<unused::Notice> },
+    Manager {
+        flags: Box<Flags>,
+        unused: Vec<unused::Notice>,
+    },
+    Operation(Operation),
 }
 
 fn definition() -> clap::Command {
-    Flags::augment_args(clap::Command::new("capv-rs"))
+    Operation::augment_subcommands(Flags::augment_args(clap::Command::new("capv-rs")))
         .version(env!("CARGO_PKG_VERSION"))
-        .about("A Cluster API infrastructure provider for vSphere. Runs the controller manager, with CAPV's flags.")
+        .about("A Cluster API infrastructure provider for vSphere. With no command it runs the controller manager, with CAPV's flags.")
         .after_help(
             "Durations are written as in Go (90s, 1h30m). `_` in a flag's name equals `-`.\n\
              Environment: POD_NAMESPACE (the manager's namespace), POD_NAME, KUBECONFIG, HTTPS_PROXY, NO_PROXY.",
@@ -34,10 +39,13 @@ fn definition() -> clap::Command {
 pub fn parse(args: impl IntoIterator<Item = OsString>) -> Result<Command, clap::Error> {
     let mut definition = definition();
     let matches = definition.try_get_matches_from_mut(args.into_iter().map(with_dashes))?;
+    if matches.subcommand().is_some() {
+        return Operation::from_arg_matches(&matches).map(Command::Operation);
+    }
     let flags = Flags::from_arg_matches(&matches)?;
     flags.check().map_err(|problem| definition.error(ErrorKind::ValueValidation, problem))?;
     let unused = unused::notices(&matches, &flags);
-    Ok(Command::Manager { flags, unused })
+    Ok(Command::Manager { flags: Box::new(flags), unused })
 }
 
 /// `--sync_period=a_b` becomes `--sync-period=a_b`.

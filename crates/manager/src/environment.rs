@@ -39,11 +39,24 @@ pub fn unused() -> impl Iterator<Item = Notice> {
 /// Looks where controller-runtime does. A source that is named but unusable is an error, never a reason to try the next
 /// one, which could be another cluster.
 pub async fn cluster(kubeconfig: Option<&str>) -> Result<Config> {
+    cluster_in(kubeconfig, None).await
+}
+
+/// Whether there is anything for [`cluster`] to find without being told.
+pub fn has_cluster() -> bool {
+    let default = std::env::home_dir().map(|home| home.join(".kube/config"));
+    variable("KUBECONFIG").or(variable("KUBERNETES_SERVICE_HOST")).is_some()
+        || default.is_some_and(|path| path.exists())
+}
+
+/// As [`cluster`], in a context other than the kubeconfig's current one.
+pub async fn cluster_in(kubeconfig: Option<&str>, context: Option<String>) -> Result<Config> {
+    let load = |file| load(file, KubeConfigOptions { context: context.clone(), ..KubeConfigOptions::default() });
     let mut config = if let Some(path) = kubeconfig.filter(|path| !path.is_empty()) {
         load(Kubeconfig::read_from(path)).await.with_context(|| format!("cannot use --kubeconfig {path}"))?
     } else if let Some(paths) = variable("KUBECONFIG") {
         load(Kubeconfig::read()).await.with_context(|| format!("cannot use KUBECONFIG={paths}"))?
-    } else if variable("KUBERNETES_SERVICE_HOST").is_some() {
+    } else if variable("KUBERNETES_SERVICE_HOST").is_some() && context.is_none() {
         Config::incluster().context("cannot use the Pod's service account")?
     } else {
         load(Kubeconfig::read()).await.context("no cluster: pass --kubeconfig or set KUBECONFIG")?
@@ -58,8 +71,7 @@ pub fn client(mut config: Config) -> Result<kube::Client> {
     kube::Client::try_from(config).context("cannot make a client for the management cluster")
 }
 
-async fn load(file: Result<Kubeconfig, kube::config::KubeconfigError>) -> Result<Config> {
-    let options = KubeConfigOptions::default();
+async fn load(file: Result<Kubeconfig, kube::config::KubeconfigError>, options: KubeConfigOptions) -> Result<Config> {
     Config::from_custom_kubeconfig(file.map_err(first_line)?, &options).await.map_err(first_line)
 }
 

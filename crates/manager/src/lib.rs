@@ -2,6 +2,7 @@
 
 mod call;
 mod cli;
+mod commands;
 mod crds;
 mod diagnostics;
 mod environment;
@@ -23,6 +24,7 @@ use cli::Command;
 /// Runs a command line, whose first item is the program's name.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let outcome = match cli::parse(args).unwrap_or_else(|error| error.exit()) {
+        Command::Operation(operation) => return commands::run(&operation),
         Command::Manager { flags, unused } => {
             logging::start(flags.logging_format, flags.v);
             manager::run(&flags, &unused)

@@ -48,11 +48,28 @@ pub trait Watch: Send + Sync {
     fn run(&self) -> BoxFuture<'_, ()>;
     /// Ends once the store has been filled.
     fn synced(&self) -> BoxFuture<'_, ()>;
+    /// Fills the store once, for a caller that does not run the watch.
+    fn fill(&self) -> BoxFuture<'_, Result<()>>;
 }
 
 impl<K: Object> Watch for Cache<K> {
     fn run(&self) -> BoxFuture<'_, ()> {
         Box::pin(self.follow())
+    }
+
+    fn fill(&self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async {
+            let (sender, mut steps) = tokio::sync::mpsc::unbounded_channel();
+            let tell = move |step| sender.send(step).ok().and(None);
+            let list = async {
+                crate::watch::follow(self.kube.client(), &self.selection, &self.store, tell).await;
+                std::future::pending().await
+            };
+            match tokio::select! { step = steps.recv() => step, step = list => step } {
+                Some(Progress::Failed(error)) if !(self.optional && error.is_denied()) => Err(error),
+                _ => Ok(()),
+            }
+        })
     }
 
     fn synced(&self) -> BoxFuture<'_, ()> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use kube::api::{DeleteParams, GetParams, Patch, PatchParams, PostParams, Preconditions};
+use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::Request;
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -81,6 +81,27 @@ impl Kube {
         let (at, params) = (at::<K>(key), GetParams::default());
         let request = if K::metadata_api() { at.get_metadata(&key.name, &params) } else { at.get(&key.name, &params) };
         absent_is_none(self.call("read", key, request).await)
+    }
+
+    /// Reads whatever is at a URL path, which the caller has made safe.
+    pub async fn get_path(&self, path: &str) -> Result<Option<Value>> {
+        let request = http::Request::get(path).body(Vec::new()).map_err(kube::core::request::Error::BuildRequest);
+        absent_is_none(self.send(format!("read {path}"), request).await)
+    }
+
+    /// The objects in the collection at a URL path that carry `label`; none if their kind is not served.
+    pub async fn list_path(&self, collection: &str, label: Option<&str>) -> Result<Vec<Value>> {
+        let mut params = ListParams { label_selector: label.map(str::to_owned), ..ListParams::default().limit(200) };
+        let mut objects = Vec::new();
+        loop {
+            let page = self.send(format!("list {collection}"), Request::new(collection).list(&params)).await;
+            let Some(mut page) = absent_is_none(page)? else { return Ok(objects) };
+            objects.extend(page.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default());
+            match page["metadata"]["continue"].as_str().filter(|token| !token.is_empty()) {
+                Some(token) => params.continue_token = Some(token.to_owned()),
+                None => return Ok(objects),
+            }
+        }
     }
 
     /// The UID of the object that now has this name in `collection`, a URL path.

@@ -1,6 +1,9 @@
 //! The OpenAPI schemas: v1beta2's from the types, and v1beta1's from that.
 
+mod check;
 mod v1beta1;
+
+pub use check::{near_miss, suggestion};
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;

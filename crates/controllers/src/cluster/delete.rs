@@ -58,7 +58,7 @@ impl Clusters {
                 Ok(()) => {}
                 Err(Halt::Kube(error)) => return Err(error),
                 Err(halt) => {
-                    let problem = self.login_problem(&infra, &halt);
+                    let problem = hub.login_problem(Some(&infra), &halt);
                     let why = format!(
                         "Cannot delete the cluster modules: {problem}. Empty spec.clusterModules to leave them"
                     );

@@ -68,7 +68,7 @@ impl Reconciler for Clusters {
             Err(halt) => halt,
         };
         let outcome = if matches!(halt, Halt::NoAccount(_)) { Outcome::Blocked } else { Outcome::Retry };
-        let message = self.login_problem(&infra, &halt);
+        let message = self.0.login_problem(Some(&infra), &halt);
         if matches!(halt, Halt::VCenter(capv_vsphere::Error::Untrusted { .. })) {
             pass.status.set(verified::REFUSED, &message);
         } else if pass.status.says(verified::REFUSED) {
@@ -132,15 +132,6 @@ impl Clusters {
     async fn log_in(&self, infra: &VSphereCluster) -> Flow<Session> {
         let user = vcenter::user::<VSphereCluster>(&infra.key());
         self.0.log_in(&user, &infra.spec.server, &[infra.spec.thumbprint.as_deref()], Some(infra)).await
-    }
-
-    fn login_problem(&self, infra: &VSphereCluster, halt: &Halt) -> String {
-        match halt {
-            Halt::NoAccount(problem) => problem.clone(),
-            Halt::VCenter(error) => vcenter::login_problem(error, &self.0.account_source(Some(infra))),
-            Halt::Kube(error) => error.to_string(),
-            Halt::With(_) => String::new(),
-        }
     }
 
     /// No VM is made before the Secret that can delete it is protected.

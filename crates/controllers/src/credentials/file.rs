@@ -32,6 +32,12 @@ impl CredentialsFile {
         self.current.lock().clone()
     }
 
+    /// For a command, which has the manager's Secret and not its mount.
+    pub fn replace(&self, account: Result<Account, String>) {
+        *self.current.lock() = account;
+    }
+
+    /// Reads the file again and again, for ever.
     pub async fn follow(&self) {
         if let Err(problem) = self.account() {
             tracing::info!("clusters without spec.identityRef cannot log in: {problem}");
@@ -50,7 +56,7 @@ impl CredentialsFile {
     }
 }
 
-fn load(path: &Path) -> Result<Account, String> {
+pub fn load(path: &Path) -> Result<Account, String> {
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes));
     read.map_err(|error| format!("cannot be read: {error}"))
@@ -59,7 +65,7 @@ fn load(path: &Path) -> Result<Account, String> {
 }
 
 /// A problem never quotes the text, which holds a password.
-fn parse(bytes: &[u8]) -> Result<Account, String> {
+pub fn parse(bytes: &[u8]) -> Result<Account, String> {
     #[derive(Deserialize)]
     struct Keys {
         #[serde(alias = "Username", alias = "USERNAME", alias = "userName")]

@@ -1,9 +1,9 @@
 //! The vCenter account of a VSphereCluster: from its Secret, its identity's, or the manager's file.
 
-mod file;
+pub mod file;
 pub mod users;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
@@ -15,7 +15,7 @@ use users::Users;
 
 use crate::halt::{Flow, Halt};
 use crate::world::{SecretMeta, identity_name};
-use crate::{Hub, secrets};
+use crate::{Hub, Settings, secrets};
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Account {
@@ -31,7 +31,7 @@ impl std::fmt::Debug for Account {
 
 impl Account {
     /// The problem, if any, reads as the end of a sentence about the source.
-    fn new(username: Option<&[u8]>, password: Option<&[u8]>) -> Result<Self, String> {
+    pub fn new(username: Option<&[u8]>, password: Option<&[u8]>) -> Result<Self, String> {
         let text = |key: &str, value: Option<&[u8]>| {
             let text = str::from_utf8(value.unwrap_or_default()).ok().filter(|text| !text.contains('\0'));
             let text = text.ok_or_else(|| format!("has a value for the key {key} that is not UTF-8 text"))?;
@@ -50,9 +50,23 @@ pub struct Source {
     pub bundles_in: Vec<String>,
 }
 
+impl Source {
+    pub fn of(settings: &Settings, infra: Option<&VSphereCluster>) -> Self {
+        let name = match infra.and_then(|infra| infra.spec.identity_ref.as_ref()) {
+            Some(identity) => format!("{:?} {} (spec.identityRef)", identity.kind, identity.name),
+            None => format!("the credentials file {}", settings.credentials_file.display()),
+        };
+        let own = infra.filter(|infra| identity_name(infra, IdentityKind::Secret).is_some());
+        let mut bundles_in: Vec<_> = own.map(|infra| infra.key().namespace).into_iter().collect();
+        bundles_in.push(settings.manager_namespace.clone());
+        bundles_in.dedup();
+        Self { name, bundles_in }
+    }
+}
+
 /// The accounts that have been read.
 pub struct Accounts {
-    file: CredentialsFile,
+    pub file: CredentialsFile,
     /// Each lasts as long as the cache holds the version of the Secret that it came from.
     read: tokio::sync::Mutex<HashMap<Key, Read>>,
 }
@@ -66,25 +80,27 @@ impl Accounts {
     pub fn new(file: PathBuf, signals: Signals) -> Self {
         Self { file: CredentialsFile::new(file, signals), read: Default::default() }
     }
+}
 
-    /// Follows the credentials file, for ever.
-    pub async fn follow(&self) {
-        self.file.follow().await;
+/// Whether clusters in a namespace with these labels may use the identity.
+pub fn admits(
+    identity: &VSphereClusterIdentity,
+    namespace: &str,
+    labels: Option<&BTreeMap<String, String>>,
+) -> Result<(), String> {
+    let allowed =
+        identity.spec.allowed_namespaces.as_ref().ok_or("has no spec.allowedNamespaces, so it admits no namespace")?;
+    match labels.map(|labels| allowed.selector.matches(labels)) {
+        Some(Ok(true)) => Ok(()),
+        Some(Err(error)) => Err(format!("has a bad spec.allowedNamespaces.selector: {error}")),
+        _ => Err(format!("does not admit namespace {namespace} in its spec.allowedNamespaces")),
     }
 }
 
 impl Hub {
     /// Where a cluster's account comes from.
     pub fn account_source(&self, infra: Option<&VSphereCluster>) -> Source {
-        let name = match infra.and_then(|infra| infra.spec.identity_ref.as_ref()) {
-            Some(identity) => format!("{:?} {} (spec.identityRef)", identity.kind, identity.name),
-            None => format!("the credentials file {}", self.settings.credentials_file.display()),
-        };
-        let own = infra.filter(|infra| identity_name(infra, IdentityKind::Secret).is_some());
-        let mut bundles_in: Vec<_> = own.map(|infra| infra.key().namespace).into_iter().collect();
-        bundles_in.push(self.settings.manager_namespace.clone());
-        bundles_in.dedup();
-        Source { name, bundles_in }
+        Source::of(&self.settings, infra)
     }
 
     /// The account of `infra`, or without one the manager's.
@@ -125,18 +141,8 @@ impl Hub {
 
     /// Whether clusters in `namespace` may use the identity.
     pub fn admits(&self, identity: &VSphereClusterIdentity, namespace: &str) -> Result<(), String> {
-        let allowed = identity
-            .spec
-            .allowed_namespaces
-            .as_ref()
-            .ok_or("has no spec.allowedNamespaces, so it admits no namespace")?;
         let found = self.world.namespaces.get(&Key::cluster_scoped(namespace));
-        let labels = found.as_ref().map(|found| found.metadata.labels.clone().unwrap_or_default());
-        match labels.map(|labels| allowed.selector.matches(&labels)) {
-            Some(Ok(true)) => Ok(()),
-            Some(Err(error)) => Err(format!("has a bad spec.allowedNamespaces.selector: {error}")),
-            _ => Err(format!("does not admit namespace {namespace} in its spec.allowedNamespaces")),
-        }
+        admits(identity, namespace, found.map(|found| found.metadata.labels.clone().unwrap_or_default()).as_ref())
     }
 
     /// One read serves everyone whom a change of the Secret has woken.

@@ -33,7 +33,7 @@ pub struct Need<'a> {
     pub pool: &'a PoolRef,
 }
 
-fn needs(vm: &VSphereVM) -> impl Iterator<Item = Need<'_>> {
+pub fn needs(vm: &VSphereVM) -> impl Iterator<Item = Need<'_>> {
     let name = vm.metadata.name.as_deref().unwrap_or_default();
     vm.spec.clone.network.devices.iter().enumerate().flat_map(move |(device, spec)| {
         let need = move |(at, pool)| Need { device, key: vm.sibling(&format!("{name}-{device}-{at}")), pool };

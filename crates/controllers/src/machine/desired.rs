@@ -37,7 +37,7 @@ impl Zone {
         Ok(Some(Self { zone, domain }))
     }
 
-    fn place(&self, spec: &mut CloneSpec) {
+    pub fn place(&self, spec: &mut CloneSpec) {
         let (constraint, topology) = (&self.zone.spec.placement_constraint, &self.domain.spec.topology);
         spec.server.clone_from(&self.zone.spec.server);
         spec.datacenter = Some(topology.datacenter.clone());

@@ -11,7 +11,7 @@ use capv_runtime::Object;
 use capv_runtime::store::{Index, Shape};
 use kube::core::ObjectMeta;
 use serde::Deserialize;
-pub use workloads::{Workloads, queue};
+pub use workloads::{Workloads, connect_once, queue};
 
 use crate::conditions::Conditions;
 use crate::reasons::node;

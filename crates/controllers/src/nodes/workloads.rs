@@ -128,6 +128,18 @@ pub fn queue(hub: &Arc<Hub>) -> Queue {
     queue
 }
 
+/// Connects to one cluster without a queue, and waits for the first attempt to end.
+pub async fn connect_once(hub: &Arc<Hub>, cluster: &Key) -> Result<()> {
+    Connecting(hub.clone()).connect(cluster).await?;
+    let changed = Arc::new(tokio::sync::Notify::new());
+    let wake = changed.clone();
+    let reader = hub.signals.reader(move || wake.notify_one());
+    while reader.pass(async { hub.workloads.is_connecting(cluster) }).await {
+        changed.notified().await;
+    }
+    Ok(())
+}
+
 struct Connecting(Arc<Hub>);
 
 impl Work for Connecting {

@@ -29,7 +29,7 @@ fn user(secret: &SecretMeta, user: &impl Object, ruling: Option<Ruling>, establi
     counts.then(|| User { owner: Owner::plain(user), gate, established })
 }
 
-fn rule(hub: &Hub, secret: &SecretMeta) -> Option<Ruling> {
+pub fn rule(hub: &Hub, secret: &SecretMeta) -> Option<Ruling> {
     let users: Vec<User> = match hub.world.users(secret, &hub.settings.manager_namespace) {
         Users::Identity(identity) => {
             let ready = identity.status.as_ref().is_some_and(|status| status.ready == Some(true));

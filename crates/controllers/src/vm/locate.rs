@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use capv_api::VSphereVM;
 use capv_api::names::annotation;
+use capv_api::{VSphereMachine, VSphereVM, VSphereVMStatus};
 use capv_runtime::Object;
 use capv_runtime::client::Part;
 use capv_runtime::reconcile::Outcome;
@@ -16,7 +16,7 @@ use super::marks::{Choice, Marks, Verdict};
 use crate::halt::{Flow, Halt};
 use crate::links;
 use crate::reasons::provisioned;
-use crate::world::{VMS_BY_BIOS_UUID, by_stamp};
+use crate::world::{VMS_BY_BIOS_UUID, World, by_stamp};
 
 /// A name that does not resolve holds nothing.
 fn or_nothing<T: Default>(result: capv_vsphere::Result<T>) -> capv_vsphere::Result<T> {
@@ -26,24 +26,35 @@ fn or_nothing<T: Default>(result: capv_vsphere::Result<T>) -> capv_vsphere::Resu
     }
 }
 
-impl Job<'_> {
-    pub fn marks(&self) -> Marks {
-        let (object, machine) = (&*self.pass.object, self.machine.as_deref());
+impl Marks {
+    /// What the object, its machine and its status say.
+    pub fn of(
+        world: &World,
+        object: &VSphereVM,
+        machine: Option<&VSphereMachine>,
+        status: Option<&VSphereVMStatus>,
+    ) -> Self {
         let noted =
             |name| object.annotation(name).or(machine.and_then(|machine| machine.annotation(name))).map(str::to_owned);
         let stamp = noted(annotation::STAMP);
         let bios_uuid = object.spec.bios_uuid.as_deref().or(machine.and_then(links::bios_uuid)).map(str::to_owned);
-        let is_shared = |stamp: &String| {
-            self.hub.world.vms.find(&by_stamp(), &[stamp]).iter().any(|other| other.key() != object.key())
-        };
-        Marks {
+        let is_shared =
+            |stamp: &String| world.vms.find(&by_stamp(), &[stamp]).iter().any(|other| other.key() != object.key());
+        Self {
             uid: object.metadata.uid.clone().unwrap_or_default(),
             instance_uuid: noted(annotation::INSTANCE_UUID),
-            moref: self.memory.vm.clone().or(self.pass.status.vm_ref.as_ref().and_then(|text| text.parse().ok())),
+            moref: status.and_then(|status| status.vm_ref.as_ref()?.parse().ok()),
             stamp_is_shared: bios_uuid.is_none() && stamp.as_ref().is_some_and(is_shared),
             bios_uuid,
             stamp,
         }
+    }
+}
+
+impl Job<'_> {
+    pub fn marks(&self) -> Marks {
+        let marks = Marks::of(&self.hub.world, &self.pass.object, self.machine.as_deref(), Some(&self.pass.status));
+        Marks { moref: self.memory.vm.clone().or(marks.moref), ..marks }
     }
 
     /// The object's VM, watched from now on. `None` means that vCenter has none and no clone of ours is on its way.

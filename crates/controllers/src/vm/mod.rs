@@ -13,7 +13,7 @@ mod locate;
 mod marks;
 mod options;
 mod plan;
-mod request;
+pub mod request;
 mod tasks;
 
 use std::collections::HashMap;
@@ -24,6 +24,7 @@ use capv_runtime::cache::Cache;
 use capv_runtime::reconcile::{Gate, Outcome, Pass, Reconciler};
 use capv_runtime::{Error, Key, Object, Result};
 use job::{Job, Memory};
+pub use marks::{Choice, Marks};
 use parking_lot::Mutex;
 
 use crate::conditions::{self, Conditions, Summary};

@@ -16,21 +16,28 @@ type Failure = (Reason, &'static str, Error);
 const ZONE: &str = "spec.";
 const DOMAIN: &str = "The VSphereFailureDomain's spec.";
 
+/// Records in `status` what has passed, and returns what has not.
+pub async fn check(
+    session: &Session,
+    zone: &VSphereDeploymentZoneSpec,
+    domain: &VSphereFailureDomainSpec,
+    status: &mut VSphereDeploymentZoneStatus,
+) -> Result<(), Failure> {
+    let checker = Checker { session, topology: &domain.topology };
+    let pool = checker.placement(zone).await?;
+    status.set(placement::READY, "");
+    checker.failure_domain(domain, pool).await?;
+    status.set(validated::VALIDATED, "");
+    Ok(())
+}
+
 pub async fn run(
     session: &Session,
     zone: &VSphereDeploymentZoneSpec,
     domain: &VSphereFailureDomainSpec,
     status: &mut VSphereDeploymentZoneStatus,
 ) -> Flow<()> {
-    let checker = Checker { session, topology: &domain.topology };
-    let checks = async {
-        let pool = checker.placement(zone).await?;
-        status.set(placement::READY, "");
-        checker.failure_domain(domain, pool).await?;
-        status.set(validated::VALIDATED, "");
-        Ok::<(), Failure>(())
-    };
-    match checks.await {
+    match check(session, zone, domain, status).await {
         Ok(()) => Ok(()),
         // A question that vCenter did not answer says nothing against the zone.
         Err((_, _, error)) if is_connection(&error) || !matches!(error, Error::Invalid { .. }) => Err(error.into()),

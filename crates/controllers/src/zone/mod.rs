@@ -10,6 +10,7 @@ use capv_runtime::ownership::{Owner, Wanted, references};
 use capv_runtime::reconcile::{Gate, Outcome, Pass, Reconciler, confirm};
 use capv_runtime::{Error, Key, Object, Result};
 use capv_vsphere::Session;
+pub use checks::check;
 
 use crate::conditions::{self, Conditions, Summary};
 use crate::credentials::Source;

@@ -11,7 +11,8 @@ fn attempt(line: &str) -> Result<Command, clap::Error> {
 }
 
 fn manager(line: &str) -> (Flags, Vec<String>) {
-    let Command::Manager { flags, unused } = attempt(line).unwrap();
+    let Command::Manager { flags, unused } = attempt(line).unwrap() else { panic!("{line} is not the manager") };
+    let flags = *flags;
     (flags, unused.into_iter().map(|notice| notice.setting).collect())
 }
 

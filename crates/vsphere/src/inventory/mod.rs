@@ -2,6 +2,7 @@
 
 mod glob;
 mod kind;
+mod listing;
 mod narrow;
 mod walk;
 
