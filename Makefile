@@ -13,7 +13,7 @@ BIN = $(CURDIR)/target/e2e-bin
 
 .DEFAULT_GOAL := help
 .PHONY: e2e-swap
-.PHONY: help build demo dev test e2e e2e-kind e2e-flavors lint crds release tools need-rust need-go
+.PHONY: help build demo dev test e2e e2e-kind e2e-flavors bench lint crds release tools need-rust need-go
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -42,6 +42,11 @@ e2e-kind: need-go ## Run the healing, Node and move scenarios in kind, against t
 
 e2e-flavors: tools build ## Bring up the cluster flavours that `make e2e` leaves out
 	$(GO_TEST) ./install -run TestOtherFlavors $(ARGS) -flavors
+
+bench: need-rust tools ## Measure calls, writes, CPU and memory; ARGS=-h lists the options
+	$(CARGO) build --locked --release -p capv-rs
+	$(GO) -C e2e build -o "$(BIN)/bench" ./cmd/bench
+	@"$(BIN)/bench" -binary "$${CARGO_TARGET_DIR:-target}/release/capv-rs" $(ARGS)
 
 e2e-swap: tools build ## Swap live with CAPV and back; needs CAPV_MANAGER and CAPV_MANIFEST
 	CAPV_MANAGER="$(abspath $(CAPV_MANAGER))" CAPV_MANIFEST="$(abspath $(CAPV_MANIFEST))" $(GO_TEST) -tags capv ./swap -run Live $(ARGS)

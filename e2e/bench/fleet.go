@@ -1,0 +1,139 @@
+package bench
+
+// The clusters and machines of a bed.
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/dynamic"
+
+	"capv-rs/e2e/fixture"
+	"capv-rs/e2e/object"
+	"capv-rs/e2e/vcenter"
+)
+
+const (
+	namespace          = "default"
+	machinesPerCluster = 10
+	// clients is how many requests the benchmark has under way at once.
+	clients = 8
+)
+
+type fleet struct {
+	*bed
+	clusters []*fixture.Cluster
+	// made numbers the machines, so that no name is used twice.
+	made int
+
+	infrastructure, vsphereMachines *view
+}
+
+func newFleet(b *bed) (*fleet, error) {
+	client, err := dynamic.NewForConfig(b.server.Config)
+	if err != nil {
+		return nil, err
+	}
+	f := &fleet{bed: b}
+	if f.infrastructure, err = watch(b.ctx, client, object.VSphereCluster, "vsphereclusters"); err != nil {
+		return nil, err
+	}
+	f.vsphereMachines, err = watch(b.ctx, client, object.VSphereMachine, "vspheremachines")
+	return f, err
+}
+
+// addClusters makes clusters without a kubeconfig Secret, so nobody looks for their Nodes.
+func (f *fleet) addClusters(count int) error {
+	site := fixture.Site{
+		Server: f.vc.Server(), Thumbprint: f.vc.Thumbprint(), Username: vcenter.Username, Password: vcenter.Password,
+		Workload: fixture.NoWorkload,
+		MachineSpec: object.Map{
+			"server": f.vc.Server(), "thumbprint": f.vc.Thumbprint(),
+			"template": vcenter.Template, "datacenter": vcenter.Datacenter, "folder": vcenter.Folder,
+			"datastore": vcenter.Datastore, "resourcePool": vcenter.ResourcePool,
+			"network": object.Map{"devices": object.List{fixture.DHCP(vcenter.Network)}},
+		},
+	}
+	for i := range count {
+		f.clusters = append(f.clusters, fixture.NewCluster(fmt.Sprintf("c%d", i), site))
+	}
+	err := each(f.clusters, clients, func(c *fixture.Cluster) error { return f.create(c.Credentials, c.Bootstrap, c.Infra, c.Cluster) })
+	if err != nil {
+		return err
+	}
+	return f.await("clusters provisioned", count, func() (int, error) { return f.infrastructure.count(isProvisioned), nil })
+}
+
+// addMachines makes machines, ten to a cluster, and waits until each has its VM.
+func (f *fleet) addMachines(count int) ([]*fixture.Machine, error) {
+	before := f.vsphereMachines.count(isProvisioned)
+	var machines []*fixture.Machine
+	for i := range count {
+		machines = append(machines, f.clusters[i/machinesPerCluster].Worker(fmt.Sprintf("m%d", f.made)))
+		f.made++
+	}
+	creating := inBackground(func() error {
+		return each(machines, clients, func(m *fixture.Machine) error { return f.create(m.Objects()...) })
+	})
+	return machines, f.await("machines provisioned", count, func() (int, error) {
+		return f.vsphereMachines.count(isProvisioned) - before, creating()
+	})
+}
+
+// removeMachines deletes Machines, and waits until their VSphereMachines are gone.
+func (f *fleet) removeMachines(machines []*fixture.Machine) error {
+	before := f.vsphereMachines.count(exists)
+	deleting := inBackground(func() error {
+		return each(machines, clients, func(m *fixture.Machine) error { return f.server.Client.Delete(f.ctx, m.Machine.Unstructured) })
+	})
+	return f.await("machines deleted", len(machines), func() (int, error) { return before - f.vsphereMachines.count(exists), deleting() })
+}
+
+// expectVMs keeps a provider from being timed for work that it only claims to have done.
+func (f *fleet) expectVMs(machines []*fixture.Machine, each int) error {
+	named := map[string]int{}
+	for _, vm := range f.vc.VMs() {
+		named[vm.Name]++
+	}
+	if i := slices.IndexFunc(machines, func(m *fixture.Machine) bool { return named[m.Name] != each }); i >= 0 {
+		return fmt.Errorf("vCenter has %d VMs named %s, and should have %d", named[machines[i].Name], machines[i].Name, each)
+	}
+	return nil
+}
+
+func (f *fleet) create(objects ...object.Object) error {
+	for _, o := range objects {
+		o.SetNamespace(namespace)
+		if err := f.server.Client.Create(f.ctx, o.Unstructured); err != nil {
+			return fmt.Errorf("creating %s: %w", o, err)
+		}
+	}
+	return nil
+}
+
+func clustersFor(machines int) int { return (machines + machinesPerCluster - 1) / machinesPerCluster }
+
+func each[T any](items []T, atOnce int, do func(T) error) error {
+	group, failed := errgroup.WithContext(context.Background())
+	group.SetLimit(atOnce)
+	for _, item := range items {
+		if failed.Err() == nil {
+			group.Go(func() error { return do(item) })
+		}
+	}
+	return group.Wait()
+}
+
+// inBackground returns a function that reports the failure of work, if it has failed by then.
+func inBackground(work func() error) func() error {
+	ctx, fail := context.WithCancelCause(context.Background())
+	go func() { fail(work()) }()
+	return func() error {
+		if err := context.Cause(ctx); err != context.Canceled {
+			return err
+		}
+		return nil
+	}
+}

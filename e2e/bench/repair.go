@@ -1,0 +1,88 @@
+package bench
+
+// How fast a settled fleet heals, and what a flood of damage does to a new machine.
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"capv-rs/e2e/fixture"
+)
+
+const (
+	repairSamples = 200
+	// strippers outnumber the provider's calls in flight, so that damage piles up.
+	strippers = 128
+)
+
+// Repair is about the finalizers of VSphereMachines.
+type Repair struct {
+	Machines int `json:"machines"`
+	// These are of removals one at a time, from the watch event that shows the loss to the one that shows the return.
+	Samples  int     `json:"samples"`
+	MedianMs float64 `json:"medianMs"`
+	P99Ms    float64 `json:"p99Ms"`
+	// Then all are stripped at once. A machine is created at the end of that, when Backlog of them are still bare.
+	// Both times count from there.
+	Backlog           int     `json:"backlog"`
+	NewMachineSeconds float64 `json:"newMachineSeconds"`
+	BacklogSeconds    float64 `json:"backlogSeconds"`
+}
+
+func (b *bed) repair(machines []*fixture.Machine, result *Repair) error {
+	view := b.fleet.vsphereMachines
+	strip := func(m *fixture.Machine) error {
+		return b.server.Client.Patch(b.ctx, m.Infra.Copy().Unstructured, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))
+	}
+	repaired := func() (int, error) { return len(view.repaired()), nil }
+
+	b.say("removing finalizers one at a time")
+	samples := min(repairSamples, len(machines))
+	for i := range samples {
+		if err := strip(machines[i*len(machines)/samples]); err != nil {
+			return err
+		}
+		if err := b.await("finalizers back", i+1, repaired); err != nil {
+			return err
+		}
+	}
+	times := view.repaired()
+	measured := Repair{Machines: len(machines), Samples: samples, MedianMs: percentileMs(times, 50), P99Ms: percentileMs(times, 99)}
+	b.say("median %.0f ms, 99th percentile %.0f ms; removing all at once", measured.MedianMs, measured.P99Ms)
+
+	if err := each(machines, strippers, strip); err != nil {
+		return err
+	}
+	start := time.Now()
+	measured.Backlog = view.count(isStripped)
+	healed := make(chan error, 1)
+	go func() {
+		err := b.await("finalizers back", samples+len(machines), repaired)
+		measured.BacklogSeconds = time.Since(start).Seconds()
+		healed <- err
+	}()
+	newcomer, err := b.fleet.addMachines(1)
+	if err != nil {
+		return err
+	}
+	measured.NewMachineSeconds = time.Since(start).Seconds()
+	if err := <-healed; err != nil {
+		return err
+	}
+	*result = measured
+	b.say("a new machine took %.1f s, and a backlog of %d took %.1f s", result.NewMachineSeconds, result.Backlog, result.BacklogSeconds)
+	if err := b.fleet.removeMachines(newcomer); err != nil {
+		return err
+	}
+	return b.settle(longestSettling)
+}
+
+// percentileMs goes by the nearest rank.
+func percentileMs(times []time.Duration, percent float64) float64 {
+	rank := int(math.Ceil(percent * float64(len(times)) / 100))
+	return slices.Sorted(slices.Values(times))[rank-1].Seconds() * 1000
+}
