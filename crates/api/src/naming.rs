@@ -2,8 +2,9 @@
 //!
 //! A machine's VSphereVM is found by computing the name again, so the result must be the same as CAPV's.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
-use std::thread;
+use std::{mem, thread};
 
 use gtmpl_ng::{Context, FuncError, Limits, Template, Value};
 
@@ -15,6 +16,35 @@ pub(crate) const MAX_WINDOWS_NAME: usize = 15;
 const MAX_TEMPLATE: usize = 4096;
 /// The engine recurses once per level of nesting. Only the pages that it touches take memory.
 const STACK: usize = 64 << 20;
+/// How many names make a generation of [`Memo`].
+const REMEMBERED: usize = 1024;
+
+/// Rendered names, by template and Machine name. Every pass asks for its machine's several times, and rendering
+/// starts a thread. A name that is not asked for within two generations is dropped.
+#[derive(Default)]
+struct Memo {
+    recent: HashMap<(String, String), String>,
+    older: HashMap<(String, String), String>,
+}
+
+thread_local! {
+    static MEMO: RefCell<Memo> = RefCell::default();
+}
+
+impl Memo {
+    fn render(&mut self, template: &str, machine_name: &str) -> Result<String, Error> {
+        let key = (template.to_owned(), machine_name.to_owned());
+        if let Some(name) = self.recent.get(&key) {
+            return Ok(name.clone());
+        }
+        let name = self.older.remove(&key).map_or_else(|| render(template, machine_name), Ok)?;
+        if self.recent.len() >= REMEMBERED {
+            self.older = mem::take(&mut self.recent);
+        }
+        self.recent.insert(key, name.clone());
+        Ok(name)
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -31,7 +61,7 @@ pub enum Error {
 pub fn vm_name(machine_name: &str, spec: &VSphereMachineSpec) -> Result<String, Error> {
     let template = spec.naming.template.as_deref().filter(|template| !template.is_empty());
     let mut name = match template {
-        Some(template) => render(template, machine_name)?,
+        Some(template) => MEMO.with_borrow_mut(|memo| memo.render(template, machine_name))?,
         None => machine_name.to_owned(),
     };
     // The length of the Machine's name decides, not that of the result.
@@ -112,4 +142,21 @@ fn is_dns_subdomain(name: &str) -> bool {
         let allowed = part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
         allowed && !part.is_empty() && !part.starts_with('-') && !part.ends_with('-')
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_memo_is_bounded_and_keeps_templates_and_machines_apart() {
+        let mut memo = Memo::default();
+        for round in 0..=REMEMBERED {
+            for prefix in ["a", "b", "a"] {
+                let name = memo.render(&format!("{prefix}-{{{{ .machine.name }}}}"), &round.to_string());
+                assert_eq!(name, Ok(format!("{prefix}-{round}")));
+            }
+        }
+        assert_eq!((memo.recent.len(), memo.older.len()), (2, REMEMBERED));
+    }
 }
