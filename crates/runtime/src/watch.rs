@@ -17,6 +17,8 @@ use crate::{Error, Key, Object};
 
 /// Small pages keep a list's text from setting the peak of memory.
 const PAGE_SIZE: u32 = 50;
+/// Nodes are large, and every workload cluster lists its own at once when the manager starts.
+const NODE_PAGE_SIZE: u32 = 10;
 /// The server ends a watch after this many seconds, which is also how soon a dead connection is noticed.
 const WATCH_SECONDS: u32 = 90;
 const PAGE_DEADLINE: Duration = Duration::from_secs(60);
@@ -114,7 +116,8 @@ pub async fn follow<K: Object>(
         Some(namespace) => Api::namespaced_with(client, namespace, &()),
         None => Api::all(client),
     };
-    let mut config = watcher::Config::default().page_size(PAGE_SIZE).timeout(WATCH_SECONDS);
+    let page_size = if K::plural(&()) == "nodes" { NODE_PAGE_SIZE } else { PAGE_SIZE };
+    let mut config = watcher::Config::default().page_size(page_size).timeout(WATCH_SECONDS);
     config.label_selector = selection.label.map(str::to_owned);
     let mut events = pin!(watcher::watcher(api, config));
     let action = || format!("watch {}", K::plural(&()));
