@@ -7,7 +7,12 @@ use anyhow::{Context, Result};
 use capv_controllers::{Controllers, Settings};
 use capv_runtime::health::Health;
 use capv_runtime::leader::Term;
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric};
+use prometheus_client::metrics::MetricType;
+use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
+use tokio::runtime::RuntimeMetrics;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
@@ -31,6 +36,7 @@ impl Worker {
         registry: &mut Registry,
     ) -> Result<Self> {
         let runtime = crate::manager::runtime()?;
+        registry.register_collector(Box::new(Tasks(runtime.metrics())));
         let (client, controllers) = {
             // A client's background task stays with the runtime that it was made in.
             let _inside = runtime.enter();
@@ -92,6 +98,18 @@ impl Worker {
     /// Completes when nothing of the work runs any more.
     pub async fn stopped(&self) {
         self.stopped.cancelled().await;
+    }
+}
+
+/// Counts the work's tasks, as `go_goroutines` would, so that a leak shows.
+#[derive(Debug)]
+struct Tasks(RuntimeMetrics);
+
+impl Collector for Tasks {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> std::fmt::Result {
+        let help = "Passes, watches and connections that are alive.";
+        let metric = encoder.encode_descriptor("capv_async_tasks", help, None, MetricType::Gauge)?;
+        ConstGauge::new(self.0.num_alive_tasks() as i64).encode(metric)
     }
 }
 
