@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use crate::metrics::Metrics;
-use crate::{Error, Key, Object, Result};
+use crate::{Error, Key, Lean, Object, Result};
 
 const DEADLINE: Duration = Duration::from_secs(30);
 /// Every call in flight holds a connection, and its buffers.
@@ -162,7 +162,9 @@ impl Kube {
         };
         let success = if method == http::Method::POST { 201 } else { 200 };
         self.metrics.api_call(method.as_str(), answer.as_ref().map_or_else(Error::code, |_| Some(success)));
-        serde_json::from_str(&answer?).map_err(|_| failed("the answer is not JSON".to_owned()))
+        serde_json::from_str(&answer?)
+            .map(|Lean(object)| object)
+            .map_err(|_| failed("the answer is not JSON".to_owned()))
     }
 }
 

@@ -13,6 +13,7 @@ pub mod events;
 pub mod health;
 mod key;
 pub mod leader;
+mod lean;
 pub mod mender;
 mod meta;
 pub mod metrics;
@@ -26,4 +27,5 @@ pub mod watch;
 
 pub use error::{Error, Result};
 pub use key::{Key, Object};
+pub use lean::Lean;
 pub use meta::Meta;

@@ -13,10 +13,10 @@ use serde_json::Value;
 
 use crate::meta::named_after;
 use crate::store::Store;
-use crate::{Error, Key, Object};
+use crate::{Error, Key, Lean, Object};
 
 /// Small pages keep a list's text from setting the peak of memory.
-const PAGE_SIZE: u32 = 50;
+const PAGE_SIZE: u32 = 20;
 /// Nodes are large, and every workload cluster lists its own at once when the manager starts.
 const NODE_PAGE_SIZE: u32 = 10;
 /// The server ends a watch after this many seconds, which is also how soon a dead connection is noticed.
@@ -67,7 +67,7 @@ enum Decoded<K> {
 
 impl<'de, K: Object> Deserialize<'de> for Decoded<K> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut object = Value::deserialize(deserializer)?;
+        let Lean(mut object) = Lean::deserialize(deserializer)?;
         match decode(&mut object) {
             Ok(object) => Ok(Self::Whole(Box::new(object))),
             Err(why) => Deserialize::deserialize(object.get("metadata").unwrap_or(&Value::Null))

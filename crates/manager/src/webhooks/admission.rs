@@ -5,7 +5,8 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use capv_api::admission::{self, MUTATED_KINDS, Refusal, VALIDATED_KINDS};
 use capv_api::names::V1BETA2;
-use serde::Deserialize;
+use capv_runtime::Lean;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use super::{Rejection, Reviewer};
@@ -19,10 +20,19 @@ const KIND: &str = "AdmissionReview";
 struct Request {
     uid: String,
     operation: Operation,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "lean")]
     object: Value,
+    #[serde(default, deserialize_with = "lean_if_any")]
     old_object: Option<Value>,
     dry_run: Option<bool>,
+}
+
+fn lean<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
+    Ok(Lean::deserialize(deserializer)?.0)
+}
+
+fn lean_if_any<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Ok(Some(lean(deserializer)?).filter(|object| !object.is_null()))
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
