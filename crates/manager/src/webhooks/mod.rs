@@ -3,6 +3,7 @@
 mod admission;
 mod conversion;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -27,6 +28,8 @@ const LARGEST_ADMISSION: usize = 7 << 20;
 const LARGEST_CONVERSION: usize = 128 << 20;
 /// Reviews above this size take turns, so that together they cannot exhaust memory.
 const LARGE: usize = 256 << 10;
+/// Reviews up to this size are quick, and are spared a thread with its stack and allocator arena.
+const SMALL: usize = 32 << 10;
 const LONGEST_SILENCE: Duration = Duration::from_secs(10);
 
 /// Why a request was not reviewed at all.
@@ -122,6 +125,10 @@ impl Shared {
             _ => self.large.clone().acquire_owned().await.ok(),
         };
         let bytes = read(body, stated.unwrap_or(0), limit).await?;
+        if bytes.len() <= SMALL {
+            let review = catch_unwind(AssertUnwindSafe(|| reviewer(&bytes)));
+            return review.unwrap_or_else(|_| Err(Rejection::internal("it panicked")));
+        }
 
         // Off the serving thread: a long list must not delay the probes or the Lease.
         let thread = self.threads.clone().acquire_owned().await;
