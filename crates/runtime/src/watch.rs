@@ -18,7 +18,7 @@ use crate::{Error, Key, Lean, Object};
 /// Small pages keep a list's text from setting the peak of memory.
 const PAGE_SIZE: u32 = 20;
 /// Nodes are large, and every workload cluster lists its own at once when the manager starts.
-const NODE_PAGE_SIZE: u32 = 10;
+const NODE_PAGE_SIZE: u32 = 5;
 /// The server ends a watch after this many seconds, which is also how soon a dead connection is noticed.
 const WATCH_SECONDS: u32 = 90;
 const PAGE_DEADLINE: Duration = Duration::from_secs(60);
