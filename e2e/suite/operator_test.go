@@ -110,6 +110,7 @@ func TestCheckNamesFileLineAndFieldBeforeAnythingIsCreated(t *testing.T) {
 	calls := w.VCenter.TotalCalls()
 	mentions(t, "offline", operate(t, w, 1, nil, "check", "--offline", "-f", file), "2 errors, 0 warnings.")
 	equal(t, "calls when offline", w.VCenter.TotalCalls(), calls)
+	mentions(t, "an empty file", operate(t, w, 2, []byte("---\n"), "check", "-f", "-"), "no objects")
 	mentions(t, "a missing file", operate(t, w, 2, nil, "check", "-f", "no-such.yaml"), "cannot read no-such.yaml")
 
 	logins := w.VCenter.Calls()["Login"]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use capv_controllers::inspect::check::{self, Finding, Severity};
 use serde::Serialize;
 
@@ -40,6 +40,8 @@ pub async fn run(arguments: &Arguments) -> Result<usize> {
     let Arguments { files, offline, common } = arguments;
     let manifests: Vec<Manifest> =
         files.iter().map(|path| manifests::read(path)).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    // A failed export leaves an empty file, which must not pass for a clean one.
+    ensure!(files.is_empty() || !manifests.is_empty(), "there are no objects in {}", files[0].display());
     // Manifests are often checked before there is a management cluster.
     let optional = !files.is_empty()
         && common.kubeconfig.is_none()

@@ -153,7 +153,12 @@ impl<'de> Visitor<'de> for NodeVisitor {
         f.write_str("a value that JSON can hold")
     }
 
-    scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_str(&str));
+
+    /// kubectl sends `4.0` as `4`.
+    fn visit_f64<E>(self, value: f64) -> Result<Node, E> {
+        Ok(Node::Scalar(if value as i64 as f64 == value { (value as i64).into() } else { value.into() }))
+    }
 
     fn visit_unit<E>(self) -> Result<Node, E> {
         Ok(Node::Scalar(Value::Null))
@@ -176,7 +181,7 @@ impl<'de> Visitor<'de> for NodeVisitor {
 mod tests {
     use super::*;
 
-    const FILE: &str = "# two objects\n---\n---\nkind: A\nspec:\n  devices:\n  - name: é\n  - name: b\n---\n\n---\nkind: List\nitems:\n- kind: B\n  n: 7\n";
+    const FILE: &str = "# two objects\n---\n---\nkind: A\nspec:\n  devices:\n  - name: é\n  - name: b\n---\n\n---\nkind: List\nitems:\n- kind: B\n  n: 7.0\n";
 
     #[test]
     fn every_way_of_saving_gives_the_same_objects_and_lines() {
