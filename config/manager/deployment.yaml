@@ -60,11 +60,13 @@ spec:
               port: healthz
             timeoutSeconds: 5
             failureThreshold: 6
-          # No limits: memory follows the number of machines.
+          # From docs/performance.md. No CPU limit: throttling would delay the webhooks and the Lease.
           resources:
             requests:
               cpu: 10m
               memory: 64Mi
+            limits:
+              memory: 512Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
