@@ -1,0 +1,142 @@
+package features
+
+import (
+	"strings"
+	"testing"
+
+	"capv-rs/e2e/env"
+	"capv-rs/e2e/fixture"
+	"capv-rs/e2e/harness"
+	"capv-rs/e2e/object"
+	"capv-rs/e2e/vcenter"
+)
+
+const trustLabel = object.Ours + "trust"
+
+func bundle(name, pem string) object.Object {
+	return object.New(object.ConfigMap, name, Map{"data": Map{"ca.crt": pem}}).Label(trustLabel, "true")
+}
+
+func unpinned(cluster *fixture.Cluster) *fixture.Cluster {
+	cluster.Infra.Set("spec.thumbprint", nil)
+	return cluster
+}
+
+func waitVerified(w *harness.World, cluster *fixture.Cluster, status, reason string, texts ...string) object.Object {
+	return w.WaitCondition(object.VSphereCluster, cluster.Name, "VCenterVerified", status, reason, texts...)
+}
+
+func TestCABundlesFollowTheirLabelAndStayInTheirNamespace(t *testing.T) {
+	w := harness.New(t, harness.Flags("--namespace="))
+	w.SetFileCredentials("file", account(w, "file")["password"])
+	w.WaitSynced()
+	ca, otherCA := w.VCenter.CA(), w.AddVCenter(vcenter.Options{}).CA()
+
+	// The provider has never seen this namespace.
+	tenant := w.Neighbour()
+	own, withFile, pinned, stranger := unpinned(newCluster(w)), unpinned(newCluster(w)), newCluster(w), unpinned(newCluster(w))
+	own.Credentials.Set("stringData", account(w, "tenant"))
+	withFile.Infra.Set("spec.identityRef", nil)
+	pinned.Infra.Set("spec.thumbprint", strings.Repeat("AB:", 31)+"AB")
+	tenant.Create(own, withFile, pinned)
+	w.Create(stranger)
+	refused := func(w *harness.World, cluster *fixture.Cluster, texts ...string) {
+		waitVerified(w, cluster, "False", "Refused", append(texts, w.VCenter.Thumbprint(), "spec.thumbprint", trustLabel)...)
+	}
+	refused(tenant, own, "namespace "+tenant.Namespace+" or "+env.ManagerNamespace)
+	refused(tenant, withFile, "namespace "+env.ManagerNamespace)
+	refused(tenant, pinned, "does not match")
+	refused(w, stranger)
+	equal(t, "logins", w.VCenter.Calls()["Login"], 0)
+
+	// As a Windows editor saves it, after another CA.
+	tenant.Create(bundle("vcenter", "\ufeff"+strings.ReplaceAll(otherCA+ca, "\n", "\r\n")))
+	waitVerified(tenant, own, "True", "TrustedCA")
+	machine := own.Worker("a")
+	provision(tenant, machine)
+	w.Settle()
+	refused(tenant, withFile)
+	refused(tenant, pinned)
+	refused(w, stranger)
+	equal(t, "logins", w.VCenter.Calls()["Login"], 1)
+
+	trusted := func() {
+		waitVerified(tenant, own, "True", "TrustedCA")
+		tenant.WaitCondition(object.VSphereVM, machine.Name, "VCenterAvailable", "True", "")
+	}
+	distrusted := func(texts ...string) {
+		refused(tenant, own, texts...)
+		tenant.WaitCondition(object.VSphereVM, machine.Name, "VCenterAvailable", "False", "", w.VCenter.Thumbprint())
+		waitSessions(w, map[string]int{"tenant": 0})
+	}
+	tenant.Patch(object.ConfigMap, "vcenter", Map{"data": Map{"ca.crt": "to be filled in"}})
+	distrusted("holds no PEM certificate")
+	tenant.Patch(object.ConfigMap, "vcenter", Map{"data": Map{"ca.crt": otherCA}, "binaryData": Map{"more": []byte(ca)}})
+	trusted()
+	tenant.Patch(object.ConfigMap, "vcenter", object.Labels(trustLabel, nil))
+	distrusted()
+
+	createAtHome(w, bundle(w.Namespace, ca))
+	trusted()
+	waitVerified(tenant, withFile, "True", "TrustedCA")
+	waitVerified(w, stranger, "True", "TrustedCA")
+	w.Settle()
+	refused(tenant, pinned, "does not match")
+}
+
+func TestAfterARenewalTheClustersThumbprintAloneIsChanged(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	cluster := start(w, newCluster(w))
+	waitVerified(w, cluster, "True", "Pinned")
+	template := cluster.Template("t", Map{"server": w.VCenter.Server(), "thumbprint": w.VCenter.Thumbprint()})
+	deployment := cluster.Deployment("md", template, 1)
+	// Its Node lets core count the control plane as initialized, without which it makes no worker.
+	inheriting := cluster.ControlPlane("a")
+	w.Patch(object.Secret, cluster.Bootstrap.GetName(), Map{"stringData": Map{"value": fixture.CloudConfig(harness.SharedWorkload)}})
+	w.Create(inheriting, template, deployment)
+	before := w.WaitMachines(2).Names()
+
+	w.Must(w.VCenter.RenewCertificate())
+	presented := w.VCenter.Thumbprint()
+	waitVerified(w, cluster, "False", "Refused", "does not match", "spec.thumbprint on the VSphereCluster to "+presented)
+	for _, name := range before {
+		w.WaitCondition(object.VSphereVM, name, "VCenterAvailable", "False", "", presented)
+		equal(t, "Ready of "+name, w.Get(object.VSphereMachine, name).Is("Ready"), true)
+	}
+
+	w.Patch(object.VSphereCluster, cluster.Name, Map{"spec": Map{"thumbprint": presented}})
+	waitVerified(w, cluster, "True", "Pinned")
+	w.Patch(object.MachineDeployment, deployment.GetName(), Map{"spec": Map{"replicas": 2}})
+	w.WaitMachines(3)
+	for _, name := range before {
+		w.WaitReady(object.VSphereVM, name)
+	}
+	equal(t, "clones and destroys", List{len(w.VCenter.Tasks("CloneVM_Task")), len(w.VCenter.Tasks("Destroy_Task"))}, List{3, 0})
+	w.DeleteCluster(cluster.Name)
+	equal(t, "VMs", len(w.VCenter.VMs()), 0)
+}
+
+func TestAnUnverifiedServerIsShownWithTheWaysToTrustIt(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t, harness.Flags("--require-verified-tls=false"))
+	cluster := start(w, unpinned(newCluster(w)))
+	warned := waitVerified(w, cluster, "False", "Unverified", "spec.thumbprint on the VSphereCluster to "+w.VCenter.Thumbprint(), trustLabel)
+	equal(t, "Ready", warned.Is("Ready"), true)
+	pin := func(thumbprint string) {
+		w.Patch(object.VSphereCluster, cluster.Name, Map{"spec": Map{"thumbprint": thumbprint}})
+	}
+
+	// A pin is enforced without the flag too.
+	pin(strings.Repeat("AB:", 19) + "AB")
+	waitVerified(w, cluster, "False", "Refused", w.VCenter.Thumbprint())
+
+	// The refusal is withdrawn even while something else is wrong.
+	secret := cluster.Credentials.GetName()
+	w.Patch(object.Secret, secret, Map{"stringData": Map{"password": "not-the-password"}})
+	pin(strings.ToLower(w.VCenter.ThumbprintSHA1()))
+	rejected := w.WaitCondition(object.VSphereCluster, cluster.Name, "VCenterAvailable", "False", "", "rejected")
+	equal(t, "VCenterVerified", rejected.Condition("VCenterVerified").String(), "absent")
+	w.Patch(object.Secret, secret, Map{"stringData": Map{"password": vcenter.Password}})
+	waitVerified(w, cluster, "True", "Pinned")
+}
