@@ -61,9 +61,10 @@ impl Session {
         self.server.slots.reserve(user)
     }
 
-    /// Hands on a reservation that will not be used, or leaves the queue, without waiting for it to lapse.
+    /// Hands on a reservation that will not be used, without waiting for it to lapse.
+    /// A place in the queue is kept: a user whose reservation lapsed has one, and nothing else would wake it.
     pub fn unreserve(&self, user: &str) {
-        self.server.slots.leave(user);
+        self.server.slots.decline(user);
     }
 
     /// Starts a task, which is then watched for `user`. It queues as [`Session::reserve`] does.

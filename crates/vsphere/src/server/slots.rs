@@ -58,6 +58,11 @@ impl Slots {
         })
     }
 
+    /// Gives up a reservation.
+    pub fn decline(self: &Arc<Self>, user: &str) {
+        self.update(|state| state.reserved.remove(user));
+    }
+
     /// Gives up a reservation or a place in the queue.
     pub fn leave(self: &Arc<Self>, user: &str) {
         self.update(|state| {
