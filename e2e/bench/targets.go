@@ -80,8 +80,7 @@ func (t *targets) ofScenarios(r *Report) {
 	}
 	if u := r.Unrelated; u != nil {
 		t.add("unrelated: MiB added", max(u.After.PeakMiB-u.Before.PeakMiB, u.ArrivalMiB), 2)
-		// Machines share some reads, so the count varies by a few. A call for each machine would show as 1.
-		t.add("unrelated: vCenter calls added per machine", float64(u.After.requests()-u.Before.requests())/float64(u.Machines), 0.5)
+		t.add("unrelated: vCenter calls added per machine", float64(u.After.requests()-u.Before.requests())/float64(u.Machines), 0)
 	}
 	if n := r.Nodes; n != nil {
 		t.add("nodes: MiB added", n.PeakMiB-n.BeforeMiB, 32)
