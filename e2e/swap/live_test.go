@@ -13,6 +13,7 @@ import (
 	"capv-rs/e2e/apiproxy"
 	"capv-rs/e2e/env"
 	"capv-rs/e2e/harness"
+	"capv-rs/e2e/object"
 )
 
 // inAPod returns a program that runs the binary where it finds a Pod's namespace file, the only place from which CAPV
@@ -56,6 +57,8 @@ func TestALiveSwapThereAndBack(t *testing.T) {
 	capv, err := local.Provider(harness.SharedManagement, w.Namespace)
 	w.Must(err)
 	t.Cleanup(capv.Close)
+	// CAPV ends with an error if it has had no such file to watch.
+	w.Must(capv.SetCredentials("{}"))
 	start := func(provider env.Provider, binary string) {
 		local.Binary = binary
 		w.Must(provider.Start("--leader-elect=true", "--sync-period=10m"))
@@ -78,6 +81,7 @@ func TestALiveSwapThereAndBack(t *testing.T) {
 		})
 	}
 
+	w.Patch(object.Secret, s.cluster.Bootstrap.GetName(), object.Labels("clusterctl.cluster.x-k8s.io/move", ""))
 	for _, command := range []string{"audit", "check"} {
 		out, err := exec.Command(ourBinary, command, "--kubeconfig", w.Management.KubeconfigFile, "-n", w.Namespace).CombinedOutput()
 		if err != nil || !strings.Contains(string(out), " 0 ") {
