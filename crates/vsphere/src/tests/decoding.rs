@@ -50,6 +50,7 @@ fn a_running_node_decodes() {
         instance_uuid: "7e2679b3-66db-4a51-94b6-947c61a58411".into(),
         stamp: Some("s-1".into()),
         metadata: Some("a: b\n".into()),
+        has_bootstrap_data: false,
         recorded_disks: None,
         is_template: false,
         accessible: true,
