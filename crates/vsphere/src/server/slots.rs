@@ -130,3 +130,35 @@ impl Slots {
         result
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Observer, Options};
+
+    #[derive(Default)]
+    struct Woken(Mutex<Vec<String>>);
+
+    impl Observer for Woken {
+        fn changed(&self, user: &str) {
+            self.0.lock().push(user.to_owned());
+        }
+
+        fn call(&self, _: &str, _: &str, _: bool, _: Duration) {}
+
+        fn tasks(&self, _: &str, _: usize) {}
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_user_whose_reservation_lapsed_is_still_woken_in_its_turn() {
+        let woken = Arc::new(Woken::default());
+        let slots = Slots::new("vc", &Hub::new(Options { task_limit: 1, ..Options::default() }, woken.clone()));
+        slots.reserve("slow").unwrap();
+        sleep(RESERVATION * 2).await;
+        let running = slots.take("quick").unwrap();
+        assert!(matches!(slots.take("slow"), Err(Error::Busy)));
+        slots.decline("slow");
+        drop(running);
+        assert_eq!(*woken.0.lock(), ["slow"]);
+    }
+}
