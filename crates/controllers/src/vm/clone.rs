@@ -22,6 +22,11 @@ impl Job<'_> {
         let Some(stamp) = object.annotation(annotation::STAMP) else {
             return Err(self.halt(provisioned::CLONING, "The object has no stamp yet", Outcome::Waiting));
         };
+        // The clone mode stands for a clone that was accepted and is not known to have failed.
+        if self.pass.status.clone_mode.is_some() {
+            self.await_grace(provisioned::CLONING)?;
+            (self.pass.status.clone_mode, self.memory.missing_since) = (None, None);
+        }
         let zone = self.zone()?;
         let request = CloneRequest {
             name: object.key().name,

@@ -1,29 +1,23 @@
 //! The delete path: the VM, then its Node, then its claims.
 
-use std::time::Duration;
-
 use capv_api::names::{PROVIDER_ID_PREFIX, annotation};
 use capv_runtime::reconcile::Outcome;
 use capv_runtime::{Error, Object};
 use capv_vsphere::{Action, Power, Session, Vm};
-use tokio::time::Instant;
 
 use super::hold::{self, Counted, Family};
 use super::job::Job;
+use super::marks::Verdict;
 use super::plan::{self, Ending};
 use crate::conditions::{self, Conditions};
 use crate::halt::Flow;
 use crate::ip_claims;
-use crate::on_delete::{OnDelete, on_delete};
+use crate::on_delete::{OnDelete, on_delete, way_out};
 use crate::reasons::{provisioned, soft_power_off};
-
-/// How often a missing VM is looked for during the grace period.
-const LOOK_AGAIN: Duration = Duration::from_secs(5);
 
 impl Job<'_> {
     pub async fn delete(&mut self) -> Flow<Outcome> {
-        let was_held =
-            self.memory.held.take().is_some() || conditions::says(&*self.pass.object, provisioned::DELETION_HELD);
+        let was_held = self.memory.held.is_some() || conditions::says(&*self.pass.object, provisioned::DELETION_HELD);
         if self.pass.status.task_ref.is_none() || !self.pass.status.says(provisioned::DELETING) {
             self.pass.status.set(provisioned::DELETING, "");
         }
@@ -43,11 +37,12 @@ impl Job<'_> {
                 if let Some(rival) = self.rivals(&vm).iter().find(|rival| !rival.is_terminating()) {
                     return self.let_go(&format!("to VSphereVM {}", rival.key())).await;
                 }
+                self.refuse_stand_in(&vm, &wish)?;
                 self.bind(&vm).await?;
                 self.hold(&vm, was_held, &wish)?;
                 return self.end(&session, &vm, &wish).await;
-            } else {
-                self.await_grace()?;
+            } else if !self.memory.witnessed || self.memory.vm.is_some() || self.marks().bios_uuid.is_some() {
+                self.await_grace(provisioned::DELETING)?;
             }
         }
         self.delete_node().await?;
@@ -80,25 +75,31 @@ impl Job<'_> {
         // What once showed the accident may since have been deleted in its turn.
         let still_held = was_held && !family.cluster.is_some_and(Object::is_terminating);
         if *wish == OnDelete::Destroy || !(still_held || hold::applies(vm, &self.pass.object, &family)) {
+            self.memory.held = None;
             return Ok(());
         }
-        self.memory.held = Some(Counted::new(&self.hub.meters.held_vms));
+        self.memory.held.get_or_insert_with(|| Counted::new(&self.hub.meters.held_vms));
         if !was_held {
             self.hub.events.warning(&*self.pass.object, provisioned::DELETION_HELD.name, &hold::message(vm));
         }
         Err(self.halt(provisioned::DELETION_HELD, hold::message(vm), Outcome::Blocked))
     }
 
-    /// A storage outage hides VMs, so one that may exist must stay missing for a while.
-    fn await_grace(&mut self) -> Flow<()> {
-        if self.memory.witnessed && self.memory.vm.is_none() {
+    /// It may be our VM registered anew, or a copy in the place of one that we destroyed just before a crash.
+    fn refuse_stand_in(&mut self, vm: &Vm, wish: &OnDelete) -> Flow<()> {
+        if *wish == OnDelete::Destroy || self.marks().judge(vm) != Verdict::IfInPlace {
             return Ok(());
         }
-        let grace = self.hub.settings.missing_vm_grace;
-        let missing_for = self.memory.missing_since.get_or_insert_with(Instant::now).elapsed();
-        let Some(left) = grace.checked_sub(missing_for).filter(|left| !left.is_zero()) else { return Ok(()) };
-        let why = format!("vCenter shows no VM; it counts as gone once it has been missing for {} s", grace.as_secs());
-        Err(self.halt(provisioned::DELETING, why, Outcome::WaitingFor(left.min(LOOK_AGAIN))))
+        let why = format!(
+            "VM {} ({}) has this machine's name and folder, but may be a copy of its VM. If it is the machine's own, \
+             annotate this object with {}={}. {}",
+            vm.name,
+            vm.moref.id,
+            annotation::ON_DELETE,
+            annotation::ON_DELETE_DESTROY,
+            way_out()
+        );
+        Err(self.halt(provisioned::DELETION_FAILED, why, Outcome::Retry))
     }
 
     /// Checks with the API server that nothing has spoken for the VM since the cache last did.

@@ -60,9 +60,9 @@ pub fn message(vm: &Vm) -> String {
     let on_delete = annotation::ON_DELETE;
     format!(
         "VM {} keeps running: it is older than this object, which was deleted just after a restore, probably by the \
-         garbage collector over stale ownerReferences. To recover, annotate this VSphereVM with {on_delete}=retain, wait \
-         for the objects to go, and apply the backup again without ownerReferences. To destroy the VM, annotate it with \
-         {on_delete}=destroy",
+         garbage collector over stale ownerReferences. To recover, follow docs/backup.md: annotate this VSphereVM with \
+         {on_delete}=retain, let the objects go, and apply the backup again without ownerReferences. To destroy the VM, \
+         annotate it with {on_delete}=destroy",
         vm.name
     )
 }

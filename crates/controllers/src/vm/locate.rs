@@ -1,6 +1,7 @@
 //! Looks for an object's VM in vCenter, and writes down which one it is.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use capv_api::names::annotation;
 use capv_api::{VSphereMachine, VSphereVM, VSphereVMStatus};
@@ -13,10 +14,14 @@ use tokio::time::Instant;
 
 use super::job::Job;
 use super::marks::{Choice, Marks, Verdict};
+use crate::conditions::Reason;
 use crate::halt::{Flow, Halt};
 use crate::links;
 use crate::reasons::provisioned;
 use crate::world::{VMS_BY_BIOS_UUID, World, by_stamp};
+
+/// How often a missing VM is looked for during the grace period.
+const LOOK_AGAIN: Duration = Duration::from_secs(5);
 
 /// A name that does not resolve holds nothing.
 fn or_nothing<T: Default>(result: capv_vsphere::Result<T>) -> capv_vsphere::Result<T> {
@@ -86,6 +91,16 @@ impl Job<'_> {
         self.memory.awaited_clones.take().iter().flatten().for_each(|task| session.unwatch(&self.user, task));
         self.memory.known_absent = found.is_none();
         Ok(found)
+    }
+
+    /// A storage outage hides VMs, so one that may exist must stay missing for a while.
+    pub fn await_grace(&mut self, reason: Reason) -> Flow<()> {
+        let grace = self.hub.settings.missing_vm_grace;
+        let missing_for = self.memory.missing_since.get_or_insert_with(Instant::now).elapsed();
+        let Some(left) = grace.checked_sub(missing_for).filter(|left| !left.is_zero()) else { return Ok(()) };
+        self.memory.known_absent = false;
+        let why = format!("vCenter shows no VM; it counts as gone once it has been missing for {} s", grace.as_secs());
+        Err(self.halt(reason, why, Outcome::WaitingFor(left.min(LOOK_AGAIN))))
     }
 
     /// Whether any clone still runs that was running when we first looked.

@@ -104,7 +104,11 @@ impl Job<'_> {
         let tasks = &mut self.memory.tasks;
         tasks.running = None;
         match (state, started) {
-            (Some(TaskState::Failed(fault)), _) => return Err(self.fail(&format!("A vCenter task failed: {fault}"))),
+            (Some(TaskState::Failed(fault)), _) => {
+                // Until a VM is bound, the only task is its clone.
+                self.pass.status.clone_mode.take_if(|_| self.pass.object.spec.bios_uuid.is_none());
+                return Err(self.fail(&format!("A vCenter task failed: {fault}")));
+            }
             (Some(TaskState::Succeeded { result }), Some(started)) => {
                 let before = tasks.succeeded.filter(|(kind, _)| *kind == started.kind).map_or(0, |(_, times)| times);
                 tasks.succeeded = Some((started.kind, before + 1));
