@@ -13,7 +13,7 @@ BIN = $(CURDIR)/target/e2e-bin
 
 .DEFAULT_GOAL := help
 .PHONY: e2e-swap
-.PHONY: help build demo dev test e2e e2e-long e2e-kind e2e-flavors bench lint crds release tools need-rust need-go
+.PHONY: help build demo dev test e2e e2e-long e2e-sweep e2e-kind e2e-flavors bench lint crds release tools need-rust need-go
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -42,6 +42,9 @@ e2e-kind: need-go ## Run the healing, Node and move scenarios in kind, against t
 
 e2e-long: tools build ## Run the full-length versions of tests that `make test` keeps short
 	$(GO_TEST) -tags long -run '^TestLong' ./features/... $(ARGS)
+
+e2e-sweep: tools build ## Kill the provider after every step, and make the long random run
+	CAPV_RS_SWEEP=1 $(GO_TEST) ./resilience -v -run 'SweepOfKills|RandomRun|AppliedBackup' $(ARGS)
 
 e2e-flavors: tools build ## Bring up the cluster flavours that `make e2e` leaves out
 	$(GO_TEST) ./install -run TestOtherFlavors $(ARGS) -flavors
