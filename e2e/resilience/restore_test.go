@@ -177,6 +177,13 @@ func TestAMachineDeletedJustAfterARestoreIsHeldUntilToldToDestroy(t *testing.T) 
 	target.WaitCondition(object.VSphereMachine, name, vmProvisioned, "False", "DeletionHeld", onDelete+"=destroy")
 	target.requireNoTaskSince(before)
 
+	// The reason is all that a later run knows of the hold.
+	outage := target.VCenter.Inject(vcenter.Fault{Kind: vcenter.Drop})
+	target.RestartProvider(target.flags...)
+	cutOff := target.WaitCondition(object.VSphereVM, name, "VCenterAvailable", "False", "VCenterUnreachable")
+	equal(t, "the reason during an outage", cutOff.Condition(vmProvisioned).Reason, "DeletionHeld")
+	target.VCenter.ClearFault(outage)
+
 	target.Patch(object.VSphereMachine, name, object.Annotations(onDelete, "destroy"))
 	target.waitGone(name)
 	target.requireDestroyed(vm)

@@ -45,8 +45,8 @@ impl Clusters {
             pass.status.set(vcenter::DELETING, format!("Waiting for {dependant} to be deleted"));
             return Ok(Outcome::Waiting);
         }
-        let cluster_lives = cluster.is_some_and(|cluster| !cluster.is_terminating());
-        if let Some(wait) = infra.younger_than(ARRIVAL).filter(|_| cluster_lives) {
+        let is_deleted = cluster.as_ref().map(|cluster| cluster.is_terminating());
+        if let Some(wait) = infra.younger_than(ARRIVAL).filter(|_| is_deleted != Some(true)) {
             pass.status
                 .set(vcenter::DELETING, "Deleted just after its creation; waiting in case a restore brings machines");
             return Ok(Outcome::WaitingFor(wait));
@@ -69,7 +69,7 @@ impl Clusters {
             // They are gone, and the account that could tell so is about to go.
             pass.object = modules::store(hub, &infra, Vec::new()).await?;
         }
-        if let Some(key) = key.filter(|_| !cluster_lives) {
+        if let Some(key) = key.filter(|_| is_deleted != Some(false)) {
             self.delete_add_on_secrets(&key).await?;
         }
         if let Some(name) = identity_name(&infra, IdentityKind::Secret) {

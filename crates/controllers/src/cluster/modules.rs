@@ -210,11 +210,11 @@ async fn converge(hub: &Arc<Hub>, session: &Session, pass: &mut Pass<Clusters>) 
             // A module has no name, so one that is not written down can never be found again.
             match store(hub, &pass.object, entries.clone()).await {
                 Ok(stored) => pass.object = stored,
-                Err(error) if error == Error::Stale || error.code().is_some_and(|code| code < 500) => {
+                // Should the write land after all, its entry is replaced like any whose module is gone.
+                Err(error) => {
                     session.delete_module(&module_uuid).await?;
                     return Err(error.into());
                 }
-                Err(error) => return Err(error.into()),
             }
         }
     }

@@ -22,7 +22,11 @@ impl Machines {
         let owner = world.machine_of(&machine);
         let Some(mut vm) = world.vm_of(&machine) else { return self.delete_without_vm(pass).await };
         if let Some(owner) = &owner {
-            vm = self.update_vm(&machine, owner, vm).await?;
+            // It only passes on a change of the power-off mode, so a refusal must not hold the deletion up.
+            match self.update_vm(&machine, owner, vm.clone()).await {
+                Err(refusal) if refusal.code().is_some_and(|code| code < 500) => tracing::info!("{refusal}"),
+                updated => vm = updated?,
+            }
         }
         // The stored reason is what later tells a VSphereVM that has been deleted from one that a backup lacked.
         let announced = machine.status.as_ref().is_some_and(is_under_way);

@@ -96,8 +96,16 @@ impl Reconciler for Machines {
     }
 
     fn report(&self, pass: &mut Pass<Self>, paused: Option<&str>, failure: Option<&Error>) {
-        if let Some(failure) = failure.filter(|_| !pass.object.is_terminating() && !is_provisioned(&pass.status)) {
-            pass.status.set(provisioned::FAILED, failure.to_string());
+        match failure {
+            // `Deleting` records that the VSphereVM was seen, so a failure before that cannot use it.
+            Some(failure) if pass.status.says(provisioned::DELETING) => {
+                pass.status.set(provisioned::DELETION_FAILED, failure.to_string());
+            }
+            Some(_) if pass.status.says(provisioned::DELETION_HELD) => {}
+            Some(failure) if pass.object.is_terminating() || !is_provisioned(&pass.status) => {
+                pass.status.set(provisioned::FAILED, failure.to_string());
+            }
+            _ => {}
         }
         conditions::finish(&*pass.object, &mut pass.status, &SUMMARY, paused);
     }

@@ -1,9 +1,12 @@
 //! The delete path: the VM, then its Node, then its claims.
 
+use capv_api::VSphereMachine;
 use capv_api::names::{PROVIDER_ID_PREFIX, annotation};
+use capv_runtime::client::Part;
 use capv_runtime::reconcile::Outcome;
 use capv_runtime::{Error, Object};
 use capv_vsphere::{Action, Power, Session, Vm};
+use serde_json::json;
 
 use super::hold::{self, Counted, Family};
 use super::job::Job;
@@ -18,13 +21,19 @@ use crate::reasons::{provisioned, soft_power_off};
 impl Job<'_> {
     pub async fn delete(&mut self) -> Flow<Outcome> {
         let was_held = self.memory.held.is_some() || conditions::says(&*self.pass.object, provisioned::DELETION_HELD);
-        if self.pass.status.task_ref.is_none() || !self.pass.status.says(provisioned::DELETING) {
+        let wish = self.wish();
+        // The stored reason is the record of a hold, and must outlast an outage.
+        let says = |reason| self.pass.status.says(reason);
+        let is_held = says(provisioned::DELETION_HELD) && wish == OnDelete::Unset;
+        if !is_held && (self.pass.status.task_ref.is_none() || !says(provisioned::DELETING)) {
             self.pass.status.set(provisioned::DELETING, "");
         }
-        let wish = self.wish();
         match &wish {
             OnDelete::Unknown(why) => return Err(self.halt(provisioned::DELETION_FAILED, why, Outcome::Blocked)),
-            OnDelete::Retain if !self.memory.destroyed => return self.let_go("as its annotation asks").await,
+            OnDelete::Retain if !self.memory.destroyed => {
+                self.hand_on_retain().await?;
+                return self.let_go("as its annotation asks").await;
+            }
             _ => {}
         }
         if !self.memory.destroyed {
@@ -41,6 +50,10 @@ impl Job<'_> {
                 self.bind(&vm).await?;
                 self.hold(&vm, was_held, &wish)?;
                 return self.end(&session, &vm, &wish).await;
+            } else if self.infra.is_none() && self.marks().bios_uuid.is_some() {
+                let why =
+                    "The VSphereCluster is missing, and the manager's account, which may not see the VM, finds none";
+                return Ok(self.trouble(why, false, Outcome::Retry));
             } else if !self.memory.witnessed || self.memory.vm.is_some() || self.marks().bios_uuid.is_some() {
                 self.await_grace(provisioned::DELETING)?;
             }
@@ -51,6 +64,17 @@ impl Job<'_> {
 
     fn wish(&self) -> OnDelete {
         on_delete(self.machine.as_deref(), Some(&self.pass.object))
+    }
+
+    /// The machine would make another VSphereVM for the same VM, which must not be without the wish.
+    async fn hand_on_retain(&mut self) -> Flow<()> {
+        let Some(machine) = &self.machine else { return Ok(()) };
+        let change = |current: &VSphereMachine| {
+            let patch = json!({"metadata": {"annotations": { annotation::ON_DELETE: annotation::ON_DELETE_RETAIN }}});
+            Ok((on_delete(Some(current), None) != OnDelete::Retain).then_some(patch))
+        };
+        self.hub.world.vsphere_machines.edit(machine, Part::Main, change).await?;
+        Ok(())
     }
 
     async fn let_go(&mut self, why: &str) -> Flow<Outcome> {
@@ -136,6 +160,12 @@ impl Job<'_> {
                     "VMware Tools cannot shut the guest down, and spec.powerOffMode is soft; set it to trySoft or hard";
                 self.pass.status.set(soft_power_off::FAILED, why);
                 return Err(self.halt(provisioned::DELETION_FAILED, why, Outcome::Blocked));
+            }
+            // The timeout runs from the condition's last transition, and from one False to another there is none.
+            Ending::ShutDown if conditions::says(&*self.pass.object, soft_power_off::FAILED) => {
+                self.pass.status.remove(&soft_power_off::ASPECT);
+                self.pass.urgent = true;
+                return Ok(Outcome::Waiting);
             }
             Ending::ShutDown => return self.shut_down(session, vm, wish).await,
             Ending::PowerOff => (Action::PowerOff(vm.moref.clone()), "Powering off"),

@@ -110,7 +110,9 @@ impl<'a> Job<'a> {
         if is_login || runs {
             self.pass.status.set(available::UNREACHABLE, message);
         }
-        if self.is_deleting() {
+        if self.pass.status.says(provisioned::DELETION_HELD) {
+            self.pass.status.set(available::UNREACHABLE, message);
+        } else if self.is_deleting() {
             self.pass.status.set(self.failure, format!("{message}. {}", way_out()));
         } else if !runs {
             self.pass.status.set(self.failure, message);

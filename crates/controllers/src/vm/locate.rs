@@ -175,10 +175,10 @@ impl Job<'_> {
         let object = &*self.pass.object;
         let mut rivals = self.hub.world.vms.find(&VMS_BY_BIOS_UUID, &[&vm.bios_uuid]);
         rivals.retain(|other| {
+            // One vCenter can go by several names, so the server only decides where nothing better does.
+            let same_server = other.spec.clone.server == object.spec.clone.server;
             let instance = other.annotation(annotation::INSTANCE_UUID);
-            other.key() != object.key()
-                && other.spec.clone.server == object.spec.clone.server
-                && instance.is_none_or(|instance| instance == vm.instance_uuid)
+            other.key() != object.key() && instance.map_or(same_server, |instance| instance == vm.instance_uuid)
         });
         rivals
     }

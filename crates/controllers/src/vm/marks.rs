@@ -47,10 +47,12 @@ impl Marks {
             return Verdict::Proven;
         }
         match (bios, stamp) {
+            (Some(true), _) if is(self.instance_uuid.as_ref(), &vm.instance_uuid) == Some(true) => Verdict::Proven,
+            // We have never had a VM, so it was a user who gave this one's BIOS UUID, to adopt it.
+            (Some(true), Some(false)) if self.instance_uuid.is_none() && self.moref.is_none() => Verdict::IfInPlace,
             (_, Some(false)) | (None, None) => Verdict::Foreign,
             (None, _) if self.stamp_is_shared => Verdict::IfInPlace,
             (None, _) => Verdict::Likely,
-            _ if is(self.instance_uuid.as_ref(), &vm.instance_uuid) == Some(true) => Verdict::Proven,
             _ if self.moref.as_ref() == Some(&vm.moref) => Verdict::Proven,
             // We knew our VM, and this is another with its BIOS UUID: a copy, or ours registered anew.
             _ if self.instance_uuid.is_some() || self.moref.is_some() => Verdict::IfInPlace,
@@ -128,6 +130,9 @@ mod tests {
             Marks { instance_uuid: Some("first-uid".into()), stamp: Some("stamp".into()), ..restored_capv.clone() };
         let bound_capv = Marks { moref: Some(MoRef::vm("capvs")), ..restored_capv.clone() };
 
+        let adopting = Marks { instance_uuid: None, ..restored.clone() };
+        let adopted = Marks { instance_uuid: Some("other".into()), ..restored.clone() };
+
         for (case, marks, vms, in_place, expected) in [
             ("our clone", &cloning, vec![&ours], None, "ours"),
             ("CAPV's clone for this object", &cloning, vec![&capvs], None, "capvs"),
@@ -144,6 +149,8 @@ mod tests {
             ("destroyed, a copy left", &restored, vec![&copy], None, "nothing"),
             ("CAPV's destroyed, a copy left", &bound_capv, vec![&copy], None, "nothing"),
             ("registered anew", &restored, vec![&copy], Some("copy"), "copy"),
+            ("adopted by its BIOS UUID", &adopting, vec![&successor], Some("successor"), "successor"),
+            ("adopted, then renamed", &adopted, vec![&successor], None, "successor"),
             ("the BIOS UUID reused", &restored, vec![&successor], Some("successor"), "nothing"),
         ] {
             assert_eq!(chosen(marks, &vms, in_place), expected, "{case}");

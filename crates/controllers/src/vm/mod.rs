@@ -95,6 +95,7 @@ impl Reconciler for Vms {
 
     fn report(&self, pass: &mut Pass<Self>, paused: Option<&str>, failure: Option<&Error>) {
         match failure {
+            Some(_) if pass.status.says(provisioned::DELETION_HELD) => {}
             Some(failure) if pass.object.is_terminating() => {
                 pass.status.set(provisioned::DELETION_FAILED, failure.to_string())
             }
