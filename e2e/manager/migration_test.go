@@ -194,7 +194,10 @@ var crdCalls = apiproxy.Match{Resource: "customresourcedefinitions"}
 // needingMigration returns a World with the templates a and b, whose CRD says that it may hold v1beta1 objects.
 func needingMigration(t *testing.T) *harness.World {
 	w := harness.New(t, harness.Stopped())
-	w.Create(minimal(machineTemplate, "a", nil), minimal(machineTemplate, "b", nil))
+	for _, name := range []string{"a", "b"} {
+		// The pause keeps the reconciler from writing a status, so that every write is the migration's.
+		w.Create(minimal(machineTemplate, name, nil).Annotate(object.PausedAnnotation, ""))
+	}
 	crd := w.Patch(object.CRD, templatesCRD, object.Annotations(migrationMark, nil))
 	check(t, w.Client.Status().Patch(background, crd.Unstructured, merge(`{"status":{"storedVersions":["v1beta1","v1beta2"]}}`)))
 	return w
