@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"capv-rs/e2e/harness"
 	"capv-rs/e2e/object"
 	"capv-rs/e2e/vcenter"
 )
@@ -56,6 +57,10 @@ func (r *randomRun) create(nameTaken bool) {
 func (r *randomRun) delete(s *subject) {
 	if s != nil {
 		s.deleted = true
+		// A Machine that goes before core has taken it leaves its VSphereMachine, which never had an owner or a VM.
+		r.WaitFor(object.Machine, s.name, func(o object.Object) error {
+			return harness.Expect(len(o.GetFinalizers()) > 0, "core has not taken it")
+		})
 		r.Delete(object.Machine, s.name)
 	}
 }
