@@ -1,9 +1,11 @@
 package features
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
+	"capv-rs/e2e/apiproxy"
 	"capv-rs/e2e/env"
 	"capv-rs/e2e/fixture"
 	"capv-rs/e2e/harness"
@@ -139,4 +141,19 @@ func TestAnUnverifiedServerIsShownWithTheWaysToTrustIt(t *testing.T) {
 	equal(t, "VCenterVerified", rejected.Condition("VCenterVerified").String(), "absent")
 	w.Patch(object.Secret, secret, Map{"stringData": Map{"password": vcenter.Password}})
 	waitVerified(w, cluster, "True", "Pinned")
+}
+
+// An API server that is starting answers 403 until its authorizer has loaded the roles.
+func TestCABundlesAreSeenAfterABriefRefusal(t *testing.T) {
+	w := harness.New(t)
+	cluster := unpinned(newCluster(w))
+	w.Create(cluster)
+	waitVerified(w, cluster, "False", "Refused")
+
+	w.API.Inject(apiproxy.Fault{Match: apiproxy.Match{Resource: "configmaps"}, Times: 1, Status: http.StatusForbidden})
+	if w.API.BreakWatches("configmaps") == 0 {
+		t.Fatal("no ConfigMaps were being watched")
+	}
+	w.Create(bundle("vcenter", w.VCenter.CA()))
+	waitVerified(w, cluster, "True", "TrustedCA")
 }

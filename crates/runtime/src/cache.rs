@@ -22,7 +22,8 @@ pub const MOVED_AWAY: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
 
 const WRITE_ATTEMPTS: usize = 6;
 const WATCH_BACKOFF: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(10) };
-const REFUSED_WATCH_DELAY: Duration = Duration::from_secs(300);
+/// A refusal may be for good, but an API server that is starting refuses everything for a moment.
+const REFUSED_BACKOFF: Backoff = Backoff { first: Duration::from_secs(1), longest: Duration::from_secs(300) };
 /// A watch that fails this often in a row starts over with a list.
 const RESUME_ATTEMPTS: u32 = 6;
 
@@ -198,7 +199,8 @@ impl<K: Object> Cache<K> {
                 if self.optional && error.code() == Some(403) {
                     gauges.synced.set(1);
                     self.synced.send_replace(true);
-                    return Some(REFUSED_WATCH_DELAY);
+                    failures += 1;
+                    return Some(REFUSED_BACKOFF.after(failures));
                 }
                 // A watch that resumes and has nothing to tell gives no sign of success.
                 failures = if failed_at.elapsed() > WATCH_BACKOFF.longest * 6 { 1 } else { failures + 1 };
