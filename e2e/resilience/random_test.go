@@ -57,9 +57,9 @@ func (r *randomRun) create(nameTaken bool) {
 func (r *randomRun) delete(s *subject) {
 	if s != nil {
 		s.deleted = true
-		// A Machine that goes before core has taken it leaves its VSphereMachine, which never had an owner or a VM.
-		r.WaitFor(object.Machine, s.name, func(o object.Object) error {
-			return harness.Expect(len(o.GetFinalizers()) > 0, "core has not taken it")
+		// Core lets a Machine go without a VSphereMachine that its cache has not seen, which then never has an owner or a VM.
+		r.WaitFor(object.VSphereMachine, s.name, func(o object.Object) error {
+			return harness.Expect(len(o.GetOwnerReferences()) > 0, "core has not taken it")
 		})
 		r.Delete(object.Machine, s.name)
 	}
