@@ -196,7 +196,7 @@ impl<K: Object> Cache<K> {
                 if reported.replace(error.clone()).as_ref() != Some(&error) {
                     tracing::warn!(watch = name, "{error}");
                 }
-                if self.optional && error.code() == Some(403) {
+                if self.optional && error.is_denied() {
                     gauges.synced.set(1);
                     self.synced.send_replace(true);
                     failures += 1;
