@@ -5,7 +5,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	vim "github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/types"
 
@@ -23,13 +22,7 @@ type (
 
 const provisioned = "VirtualMachineProvisioned"
 
-// equal compares two values as JSON, so that a literal of any Go type matches what an object holds.
-func equal(t *testing.T, what string, got, want any) {
-	t.Helper()
-	if diff := cmp.Diff(object.Plain(want), object.Plain(got)); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
+var equal = harness.EqualJSON
 
 func sorted(texts ...string) []string { return slices.Sorted(slices.Values(texts)) }
 

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"capv-rs/e2e/env"
 	"capv-rs/e2e/harness"
 	"capv-rs/e2e/object"
@@ -33,12 +31,7 @@ func waitLog(w *harness.World, text string) {
 	w.Until("the log line "+text, func() bool { return strings.Contains(w.Provider.Log(), text) })
 }
 
-func equal(t *testing.T, what string, got, want any) {
-	t.Helper()
-	if diff := cmp.Diff(object.Plain(want), object.Plain(got)); diff != "" {
-		t.Errorf("%s differs (-want +got):\n%s", what, diff)
-	}
-}
+var equal = harness.EqualJSON
 
 func check(t *testing.T, err error) {
 	t.Helper()

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/vmware/govmomi/vim25/types"
 
 	"capv-rs/e2e/harness"
@@ -18,12 +17,10 @@ type (
 	List = object.List
 )
 
-// equal compares two values as JSON, so that a literal of any Go type matches what an object holds.
+// equal compares as JSON, and takes an empty list or map for a missing one.
 func equal(t *testing.T, what string, got, want any) {
 	t.Helper()
-	if diff := cmp.Diff(withoutEmpties(object.Plain(want)), withoutEmpties(object.Plain(got))); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
+	harness.EqualJSON(t, what, withoutEmpties(object.Plain(got)), withoutEmpties(object.Plain(want)))
 }
 
 // withoutEmpties turns empty lists and maps into nil, which is how Go writes the ones that were never filled.
