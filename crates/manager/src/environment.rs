@@ -66,9 +66,8 @@ pub async fn cluster_in(kubeconfig: Option<&str>, context: Option<String>) -> Re
 }
 
 /// A client for callers that set their own deadlines and retry by themselves.
-pub fn client(mut config: Config) -> Result<kube::Client> {
-    config.default_retry = false;
-    kube::Client::try_from(config).context("cannot make a client for the management cluster")
+pub fn client(config: Config) -> Result<kube::Client> {
+    capv_runtime::connect(config).context("cannot make a client for the management cluster")
 }
 
 async fn load(file: Result<Kubeconfig, kube::config::KubeconfigError>, options: KubeConfigOptions) -> Result<Config> {

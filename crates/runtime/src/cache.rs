@@ -12,6 +12,7 @@ use tokio::time::Instant;
 
 use crate::backoff::Backoff;
 use crate::client::{Kube, Part};
+use crate::limits::Limits;
 use crate::signals::Signals;
 use crate::store::{Shape, Store};
 use crate::watch::{Progress, Selection};
@@ -91,6 +92,10 @@ impl<K: Object> Cache<K> {
         Self { optional: true, ..self }
     }
 
+    pub(crate) fn limits(&self) -> &Limits {
+        self.kube.limits()
+    }
+
     /// Reads the object from the API server, and brings the store up to that.
     pub async fn live(&self, key: &Key) -> Result<Option<Arc<K>>> {
         let before = self.store.peek(key);
@@ -129,7 +134,7 @@ impl<K: Object> Cache<K> {
     /// Applies the merge patch that `change` makes for the object, if any, to the version that it was made for.
     ///
     /// When someone else wrote first, `change` is asked again about their version, so their edit is never lost.
-    /// It may answer [`Error::Stale`] to give up.
+    /// It may answer [`Error::Stale`] to give up. An error that [`is_denied`](Error::is_denied) will not pass by itself.
     pub async fn edit(
         &self,
         seen: &Arc<K>,
@@ -138,7 +143,7 @@ impl<K: Object> Cache<K> {
     ) -> Result<Arc<K>> {
         let key = seen.key();
         let same = |object: &Arc<K>| object.meta().uid == seen.meta().uid;
-        let mut current = seen.clone();
+        let (mut current, mut was_denied) = (seen.clone(), false);
         for _ in 0..WRITE_ATTEMPTS {
             // The watch may have brought a newer version since the pass began, which spares a refused write.
             current = self.store.newer_than(&current).unwrap_or(current);
@@ -154,6 +159,11 @@ impl<K: Object> Cache<K> {
                     if error.code() == Some(404) && same(&current) {
                         return Err(error);
                     }
+                }
+                // An API server that is starting denies everything. A denial counts once it follows a read that worked.
+                Err(error) if error.is_denied() && !was_denied => {
+                    was_denied = true;
+                    current = self.live(&key).await.map_err(Error::passing)?.ok_or(Error::Stale)?;
                 }
                 written => return Ok(self.keep(written?)),
             }

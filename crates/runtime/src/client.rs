@@ -5,18 +5,14 @@ use std::time::Duration;
 
 use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::Request;
-use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
-use tokio::sync::Semaphore;
-use tokio::time::Instant;
 
+use crate::limits::Limits;
 use crate::metrics::Metrics;
 use crate::{Error, Key, Lean, Object, Result};
 
 const DEADLINE: Duration = Duration::from_secs(30);
-/// Every call in flight holds a connection, and its buffers.
-const MOST_IN_FLIGHT: usize = 8;
 /// CAPV's name in `managedFields`, so that a swap leaves no second owner of the same fields.
 const FIELD_MANAGER: &str = "manager";
 
@@ -41,27 +37,10 @@ pub struct Kube {
     limits: Arc<Limits>,
 }
 
-struct Limits {
-    in_flight: Semaphore,
-    interval: Duration,
-    burst: Duration,
-    /// When the calls made so far would have been paid for at the steady rate.
-    paid_until: Mutex<Instant>,
-}
-
 impl Kube {
     /// `rate` is calls a second and the burst above it; a rate that is not positive means no limit.
-    pub fn new(mut config: kube::Config, rate: (f64, u32), metrics: Metrics) -> Result<Self, kube::Error> {
-        // The queue retries, with a fresh view of the object.
-        config.default_retry = false;
-        let interval = Duration::try_from_secs_f64(rate.0.recip()).unwrap_or_default().min(DEADLINE);
-        let limits = Limits {
-            in_flight: Semaphore::new(MOST_IN_FLIGHT),
-            interval,
-            burst: interval.saturating_mul(rate.1),
-            paid_until: Mutex::new(Instant::now()),
-        };
-        Ok(Self { client: config.try_into()?, metrics, limits: Arc::new(limits) })
+    pub fn new(config: kube::Config, rate: (f64, u32), metrics: Metrics) -> Result<Self, kube::Error> {
+        Ok(Self { client: crate::connect(config)?, metrics, limits: Arc::new(Limits::new(rate)) })
     }
 
     /// The bare client, for watches.
@@ -71,6 +50,10 @@ impl Kube {
 
     pub fn metrics(&self) -> &Metrics {
         &self.metrics
+    }
+
+    pub(crate) fn limits(&self) -> &Limits {
+        &self.limits
     }
 
     /// Reads an object from the API server.
@@ -86,7 +69,7 @@ impl Kube {
     /// Reads whatever is at a URL path, which the caller has made safe.
     pub async fn get_path(&self, path: &str) -> Result<Option<Value>> {
         let request = http::Request::get(path).body(Vec::new()).map_err(kube::core::request::Error::BuildRequest);
-        absent_is_none(self.send(format!("read {path}"), request).await)
+        absent_is_none(self.json(format!("read {path}"), request).await)
     }
 
     /// The objects in the collection at a URL path that carry `label`; none if their kind is not served.
@@ -94,7 +77,7 @@ impl Kube {
         let mut params = ListParams { label_selector: label.map(str::to_owned), ..ListParams::default().limit(200) };
         let mut objects = Vec::new();
         loop {
-            let page = self.send(format!("list {collection}"), Request::new(collection).list(&params)).await;
+            let page = self.json(format!("list {collection}"), Request::new(collection).list(&params)).await;
             let Some(mut page) = absent_is_none(page)? else { return Ok(objects) };
             objects.extend(page.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default());
             match page["metadata"]["continue"].as_str().filter(|token| !token.is_empty()) {
@@ -107,8 +90,8 @@ impl Kube {
     /// The UID of the object that now has this name in `collection`, a URL path.
     pub(crate) async fn uid(&self, collection: &str, name: &str) -> Result<Option<String>> {
         let request = Request::new(collection).get_metadata(name, &GetParams::default());
-        let found = absent_is_none(self.send(format!("read {collection}/{name}"), request).await)?;
-        Ok(found.and_then(|object| Some(object.pointer("/metadata/uid")?.as_str()?.to_owned())))
+        let found = absent_is_none(self.send(&format!("read {collection}/{name}"), request).await)?;
+        Ok(found.and_then(|object| object.identity.uid))
     }
 
     pub async fn create<K: Object + Serialize>(&self, object: &K) -> Result<K> {
@@ -135,50 +118,34 @@ impl Kube {
         let (key, meta) = (object.key(), object.meta());
         let preconditions = Preconditions { uid: meta.uid.clone(), resource_version: meta.resource_version.clone() };
         let request = at::<K>(&key).delete(&key.name, &DeleteParams::background().preconditions(preconditions));
-        match absent_is_none(self.send(action::<K>("delete", &key), request).await) {
+        match absent_is_none(self.send(&action::<K>("delete", &key), request).await) {
             Err(error) if error.code() == Some(409) => Err(Error::Stale),
-            answer => Ok(answer?
-                .and_then(|mut answer| crate::watch::decode::<K>(&mut answer).ok())
-                .filter(|kept| kept.is_terminating())),
+            answer => Ok(answer?.and_then(|answer| answer.decode::<K>().ok()).filter(|kept| kept.is_terminating())),
         }
     }
 
     async fn call<K: Object>(&self, verb: &str, key: &Key, request: Built) -> Result<K> {
         let action = action::<K>(verb, key);
-        let mut answer = self.send(action.clone(), request).await?;
-        crate::watch::decode(&mut answer).map_err(|cause| Error::Failed { action, cause })
+        self.send(&action, request).await?.decode().map_err(|cause| Error::Failed { action, cause })
+    }
+
+    async fn json(&self, action: String, request: Built) -> Result<Value> {
+        self.send(&action, request).await?.decode().map_err(|cause| Error::Failed { action, cause })
     }
 
     /// Decoding is ours, because the library logs the body of an answer that it cannot decode.
-    async fn send(&self, action: String, request: Built) -> Result<Value> {
-        let failed = |cause: String| Error::Failed { action: action.clone(), cause };
+    async fn send(&self, action: &str, request: Built) -> Result<Lean> {
+        let failed = |cause: String| Error::Failed { action: action.to_owned(), cause };
         let request = request.map_err(|error| failed(error.to_string()))?;
         let method = request.method().clone();
-        let _permit = self.limits.in_flight.acquire().await;
-        self.limits.pace().await;
-        let answer = match tokio::time::timeout(DEADLINE, self.client.request_text(request)).await {
-            Ok(answer) => answer.map_err(|error| Error::from_kube(action.clone(), &error)),
+        let _turn = self.limits.turn().await;
+        let answer = match tokio::time::timeout(DEADLINE, Box::pin(self.client.request_text(request))).await {
+            Ok(answer) => answer.map_err(|error| Error::from_kube(action.to_owned(), &error)),
             Err(_) => Err(failed(format!("no answer within {} s", DEADLINE.as_secs()))),
         };
         let success = if method == http::Method::POST { 201 } else { 200 };
         self.metrics.api_call(method.as_str(), answer.as_ref().map_or_else(Error::code, |_| Some(success)));
-        serde_json::from_str(&answer?)
-            .map(|Lean(object)| object)
-            .map_err(|_| failed("the answer is not JSON".to_owned()))
-    }
-}
-
-impl Limits {
-    async fn pace(&self) {
-        let now = Instant::now();
-        let debt = {
-            let mut paid_until = self.paid_until.lock();
-            *paid_until = now.max(*paid_until) + self.interval;
-            *paid_until - now
-        };
-        if debt > self.burst {
-            tokio::time::sleep(debt - self.burst).await;
-        }
+        serde_json::from_str(&answer?).map_err(|_| failed("the answer is not JSON".to_owned()))
     }
 }
 

@@ -32,6 +32,14 @@ impl Error {
         self.code() == Some(403) && !self.is_namespace_terminating()
     }
 
+    /// The same words, for a refusal that says nothing of our role.
+    pub(crate) fn passing(self) -> Self {
+        match self {
+            Self::Refused { action, message, .. } => Self::Failed { action, cause: message },
+            other => other,
+        }
+    }
+
     /// The HTTP status with which the API server refused the call.
     pub fn code(&self) -> Option<u16> {
         match self {

@@ -8,12 +8,14 @@
 pub mod backoff;
 pub mod cache;
 pub mod client;
+mod connection;
 mod error;
 pub mod events;
 pub mod health;
 mod key;
 pub mod leader;
 mod lean;
+mod limits;
 pub mod mender;
 mod meta;
 pub mod metrics;
@@ -25,6 +27,7 @@ pub mod signals;
 pub mod store;
 pub mod watch;
 
+pub use connection::connect;
 pub use error::{Error, Result};
 pub use key::{Key, Object};
 pub use lean::Lean;

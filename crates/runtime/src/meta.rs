@@ -38,20 +38,20 @@ impl<K: Resource<DynamicType = ()>> Resource for Meta<K> {
 /// The naming half of `Resource`, for a type that stands for another's kind.
 macro_rules! named_after {
     ($kind:ty) => {
-        fn kind(_: &()) -> Cow<'_, str> {
-            <$kind>::kind(&())
+        fn kind(of: &Self::DynamicType) -> Cow<'_, str> {
+            <$kind>::kind(of)
         }
 
-        fn group(_: &()) -> Cow<'_, str> {
-            <$kind>::group(&())
+        fn group(of: &Self::DynamicType) -> Cow<'_, str> {
+            <$kind>::group(of)
         }
 
-        fn version(_: &()) -> Cow<'_, str> {
-            <$kind>::version(&())
+        fn version(of: &Self::DynamicType) -> Cow<'_, str> {
+            <$kind>::version(of)
         }
 
-        fn plural(_: &()) -> Cow<'_, str> {
-            <$kind>::plural(&())
+        fn plural(of: &Self::DynamicType) -> Cow<'_, str> {
+            <$kind>::plural(of)
         }
     };
 }

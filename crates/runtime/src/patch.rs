@@ -4,7 +4,10 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 /// The patch that turns the top-level `field` from `old` into `new`; `None` if they are the same.
-pub fn field<T: Serialize>(field: &str, old: &T, new: &T) -> Option<Value> {
+pub fn field<T: PartialEq + Serialize>(field: &str, old: &T, new: &T) -> Option<Value> {
+    if old == new {
+        return None;
+    }
     diff(&json!(old), &json!(new)).map(|change| json!({ field: change }))
 }
 

@@ -46,6 +46,11 @@ pub trait Work: Send + Sync + 'static {
         String::new()
     }
 
+    /// Ends when a pass that has its worker may begin.
+    fn room(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {})
+    }
+
     fn pass<'a>(&'a self, key: &'a Key) -> BoxFuture<'a, Result<Next>>;
 }
 
@@ -170,7 +175,9 @@ impl Runner {
             if history.failures > 0 {
                 tokio::time::sleep_until(history.not_before).await;
             }
-            lane.acquire().await
+            let worker = lane.acquire().await;
+            self.work.room().await;
+            worker
         };
         let permit = self.stop.run_until_cancelled(turn).await;
         self.metrics.depth.dec();
@@ -181,7 +188,8 @@ impl Runner {
         let started = Instant::now();
         self.metrics.active.inc();
         let span = tracing::error_span!("reconcile", controller = self.name, object = %key);
-        let result = history.reader.pass(self.guarded(&key)).instrument(span.clone()).await;
+        // Boxed, so that an object that only waits for its turn holds little.
+        let result = Box::pin(history.reader.pass(self.guarded(&key)).instrument(span.clone())).await;
         self.metrics.active.dec();
 
         let (label, delay) = match &result {

@@ -21,6 +21,8 @@ use crate::{Error, Key, Object, Result, ownership, patch};
 const LINGER: Duration = Duration::from_secs(3);
 /// The longest that a run of brief steps goes unreported.
 const LONGEST_SILENCE: Duration = Duration::from_secs(10);
+/// The same while our calls are backed up. Reports of waits would then lengthen the very waits that they report.
+const LONGEST_SILENCE_UNDER_LOAD: Duration = Duration::from_secs(60);
 
 /// Whether an object is worked on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -114,6 +116,16 @@ pub fn queue<R: Reconciler>(name: &'static str, workers: usize, reconciler: R) -
     queue
 }
 
+/// When to write, or to consider again, a wait that has been unwritten `since` and last `changed` then.
+fn write_due(now: Instant, since: Instant, changed: Instant, backed_up: bool) -> Instant {
+    if backed_up {
+        // Each look costs a pass, so the looks thin out.
+        (now + LINGER.max((now - since) * 2)).min(since + LONGEST_SILENCE_UNDER_LOAD)
+    } else {
+        (changed + LINGER).min(since + LONGEST_SILENCE)
+    }
+}
+
 struct Loop<R: Reconciler> {
     reconciler: Arc<R>,
     unwritten: Mutex<HashMap<Key, Unwritten<R>>>,
@@ -131,6 +143,10 @@ struct Unwritten<R: Reconciler> {
 impl<R: Reconciler> Work for Loop<R> {
     fn lane(&self, key: &Key) -> String {
         self.reconciler.cache().peek(key).map(|object| self.reconciler.lane(&object)).unwrap_or_default()
+    }
+
+    fn room(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.reconciler.cache().limits().room())
     }
 
     fn pass<'a>(&'a self, key: &'a Key) -> BoxFuture<'a, Result<Next>> {
@@ -170,7 +186,7 @@ impl<R: Reconciler> Loop<R> {
             (Some(_), _) => Ok(Outcome::Blocked),
             (None, false) => reconciler.apply(&mut pass).await,
             (None, true) => match reconciler.clean_up(&mut pass).await {
-                Ok(Outcome::Settled) => match self.release(&pass.object).await {
+                Ok(Outcome::Settled) => match Box::pin(self.release(&pass.object)).await {
                     Ok(()) => return Ok(Next::OnChange),
                     Err(error) => Err(error),
                 },
@@ -182,7 +198,7 @@ impl<R: Reconciler> Loop<R> {
         let may_linger =
             !pass.urgent && matches!(outcome, Ok(Outcome::Waiting | Outcome::WaitingFor(_)) | Err(Error::Stale));
         let again_in = pass.again_in;
-        let write_in = self.save(&object, pass, unwritten, may_linger).await;
+        let write_in = Box::pin(self.save(&object, pass, unwritten, may_linger)).await;
         let deadline = match outcome? {
             Outcome::Retry => return write_in.map(|_| Next::Backoff),
             Outcome::WaitingFor(deadline) => Some(deadline),
@@ -207,7 +223,7 @@ impl<R: Reconciler> Loop<R> {
         let now = Instant::now();
         let since = before.as_ref().map_or(now, |held| held.since);
         let changed = before.filter(|held| held.status == status).map_or(now, |held| held.changed);
-        let due = (changed + LINGER).min(since + LONGEST_SILENCE);
+        let due = write_due(now, since, changed, self.reconciler.cache().limits().are_backed_up());
         let result = if may_linger && due > now {
             Ok(Some(due - now))
         } else {
@@ -231,5 +247,27 @@ impl<R: Reconciler> Loop<R> {
         confirm(&*self.reconciler, object).await?;
         let without = |current: &R::Kind| Ok(ownership::without_finalizer(current.meta(), R::FINALIZER));
         self.reconciler.cache().edit(object, Part::Main, without).await.map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_is_written_when_it_has_stood_and_in_any_case_in_the_end() {
+        let start = Instant::now();
+        let at = |seconds| start + Duration::from_secs(seconds);
+        // Now, the last change, whether calls are backed up, and when it is due.
+        for (now, changed, backed_up, due) in [
+            (1, 1, false, 4),
+            (5, 1, false, 4),
+            (9, 9, false, 10),
+            (1, 1, true, 4),
+            (5, 1, true, 15),
+            (45, 1, true, 60),
+        ] {
+            assert_eq!(write_due(at(now), start, at(changed), backed_up), at(due), "at {now} s");
+        }
     }
 }

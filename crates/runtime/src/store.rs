@@ -146,6 +146,7 @@ impl<K: Object> Store<K> {
 
     pub(crate) fn pruned(&self, mut object: K) -> Arc<K> {
         (self.shape.prune)(&mut object);
+        object.meta_mut().owner_references.iter_mut().for_each(Vec::shrink_to_fit);
         Arc::new(object)
     }
 
@@ -191,6 +192,20 @@ impl<K: Object> Store<K> {
             Some(self.replace(state, key.clone(), Some(object)))
         });
         self.unmark(&key);
+    }
+
+    /// Takes in a version from the watch that a call of ours has already brought, and says whether it was that.
+    pub(crate) fn confirm(&self, meta: &kube::api::ObjectMeta) -> bool {
+        let key = Key::of(meta);
+        let mut state = self.state.write();
+        let same =
+            |held: &&Arc<K>| held.meta().uid == meta.uid && held.meta().resource_version == meta.resource_version;
+        let Some(held) = state.objects.get(&key).filter(same).map(|held| version(&**held)) else { return false };
+        let plain = state.relist.is_none() && !state.unreadable.contains(&key);
+        if plain {
+            state.delivered = state.delivered.max(held);
+        }
+        plain
     }
 
     /// Takes in a deletion from the watch. For a filtered watch that includes leaving the selector.

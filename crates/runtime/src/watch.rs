@@ -1,15 +1,14 @@
 //! Keeps a store in step with the API server.
 
 use std::borrow::Cow;
-use std::pin::pin;
 use std::time::Duration;
 
 use futures::StreamExt;
-use kube::api::ObjectMeta;
+use futures::stream::BoxStream;
+use kube::api::{ApiResource, DynamicObject, ObjectMeta};
 use kube::runtime::watcher::{self, Event};
 use kube::{Api, Client, Resource};
-use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde::Deserialize;
 
 use crate::meta::named_after;
 use crate::store::Store;
@@ -47,59 +46,49 @@ pub enum Progress {
     Failed(Error),
 }
 
-/// Decodes an object without its managed fields. The error names the field at fault and holds no value of the object.
-pub(crate) fn decode<K: Object>(object: &mut Value) -> Result<K, String> {
-    if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
-        metadata.remove("managedFields");
-    }
-    K::deserialize(&*object).map_err(|_| match serde_path_to_error::deserialize::<_, K>(&*object) {
-        Err(error) => format!("{} holds a value that this version cannot read", error.path()),
-        Ok(_) => "it holds a value that this version cannot read".to_owned(),
-    })
-}
+/// An object of any kind, not yet decoded. So one bad object does not fail a list, and kube's watcher is compiled
+/// once and not for each kind.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(transparent)]
+struct Item<const METADATA_ONLY: bool>(Lean);
 
-/// An object, or the metadata of one that did not decode, so that one bad object does not fail a list.
-#[derive(Clone, Debug)]
-enum Decoded<K> {
-    Whole(Box<K>),
-    Unreadable(Box<ObjectMeta>, String),
-}
-
-impl<'de, K: Object> Deserialize<'de> for Decoded<K> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Lean(mut object) = Lean::deserialize(deserializer)?;
-        match decode(&mut object) {
-            Ok(object) => Ok(Self::Whole(Box::new(object))),
-            Err(why) => Deserialize::deserialize(object.get("metadata").unwrap_or(&Value::Null))
-                .map(|metadata| Self::Unreadable(metadata, why))
-                .map_err(serde::de::Error::custom),
-        }
-    }
-}
-
-impl<K: Object> Resource for Decoded<K> {
-    type DynamicType = ();
+impl<const METADATA_ONLY: bool> Resource for Item<METADATA_ONLY> {
+    type DynamicType = ApiResource;
     type Scope = kube::core::DynamicResourceScope;
 
     fn metadata_api() -> bool {
-        K::metadata_api()
+        METADATA_ONLY
     }
 
-    named_after!(K);
+    named_after!(DynamicObject);
 
     fn meta(&self) -> &ObjectMeta {
-        match self {
-            Self::Whole(object) => object.meta(),
-            Self::Unreadable(metadata, _) => metadata,
-        }
+        &self.0.identity
     }
 
     fn meta_mut(&mut self) -> &mut ObjectMeta {
-        match self {
-            Self::Whole(object) => object.meta_mut(),
-            Self::Unreadable(metadata, _) => metadata,
-        }
+        &mut self.0.identity
     }
+}
+
+type Events = BoxStream<'static, watcher::Result<Event<Lean>>>;
+
+fn events<const METADATA_ONLY: bool>(client: Client, kind: &ApiResource, selection: &Selection) -> Events {
+    let api: Api<Item<METADATA_ONLY>> = match &selection.namespace {
+        Some(namespace) => Api::namespaced_with(client, namespace, kind),
+        None => Api::all_with(client, kind),
+    };
+    let page_size = if kind.plural == "nodes" { NODE_PAGE_SIZE } else { PAGE_SIZE };
+    let mut config = watcher::Config::default().page_size(page_size).timeout(WATCH_SECONDS);
+    config.label_selector = selection.label.map(str::to_owned);
+    let unwrap = |event| match event {
+        Event::Init => Event::Init,
+        Event::InitApply(Item(object)) => Event::InitApply(object),
+        Event::InitDone => Event::InitDone,
+        Event::Apply(Item(object)) => Event::Apply(object),
+        Event::Delete(Item(object)) => Event::Delete(object),
+    };
+    watcher::watcher(api, config).map(move |event| event.map(unwrap)).boxed()
 }
 
 /// Lists and then watches into `store`, telling `on` of each step.
@@ -112,14 +101,8 @@ pub async fn follow<K: Object>(
     store: &Store<K>,
     mut on: impl FnMut(Progress) -> Option<Duration>,
 ) {
-    let api: Api<Decoded<K>> = match &selection.namespace {
-        Some(namespace) => Api::namespaced_with(client, namespace, &()),
-        None => Api::all(client),
-    };
-    let page_size = if K::plural(&()) == "nodes" { NODE_PAGE_SIZE } else { PAGE_SIZE };
-    let mut config = watcher::Config::default().page_size(page_size).timeout(WATCH_SECONDS);
-    config.label_selector = selection.label.map(str::to_owned);
-    let mut events = pin!(watcher::watcher(api, config));
+    let open = if K::metadata_api() { events::<true> } else { events::<false> };
+    let mut events = open(client, &ApiResource::erase::<K>(&()), selection);
     let action = || format!("watch {}", K::plural(&()));
     let mut listing = true;
     loop {
@@ -133,18 +116,18 @@ pub async fn follow<K: Object>(
                 listing = true;
                 store.begin_list();
             }
-            Ok(Event::InitApply(object)) => apply(store, object),
+            Ok(Event::InitApply(object)) => apply(store, &object),
             Ok(Event::InitDone) => {
                 listing = false;
                 store.end_list();
                 on(Progress::Synced);
             }
             Ok(Event::Apply(object)) => {
-                apply(store, object);
+                apply(store, &object);
                 on(Progress::Changed);
             }
             Ok(Event::Delete(object)) => {
-                store.delete(object.meta());
+                store.delete(&object.identity);
                 on(Progress::Changed);
             }
             // An expired version is routine: the watcher lists again.
@@ -157,11 +140,14 @@ pub async fn follow<K: Object>(
     }
 }
 
-fn apply<K: Object>(store: &Store<K>, object: Decoded<K>) {
-    match object {
-        Decoded::Whole(object) => store.apply(*object),
-        Decoded::Unreadable(metadata, why) => {
-            let key = Key::of(&metadata);
+fn apply<K: Object>(store: &Store<K>, object: &Lean) {
+    if store.confirm(&object.identity) {
+        return;
+    }
+    match object.decode() {
+        Ok(object) => store.apply(object),
+        Err(why) => {
+            let key = Key::of(&object.identity);
             if store.mark_unreadable(key.clone()) {
                 tracing::error!(kind = %K::kind(&()), object = %key, "skipping an object: {why}");
             }
@@ -186,12 +172,13 @@ mod tests {
 
     #[test]
     fn one_bad_object_does_not_fail_a_list() {
-        let list = r#"[{"metadata": {"name": "bad"}, "immutable": "hunter2"},
-                       {"metadata": {"name": "good", "managedFields": [{"manager": "kubectl"}]}}]"#;
-        let list: Vec<Decoded<ConfigMap>> = serde_json::from_str(list).unwrap();
-        let [Decoded::Unreadable(bad, why), Decoded::Whole(good)] = &list[..] else { panic!("{list:?}") };
-        assert_eq!(bad.name.as_deref(), Some("bad"));
-        assert_eq!(why, "immutable holds a value that this version cannot read");
-        assert_eq!(good.metadata.managed_fields, None);
+        let list = r#"{"metadata": {}, "items": [{"metadata": {"name": "bad"}, "immutable": "hunter2"},
+                       {"metadata": {"name": "good", "managedFields": [{"manager": "kubectl"}]}}]}"#;
+        let list: kube::api::ObjectList<Item<false>> = serde_json::from_str(list).unwrap();
+        let shape = crate::store::Shape { indexes: &[], prune: |_| {}, every_version: false };
+        let store = Store::<ConfigMap>::new(shape, Default::default());
+        list.iter().for_each(|item| apply(&store, &item.0));
+        assert!(store.is_unreadable(&Key::cluster_scoped("bad")));
+        assert_eq!(store.get(&Key::cluster_scoped("good")).unwrap().metadata.managed_fields, None);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use capv_api::{Architecture, CloneSpec, NodeInfo, Quantity, VSphereMachineTemplate, VSphereMachineTemplateStatus};
 use capv_runtime::client::Part;
@@ -10,14 +10,17 @@ use capv_runtime::queue::{Next, Queue, Work};
 use capv_runtime::reconcile::Gate;
 use capv_runtime::{Key, Object, Result, patch};
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use tokio::time::Instant;
 
 use crate::Hub;
 
 const NVIDIA: i32 = 0x10de;
+/// After a refusal no template is written for this long, since all would be refused alike.
+const REST: Duration = Duration::from_secs(300);
 
 pub fn queue(hub: &Arc<Hub>) -> Queue {
-    let queue =
-        Queue::new("vspheremachinetemplate", 1, Templates { hub: hub.clone(), refused: AtomicBool::new(false) });
+    let queue = Queue::new("vspheremachinetemplate", 1, Templates { hub: hub.clone(), refused: Mutex::new(None) });
     let waker = queue.waker();
     hub.world.templates.listen(move |template| waker.wake(template.key()));
     queue
@@ -26,7 +29,7 @@ pub fn queue(hub: &Arc<Hub>) -> Queue {
 struct Templates {
     hub: Arc<Hub>,
     /// CAPV's CRD has no status, and its role no right to write one.
-    refused: AtomicBool,
+    refused: Mutex<Option<Instant>>,
 }
 
 impl Work for Templates {
@@ -34,7 +37,9 @@ impl Work for Templates {
         Box::pin(async {
             let templates = &self.hub.world.templates;
             let Some(template) = templates.get(key) else { return Ok(Next::Forget) };
-            if self.refused.load(Ordering::Relaxed) || self.hub.template_gate(&template) != Gate::Open {
+            if self.refused.lock().is_some_and(|at| at.elapsed() < REST)
+                || self.hub.template_gate(&template) != Gate::Open
+            {
                 return Ok(Next::OnChange);
             }
             let change = |current: &VSphereMachineTemplate| {
@@ -43,8 +48,9 @@ impl Work for Templates {
             };
             match templates.edit(&template, Part::Status, change).await {
                 Err(refusal) if refusal.is_denied() || refusal.code() == Some(404) => {
-                    self.refused.store(true, Ordering::Relaxed);
-                    tracing::warn!("scaling from zero needs the CRDs and role of capv-rs, then a restart: {refusal}");
+                    if self.refused.lock().replace(Instant::now()).is_none() {
+                        tracing::warn!("scaling from zero needs the CRDs and role of capv-rs: {refusal}");
+                    }
                 }
                 written => drop(written?),
             }

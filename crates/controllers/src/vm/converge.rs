@@ -29,7 +29,7 @@ impl Job<'_> {
         let session = self.log_in().await?;
         self.follow_task(&session).await?;
         let Some(vm) = self.locate(&session).await? else {
-            let Some(uuid) = self.marks().bios_uuid else { return self.clone_vm(&session).await };
+            let Some(uuid) = self.marks().bios_uuid else { return Box::pin(self.clone_vm(&session)).await };
             self.pass.status.ready = self.pass.status.ready.map(|_| false);
             let why = format!(
                 "vCenter has no VM of this machine with the BIOS UUID {uuid}. It is never cloned again; if it is gone for good, delete the Machine"
@@ -41,8 +41,8 @@ impl Job<'_> {
             let why = format!("VM {} already belongs to VSphereVM {}", vm.name, rival.key());
             return Err(self.halt(provisioned::AMBIGUOUS, why, Outcome::Blocked));
         }
-        self.bind(&vm).await?;
-        self.converge(&session, &vm).await
+        Box::pin(self.bind(&vm)).await?;
+        Box::pin(self.converge(&session, &vm)).await
     }
 
     /// A relative that is missing for the moment is no news about a VM that runs.

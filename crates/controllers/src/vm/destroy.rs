@@ -47,9 +47,9 @@ impl Job<'_> {
                     return self.let_go(&format!("to VSphereVM {}", rival.key())).await;
                 }
                 self.refuse_stand_in(&vm, &wish)?;
-                self.bind(&vm).await?;
+                Box::pin(self.bind(&vm)).await?;
                 self.hold(&vm, was_held, &wish)?;
-                return self.end(&session, &vm, &wish).await;
+                return Box::pin(self.end(&session, &vm, &wish)).await;
             } else if self.infra.is_none() && self.marks().bios_uuid.is_some() {
                 let why =
                     "The VSphereCluster is missing, and the manager's account, which may not see the VM, finds none";
@@ -58,7 +58,7 @@ impl Job<'_> {
                 self.await_grace(provisioned::DELETING)?;
             }
         }
-        self.delete_node().await?;
+        Box::pin(self.delete_node()).await?;
         self.release_claims().await
     }
 

@@ -82,7 +82,7 @@ impl<'a> Job<'a> {
     }
 
     pub async fn run(mut self) -> Result<Outcome> {
-        // Boxed apart, so that a pass takes the memory of the one path that it is on.
+        // Boxed apart, as are their larger steps, so that a pass takes the memory of the one path that it is on.
         let result = if self.is_deleting() { Box::pin(self.delete()).await } else { Box::pin(self.provision()).await };
         let (message, outcome, is_login) = match result {
             Ok(outcome) | Err(Halt::With(outcome)) => return Ok(outcome),

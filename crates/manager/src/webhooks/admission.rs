@@ -28,7 +28,7 @@ struct Request {
 }
 
 fn lean<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
-    Ok(Lean::deserialize(deserializer)?.0)
+    serde_json::from_str(Lean::deserialize(deserializer)?.as_str()).map_err(serde::de::Error::custom)
 }
 
 fn lean_if_any<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {

@@ -79,9 +79,8 @@ pub struct Elector {
 
 impl Elector {
     /// Makes a client of its own, so that a renewal neither queues behind other calls nor hides in their retries.
-    pub fn new(mut config: kube::Config, election: Election) -> Result<Self, kube::Error> {
-        config.default_retry = false;
-        let leases = Api::namespaced(kube::Client::try_from(config)?, &election.namespace);
+    pub fn new(config: kube::Config, election: Election) -> Result<Self, kube::Error> {
+        let leases = Api::namespaced(crate::connect(config)?, &election.namespace);
         Ok(Self { leases, election, observed: None, term_end: watch::Sender::new(Instant::now()), may_hold: false })
     }
 

@@ -119,3 +119,19 @@ proptest! {
         prop_assert_eq!(held(&store, "a"), exists.then_some(history.len() as u64));
     }
 }
+
+#[test]
+fn the_echo_of_a_write_needs_no_decoding_unless_it_is_part_of_a_list() {
+    let (store, _) = store();
+    store.offer(&Arc::new(map("a", 1, 5, "red")));
+    for other in [map("a", 1, 6, "red"), map("a", 2, 5, "red"), map("b", 1, 5, "red")] {
+        assert!(!store.confirm(&other.metadata));
+    }
+    assert!(store.confirm(&map("a", 1, 5, "red").metadata));
+    // The watch has got that far, so an older answer is no news.
+    store.offer(&Arc::new(map("b", 1, 4, "red")));
+    assert_eq!(held(&store, "b"), None);
+
+    store.begin_list();
+    assert!(!store.confirm(&map("a", 1, 5, "red").metadata));
+}

@@ -60,7 +60,8 @@ impl Subject {
 
     fn read<K: Object>(&self) -> Option<K> {
         let group = self.value["apiVersion"].as_str()?.rsplit_once('/').map_or("", |(group, _)| group);
-        (self.kind == K::kind(&()) && group == K::group(&())).then(|| K::deserialize(&self.value).ok())?
+        (self.kind == K::kind(&()) && group == K::group(&()))
+            .then(|| serde_json::from_value(self.value.clone()).ok())?
     }
 }
 
