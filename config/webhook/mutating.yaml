@@ -35,6 +35,9 @@ webhooks:
         apiVersions: [v1beta2]
         operations: [CREATE, UPDATE]
         resources: [vspheremachines]
+    matchConditions:
+      - name: spec-changes
+        expression: "oldObject == null || !has(oldObject.spec) || !has(object.spec) || object.spec != oldObject.spec"
   - name: default.vspheremachinetemplate.infrastructure.cluster.x-k8s.io
     admissionReviewVersions: [v1]
     failurePolicy: Fail
@@ -65,3 +68,6 @@ webhooks:
         apiVersions: [v1beta2]
         operations: [CREATE, UPDATE]
         resources: [vspherevms]
+    matchConditions:
+      - name: spec-changes
+        expression: "oldObject == null || !has(oldObject.spec) || !has(object.spec) || object.spec != oldObject.spec"

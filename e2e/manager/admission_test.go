@@ -191,6 +191,23 @@ func TestUpdatesAreValidated(t *testing.T) {
 	}
 }
 
+func TestAnUpdateThatLeavesTheSpecAloneNeedsNoWebhook(t *testing.T) {
+	w := harness.New(t, harness.Stopped())
+	for _, kind := range []object.Kind{machine, vm} {
+		w.Create(minimal(kind, "a", nil))
+	}
+	management, err := harness.Local(t).ManagementCluster(harness.SharedManagement)
+	check(t, err)
+	management.Standby.Kill()
+	defer func() { check(t, management.RestartStandby()) }()
+	for _, kind := range []object.Kind{machine, vm} {
+		w.Patch(kind, "a", object.Labels("a", "b"))
+		if _, err := w.TryPatch(kind, "a", Map{"spec": Map{"numCPUs": 4}}); err == nil || !strings.Contains(err.Error(), "failed calling webhook") {
+			t.Errorf("a change to the spec of a %s, with the webhooks down, gave %v", kind.Name, err)
+		}
+	}
+}
+
 func TestOnlyATopologyDryRunMayChangeAMachineTemplate(t *testing.T) {
 	w := harness.New(t, harness.Stopped())
 	const mode = "spec.template.spec.powerOffMode"

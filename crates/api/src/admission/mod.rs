@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::names::annotation::TOPOLOGY_DRY_RUN;
-use crate::{defaults, json};
+use crate::{Kind, defaults, json, repair};
 
 /// The kinds that have a mutating webhook.
 pub const MUTATED_KINDS: [&str; 4] = ["VSphereDeploymentZone", "VSphereMachine", "VSphereMachineTemplate", "VSphereVM"];
@@ -81,6 +81,10 @@ pub fn default(kind: &str, object: &mut Value, dry_run: bool) {
 
 /// Judges a create, or with `old` an update. `dry_run` is that of the request. A kind without rules passes.
 pub fn validate(kind: &str, new: &Value, old: Option<&Value>, dry_run: bool) -> Result<(), Refusal> {
+    // The webhook configurations do not even ask then. A fault in a stored spec must not keep a finalizer for ever.
+    if old.is_some_and(|old| old["spec"] == new["spec"]) {
+        return Ok(());
+    }
     let errors = match kind {
         "VSphereMachine" => judge(kind, new, old, rules::machine)?,
         "VSphereVM" => judge(kind, new, old, rules::vm)?,
@@ -110,9 +114,10 @@ fn judge<K: DeserializeOwned>(
 ) -> Result<Vec<FieldError>, Refusal> {
     // Neither a repair nor a missing default may count as a change: a refused update can keep a finalizer for ever.
     let read = |object: &Value, which: &str| {
-        let mut object = object.clone();
-        json::take(&mut object, "status");
-        crate::repair(kind, &mut object);
+        let mut object = serde_json::json!({"metadata": {"name": object["metadata"]["name"]}, "spec": object["spec"]});
+        if let Some(kind) = Kind::named(kind) {
+            repair::v1beta2(kind, &mut object);
+        }
         if kind == "VSphereMachine" {
             default(kind, &mut object, false);
         }

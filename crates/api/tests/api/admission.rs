@@ -34,6 +34,15 @@ fn addresses(addresses: &[&str]) -> Value {
     json!({"network": {"devices": [{"networkName": "n"}, {"networkName": "n", "ipAddrs": addresses}]}})
 }
 
+#[test]
+fn a_stored_fault_does_not_stop_an_update_that_leaves_the_spec_alone() {
+    let stored = object(MACHINE, addresses(&["192.0.2.1"]));
+    let labelled = merged(stored.clone(), &json!({"metadata": {"labels": {"a": "b"}}}));
+    assert_eq!(validate(MACHINE, &labelled, Some(&stored), false), Ok(()));
+    let changed = merged(stored.clone(), &json!({"spec": {"providerID": "vsphere://1"}}));
+    assert_eq!(refused(validate(MACHINE, &changed, Some(&stored), false)), ["spec.network.devices[1].ipAddrs[0]"]);
+}
+
 fn refused(outcome: Result<(), Refusal>) -> Vec<String> {
     match outcome {
         Ok(()) => Vec::new(),
