@@ -23,8 +23,10 @@ use crate::{
 
 /// Also what keeps the session from idling out.
 const IDLE_WAIT: Duration = Duration::from_secs(150);
-/// Objects per read and per update set. A real VM takes some 15 kB.
-const BATCH: usize = 50;
+/// Objects per read. A VM takes some 15 kB of text and thrice that as a tree, so this sets the peak of memory.
+const BATCH: usize = 20;
+/// Objects per update set. Fewer, since any connection may carry one, and keeps a buffer of its largest answer's size.
+const UPDATES: usize = 10;
 /// Removals wait this long for an addition to ride along with.
 const REMOVAL_DELAY: Duration = Duration::from_secs(3);
 /// Under load, a read waits until no object has been asked for in this long.
@@ -227,7 +229,7 @@ impl Session {
     }
 
     async fn wait(&self, stream: &Stream, version: &str, longest: Duration) -> Result<Node> {
-        let options = el("options").set("maxWaitSeconds", longest.as_secs()).set("maxObjectUpdates", BATCH);
+        let options = el("options").set("maxWaitSeconds", longest.as_secs()).set("maxObjectUpdates", UPDATES);
         let call = method("WaitForUpdatesEx", &stream.collector).set("version", version).with(options);
         self.call_as(&stream.ticket, &call, longest + self.timeout()).await
     }

@@ -63,7 +63,7 @@ fn normalize_pin(pin: &str) -> Result<String> {
     if !matches!(digits.len(), 40 | 64) || !digits.iter().all(char::is_ascii_hexdigit) {
         return Err(Error::invalid("thumbprint", pin, "is not a SHA-1 or SHA-256 digest of 20 or 32 hex pairs"));
     }
-    Ok(digits.chunks(2).map(String::from_iter).collect::<Vec<_>>().join(":"))
+    Ok(digits.chunks(2).flat_map(|pair| [&':'].into_iter().chain(pair)).skip(1).collect())
 }
 
 fn thumbprint(algorithm: &'static Algorithm, certificate: &[u8]) -> String {

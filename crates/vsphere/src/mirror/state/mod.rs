@@ -251,10 +251,11 @@ impl State {
         self.clock
     }
 
-    /// How long to let changes gather between calls: not at all for one busy user, longer for many.
+    /// How long to let changes gather between calls: not at all for one busy user, longer for many. A task keeps its
+    /// slot until its end is seen, so a longer pause would slow a burst of machines down.
     pub fn pace(&mut self) -> Duration {
         self.active.retain(|_, since| since.elapsed() < ACTIVE);
         let others = self.active.len().max(self.running.len()).saturating_sub(1);
-        Duration::from_millis(20 * others.min(20) as u64)
+        Duration::from_millis(20 * others.min(8) as u64)
     }
 }
