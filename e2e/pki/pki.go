@@ -38,10 +38,15 @@ func NewCA(name string) (*CA, error) {
 }
 
 // Server issues a certificate for the loopback address.
-func (ca *CA) Server(name string) (Pair, error) {
+func (ca *CA) Server(name string) (Pair, error) { return ca.server(name, "localhost") }
+
+// AddressOnly is Server without the name localhost, which then gives a mismatch.
+func (ca *CA) AddressOnly(name string) (Pair, error) { return ca.server(name) }
+
+func (ca *CA) server(name string, hosts ...string) (Pair, error) {
 	return ca.leaf(&x509.Certificate{
 		Subject:     pkix.Name{CommonName: name},
-		DNSNames:    []string{"localhost"},
+		DNSNames:    hosts,
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	})
