@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
 
 	"capv-rs/e2e/fixture"
@@ -111,6 +112,15 @@ func (f *fleet) create(objects ...object.Object) error {
 		}
 	}
 	return nil
+}
+
+// createLinked creates a machine with the owner reference that Cluster API would give it.
+func (f *fleet) createLinked(m *fixture.Machine) error {
+	if err := f.create(m.Machine); err != nil {
+		return err
+	}
+	m.Infra.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(m.Machine, object.Machine.GVK())})
+	return f.create(m.Infra)
 }
 
 func clustersFor(machines int) int { return (machines + machinesPerCluster - 1) / machinesPerCluster }

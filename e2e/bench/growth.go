@@ -37,7 +37,7 @@ func (r Runner) Unrelated(ctx context.Context) (*Unrelated, error) {
 			if _, err := b.measureSettled("restart", func() error { return b.start() }); err != nil {
 				return nil, nil, err
 			}
-			return b.createMachines(result.Machines)
+			return b.createInTurn(result.Machines)
 		}
 		var machines []*fixture.Machine
 		if machines, result.Before, err = afresh(); err != nil {
@@ -54,6 +54,22 @@ func (r Runner) Unrelated(ctx context.Context) (*Unrelated, error) {
 		_, result.After, err = afresh()
 		return err
 	})
+}
+
+// createInTurn makes one machine after the other. Machines made together share reads as their timing happens to allow,
+// which would hide a difference of a call.
+func (b *bed) createInTurn(count int) (machines []*fixture.Machine, cost *Cost, err error) {
+	cost, err = b.measureSettled("create", func() error {
+		for range count {
+			one, err := b.fleet.addMachines(1)
+			if err != nil {
+				return err
+			}
+			machines = append(machines, one...)
+		}
+		return b.fleet.expectVMs(machines, 1)
+	})
+	return machines, cost, err
 }
 
 func (b *bed) addClutter() error {

@@ -3,6 +3,7 @@ package bench
 // How fast a settled fleet heals, and what a flood of damage does to a new machine.
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"time"
@@ -26,11 +27,15 @@ type Repair struct {
 	Samples  int     `json:"samples"`
 	MedianMs float64 `json:"medianMs"`
 	P99Ms    float64 `json:"p99Ms"`
-	// Then all are stripped at once. A machine is created at the end of that, when Backlog of them are still bare.
-	// Both times count from there.
-	Backlog           int     `json:"backlog"`
+	// Then all are stripped at once. Two machines are created at the end of that, when Backlog of them are still bare,
+	// and all times count from there.
+	Backlog        int     `json:"backlog"`
+	BacklogSeconds float64 `json:"backlogSeconds"`
+	// One comes with its owner reference, so it waits for the provider alone.
 	NewMachineSeconds float64 `json:"newMachineSeconds"`
-	BacklogSeconds    float64 `json:"backlogSeconds"`
+	// The other has to get that from Cluster API, whose own queue the flood has filled too.
+	CoreLinkSeconds     float64 `json:"coreLinkSeconds"`
+	PlainMachineSeconds float64 `json:"plainMachineSeconds"`
 }
 
 func (b *bed) repair(machines []*fixture.Machine, result *Repair) error {
@@ -65,17 +70,23 @@ func (b *bed) repair(machines []*fixture.Machine, result *Repair) error {
 		measured.BacklogSeconds = time.Since(start).Seconds()
 		healed <- err
 	}()
-	newcomer, err := b.fleet.addMachines(1)
-	if err != nil {
+	linked, plain := b.fleet.clusters[0].Worker("linked"), b.fleet.clusters[0].Worker("plain")
+	if err := errors.Join(b.fleet.createLinked(linked), b.fleet.create(plain.Objects()...)); err != nil {
 		return err
 	}
-	measured.NewMachineSeconds = time.Since(start).Seconds()
+	provisioned := func() (int, error) { return view.count(isProvisioned) - len(machines), nil }
+	if err := b.await("new machines provisioned", 2, provisioned); err != nil {
+		return err
+	}
+	measured.NewMachineSeconds = view.of(linked.Name).provisionedAt.Sub(start).Seconds()
+	measured.CoreLinkSeconds = view.of(plain.Name).ownedAt.Sub(start).Seconds()
+	measured.PlainMachineSeconds = view.of(plain.Name).provisionedAt.Sub(start).Seconds()
 	if err := <-healed; err != nil {
 		return err
 	}
 	*result = measured
 	b.say("a new machine took %.1f s, and a backlog of %d took %.1f s", result.NewMachineSeconds, result.Backlog, result.BacklogSeconds)
-	if err := b.fleet.removeMachines(newcomer); err != nil {
+	if err := b.fleet.removeMachines([]*fixture.Machine{linked, plain}); err != nil {
 		return err
 	}
 	return b.settle(longestSettling)

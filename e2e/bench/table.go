@@ -33,6 +33,8 @@ func (r *Report) Print(out io.Writer) error {
 	if x := r.Repair; x != nil && x.Samples > 0 {
 		fmt.Fprintf(w, "\nrepair among %d machines: median %s ms and 99th percentile %s ms of %d; behind %d repairs, which took %s s, a new machine took %s s\n",
 			x.Machines, figure(x.MedianMs), figure(x.P99Ms), x.Samples, x.Backlog, figure(x.BacklogSeconds), figure(x.NewMachineSeconds))
+		fmt.Fprintf(w, "one that came without its owner reference took %s s, of which %s s waiting for Cluster API to set it\n",
+			figure(x.PlainMachineSeconds), figure(x.CoreLinkSeconds))
 	}
 	if x := r.Unrelated; x != nil {
 		fmt.Fprintf(w, "\ncreating %d machines\t%s\nalone\t%s\namong %d Secrets and VMs each\t%s\n", x.Machines, header, row(x.Before.columns()), x.Objects, row(x.After.columns()))

@@ -25,12 +25,12 @@ type view struct {
 }
 
 type state struct {
-	provisioned, protected bool
-	strippedAt             time.Time
+	protected                          bool
+	ownedAt, provisionedAt, strippedAt time.Time
 }
 
 func exists(state) bool          { return true }
-func isProvisioned(s state) bool { return s.provisioned }
+func isProvisioned(s state) bool { return !s.provisionedAt.IsZero() }
 func isStripped(s state) bool    { return !s.strippedAt.IsZero() }
 
 func watch(ctx context.Context, client dynamic.Interface, kind object.Kind, plural string) (*view, error) {
@@ -61,8 +61,20 @@ func (v *view) see(o object.Object, now time.Time) {
 		v.repairs = append(v.repairs, now.Sub(s.strippedAt))
 		s.strippedAt = time.Time{}
 	}
-	s.provisioned, s.protected = o.Bool("status.initialization.provisioned"), protected
+	if s.ownedAt.IsZero() && len(o.GetOwnerReferences()) > 0 {
+		s.ownedAt = now
+	}
+	if !isProvisioned(s) && o.Bool("status.initialization.provisioned") {
+		s.provisionedAt = now
+	}
+	s.protected = protected
 	v.states[o.GetName()] = s
+}
+
+func (v *view) of(name string) state {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.states[name]
 }
 
 func (v *view) count(holds func(state) bool) (n int) {
