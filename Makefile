@@ -55,7 +55,7 @@ bench: need-rust tools ## Measure calls, writes, CPU and memory; ARGS=-h lists t
 	@"$(BIN)/bench" -binary "$${CARGO_TARGET_DIR:-target}/release/capv-rs" $(ARGS)
 
 e2e-swap: tools build ## Swap live with CAPV and back; needs CAPV_MANAGER and CAPV_MANIFEST
-	CAPV_MANAGER="$(abspath $(CAPV_MANAGER))" CAPV_MANIFEST="$(abspath $(CAPV_MANIFEST))" $(GO_TEST) -tags capv ./swap -run Live $(ARGS)
+	CAPV_MANAGER="$(abspath $(CAPV_MANAGER))" CAPV_MANIFEST="$(abspath $(CAPV_MANIFEST))" $(GO_TEST) -tags capv ./swap ./install -run Live $(ARGS)
 
 lint: need-rust need-go ## Check formatting and run clippy, go vet and shellcheck
 	$(CARGO) fmt --all --check

@@ -71,6 +71,15 @@ func earlier(t *testing.T, w *World) []byte {
 	).Replace(string(manifests)))
 }
 
+// awaitProbeGone comes before a second `clusterctl init`, which hangs if it finds the namespace of the first one's
+// probe of cert-manager still being deleted.
+func awaitProbeGone(w *World) {
+	probe := object.New(object.Kind{APIVersion: "v1", Name: "Namespace"}, "cert-manager-test", nil)
+	w.Until("clusterctl's probe to go", func() bool {
+		return apierrors.IsNotFound(w.Client.Get(background, client.ObjectKey{Name: probe.GetName()}, probe.Unstructured))
+	})
+}
+
 // It is not parallel, because it takes the provider's webhooks away.
 func TestDeleteInitAndUpgradeUnderARunningCluster(t *testing.T) {
 	w := New(t, installed, harness.Stopped())
@@ -106,6 +115,7 @@ func TestDeleteInitAndUpgradeUnderARunningCluster(t *testing.T) {
 
 	const core, ours = "capi-system:capi-manager", "capv-system:capv-manager"
 	must(t, w.Installed.Publish("v1.17.0", earlier(t, w)))
+	awaitProbeGone(w)
 	w.Clusterctl(InitVariables, "init", "--infrastructure=vsphere:v1.17.0")
 	w.Until("the earlier role to reach core", func() bool { return allowed(t, w, core, "list", "", "persistentvolumes") })
 	if plan := w.Clusterctl(nil, "upgrade", "plan"); !regexp.MustCompile(`vsphere .* v1\.17\.0 +` + w.Installed.Version).MatchString(plan) {

@@ -102,7 +102,7 @@ func (m *Management) start(name string) error {
 		return err
 	}
 	m.Management = &env.Management{APIServer: server}
-	for _, crd := range [][]byte{ipam.CRD, certManagerCRD("Issuer"), certManagerCRD("Certificate")} {
+	for _, crd := range [][]byte{ipam.CRD, bareCRD("cert-manager.io", "Issuer"), bareCRD("cert-manager.io", "Certificate")} {
 		if _, err := server.Install(crd, nil); err != nil {
 			return err
 		}
@@ -139,14 +139,15 @@ func (m *Management) run(p provider) (*process.Process, error) {
 	return component.Run(binary, p.label, "--skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields")
 }
 
-// certManagerCRD is as much of cert-manager as clusterctl's probe needs. The local CA signs for the webhooks instead.
-func certManagerCRD(kind string) []byte {
+// bareCRD serves a kind that has no controller here. Of cert-manager, that is all that clusterctl's probe needs; the
+// local CA signs for the webhooks instead.
+func bareCRD(group, kind string) []byte {
 	return fmt.Appendf(nil, `
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
-metadata: {name: %[2]ss.cert-manager.io}
+metadata: {name: %[2]ss.%[3]s}
 spec:
-  group: cert-manager.io
+  group: %[3]s
   scope: Namespaced
   names: {kind: %[1]s, plural: %[2]ss}
   versions:
@@ -155,7 +156,7 @@ spec:
       storage: true
       schema:
         openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
-`, kind, strings.ToLower(kind))
+`, kind, strings.ToLower(kind), group)
 }
 
 func (m *Management) config() string { return filepath.Join(m.dir, "clusterctl.yaml") }

@@ -1,0 +1,66 @@
+//go:build capv
+
+package install
+
+import (
+	"os"
+	"strconv"
+	"testing"
+
+	"capv-rs/e2e/env"
+	"capv-rs/e2e/object"
+	"capv-rs/e2e/vcenter"
+)
+
+// TestALiveChangeOfProviderWithClusterctl goes to CAPV's own release and back, under a cluster from our template.
+func TestALiveChangeOfProviderWithClusterctl(t *testing.T) {
+	manifests, err := os.ReadFile(os.Getenv("CAPV_MANIFEST"))
+	if os.Getenv("CAPV_MANAGER") == "" || err != nil {
+		t.Fatalf("set CAPV_MANAGER to CAPV's manager and CAPV_MANIFEST to its infrastructure-components.yaml: %v", err)
+	}
+	w := New(t, "changing")
+	c := w.NewCluster("steady", "", nil)
+	c.Apply()
+	c.WaitAvailable()
+	// A machine more shows that the provider of the moment is at work. No other task may have run since the last one.
+	tasks := len(w.VCenter.Tasks())
+	grow := func(count int) {
+		c.Variables["WORKER_MACHINE_COUNT"] = strconv.Itoa(count)
+		w.Patch(object.MachineDeployment, c.List(object.MachineDeployment)[0].GetName(), object.Map{"spec": object.Map{"replicas": count}})
+		c.WaitAvailable()
+		var started []string
+		for _, task := range w.VCenter.Tasks()[tasks:] {
+			started = append(started, task.Method)
+		}
+		equal(t, "the tasks", started, []string{"CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task"})
+		tasks += len(started)
+	}
+	// CAPV's manifest pastes these between quotes.
+	account := Variables{"VSPHERE_USERNAME": vcenter.Username, "VSPHERE_PASSWORD": vcenter.Password}
+
+	w.StopProvider()
+	w.Installed.Standby.Kill()
+	w.Clusterctl(nil, "delete", "--infrastructure=vsphere")
+	must(t, w.Installed.Publish("v1.17.0", manifests))
+	awaitProbeGone(w)
+	w.Clusterctl(account, "init", "--infrastructure=vsphere:v1.17.0")
+	deployed, err := w.Installed.Deployed(vsphere.namespace, w.Installed.webhooks[vsphere.label])
+	must(t, err)
+	w.Until("CAPV's role", func() bool { return allowed(t, w, "capv-system:"+deployed.ServiceAccount, "list", "", "secrets") })
+	credentials := t.TempDir() + "/credentials.yaml"
+	must(t, os.WriteFile(credentials, []byte("{}"), 0o600))
+	capv, err := deployed.Run(os.Getenv("CAPV_MANAGER"), "capv", "--credentials-file="+credentials)
+	must(t, err)
+	t.Cleanup(capv.Kill)
+	grow(2)
+
+	capv.Kill()
+	w.Clusterctl(account, "upgrade", "apply", "--infrastructure=vsphere:"+w.Installed.Version)
+	must(t, w.Installed.RestartStandby())
+	must(t, w.Provider.(*env.LocalProvider).RenewToken())
+	w.Until("our role", func() bool { return allowed(t, w, "capv-system:capv-manager", "list", "", "configmaps") })
+	w.StartProvider()
+	grow(3)
+	c.Delete()
+	equal(t, "the number of VMs", len(w.VCenter.VMs()), 0)
+}
