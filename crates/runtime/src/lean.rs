@@ -5,7 +5,7 @@
 use std::fmt;
 
 use kube::api::ObjectMeta;
-use serde::de::{DeserializeOwned, DeserializeSeed, Error, IgnoredAny, MapAccess, Visitor};
+use serde::de::{DeserializeOwned, DeserializeSeed, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
@@ -98,6 +98,12 @@ impl<'de> Visitor<'de> for Copier<'_> {
         }
         into.text.push('}');
         Ok(())
+    }
+
+    /// A list is no object, which whoever reads the text can say in better words.
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<(), A::Error> {
+        IgnoredAny.visit_seq(items)?;
+        self.visit_unit()
     }
 
     fn visit_unit<E: Error>(self) -> Result<(), E> {

@@ -79,7 +79,7 @@ async fn a_list_larger_than_any_admission_review_is_converted_in_order() {
 async fn a_failed_conversion_names_the_object() {
     let mut odd = machine("odd", "192.0.2.1/24");
     odd["apiVersion"] = "infrastructure.cluster.x-k8s.io/v1alpha3".into();
-    let deep = (0..200).fold(Value::Null, |inner, _| json!([inner]));
+    let deep = json!({"spec": (0..200).fold(Value::Null, |inner, _| json!([inner]))});
     for (object, expected) in [(odd, "VSphereMachine home/odd"), (deep, "object 1: recursion"), (json!(7), "object")] {
         let answer = response("/convert", conversion(vec![machine("fine", "192.0.2.1/24"), object])).await;
         assert_eq!((&answer["result"]["status"], &answer["convertedObjects"]), (&json!("Failure"), &Value::Null));
@@ -90,7 +90,7 @@ async fn a_failed_conversion_names_the_object() {
 #[tokio::test]
 async fn what_is_no_review_is_rejected_with_its_cause() {
     let review = admission("CREATE", machine("m", "192.0.2.1/24")).to_string();
-    let deep = review.replace("\"t\"", &"[".repeat(100_000));
+    let deep = review.replace("\"t\"", &("[".repeat(100_000) + &"]".repeat(100_000)));
     for (path, body, code, cause) in [
         (VALIDATE, String::new(), 400, "EOF"),
         (VALIDATE, review[..80].to_owned(), 400, "EOF"),
