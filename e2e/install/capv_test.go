@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"testing"
 
-	"capv-rs/e2e/env"
 	"capv-rs/e2e/object"
 	"capv-rs/e2e/vcenter"
 )
@@ -56,8 +55,7 @@ func TestALiveChangeOfProviderWithClusterctl(t *testing.T) {
 
 	capv.Kill()
 	w.Clusterctl(account, "upgrade", "apply", "--infrastructure=vsphere:"+w.Installed.Version)
-	must(t, w.Installed.RestartStandby())
-	must(t, w.Provider.(*env.LocalProvider).RenewToken())
+	followInstall(w)
 	w.Until("our role", func() bool { return allowed(t, w, "capv-system:capv-manager", "list", "", "configmaps") })
 	w.StartProvider()
 	grow(3)

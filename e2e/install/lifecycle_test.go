@@ -71,6 +71,12 @@ func earlier(t *testing.T, w *World) []byte {
 	).Replace(string(manifests)))
 }
 
+// followInstall gives the processes that stand in for Pods the Deployment and ServiceAccount of a new install.
+func followInstall(w *World) {
+	w.Must(w.Installed.RestartStandby())
+	w.Must(w.Provider.(*env.LocalProvider).RenewToken())
+}
+
 // awaitProbeGone comes before a second `clusterctl init`, which hangs if it finds the namespace of the first one's
 // probe of cert-manager still being deleted.
 func awaitProbeGone(w *World) {
@@ -128,8 +134,7 @@ func TestDeleteInitAndUpgradeUnderARunningCluster(t *testing.T) {
 			!allowed(t, w, "capi-kubeadm-control-plane-system:capi-kubeadm-control-plane-manager", "create", "ipam.cluster.x-k8s.io", "ipaddressclaims")
 	})
 
-	must(t, w.Installed.RestartStandby())
-	must(t, w.Provider.(*env.LocalProvider).RenewToken())
+	followInstall(w)
 	mountCredentials()
 	w.StartProvider("--leader-elect=true")
 	w.Settle()

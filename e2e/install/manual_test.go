@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"capv-rs/e2e/env"
 	"capv-rs/e2e/harness"
 	"capv-rs/e2e/object"
 	"capv-rs/e2e/vcenter"
@@ -42,8 +41,7 @@ func TestTheManualsCommandsWorkAsPrinted(t *testing.T) {
 	r.shell("export CLUSTER_TOPOLOGY=true CLUSTER_CLASS_NAME=other NAMESPACE=" + w.Namespace)
 	// No Pod runs, so after each install the processes take their places.
 	standIn := func() {
-		must(t, w.Installed.RestartStandby())
-		must(t, w.Provider.(*env.LocalProvider).RenewToken())
+		followInstall(w)
 		w.StartProvider()
 	}
 

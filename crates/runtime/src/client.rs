@@ -6,6 +6,7 @@ use std::time::Duration;
 use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::Request;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::limits::Limits;
@@ -69,7 +70,7 @@ impl Kube {
     /// Reads whatever is at a URL path, which the caller has made safe.
     pub async fn get_path(&self, path: &str) -> Result<Option<Value>> {
         let request = http::Request::get(path).body(Vec::new()).map_err(kube::core::request::Error::BuildRequest);
-        absent_is_none(self.json(format!("read {path}"), request).await)
+        absent_is_none(self.decoded(format!("read {path}"), request).await)
     }
 
     /// The objects in the collection at a URL path that carry `label`; none if their kind is not served.
@@ -77,7 +78,8 @@ impl Kube {
         let mut params = ListParams { label_selector: label.map(str::to_owned), ..ListParams::default().limit(200) };
         let mut objects = Vec::new();
         loop {
-            let page = self.json(format!("list {collection}"), Request::new(collection).list(&params)).await;
+            let page =
+                self.decoded::<Value>(format!("list {collection}"), Request::new(collection).list(&params)).await;
             let Some(mut page) = absent_is_none(page)? else { return Ok(objects) };
             objects.extend(page.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default());
             match page["metadata"]["continue"].as_str().filter(|token| !token.is_empty()) {
@@ -125,11 +127,10 @@ impl Kube {
     }
 
     async fn call<K: Object>(&self, verb: &str, key: &Key, request: Built) -> Result<K> {
-        let action = action::<K>(verb, key);
-        self.send(&action, request).await?.decode().map_err(|cause| Error::Failed { action, cause })
+        self.decoded(action::<K>(verb, key), request).await
     }
 
-    async fn json(&self, action: String, request: Built) -> Result<Value> {
+    async fn decoded<T: DeserializeOwned>(&self, action: String, request: Built) -> Result<T> {
         self.send(&action, request).await?.decode().map_err(|cause| Error::Failed { action, cause })
     }
 
