@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"capv-rs/e2e/harness"
 	"capv-rs/e2e/object"
 	"capv-rs/e2e/tools"
@@ -22,7 +24,7 @@ const appliedKinds = "clusters,vsphereclusters,secrets,vspheremachinetemplates,m
 	"vspheremachines,vspherevms,pools,ipaddressclaims,ipaddresses.ipam.cluster.x-k8s.io"
 
 // lostRace is kubectl's complaint about an object that a controller was first to make.
-var lostRace = regexp.MustCompile(`Error from server \((AlreadyExists|Conflict|NotFound)\)`)
+var lostRace = regexp.MustCompile(`Error from server \((AlreadyExists|Conflict|NotFound)\)|IPAddress spec is immutable`)
 
 var recoveryScript = regexp.MustCompile("(?s)\n### Recovery\n.*?```sh\n(.*?)```")
 
@@ -55,15 +57,39 @@ func (f *fleet) recoverAsDocumented(backup string) {
 	}
 }
 
+// reallocate gives every claim the address of the next. An IPAM provider can bring that about when it sees a claim
+// whose IPAddress the garbage collector has taken, and the pool's owner reference lets the new one outlive the claim.
+func (f *fleet) reallocate(addresses object.Objects) {
+	f.t.Helper()
+	f.SetPaused(f.cluster.Name, true)
+	pool := f.Get(object.Pool, "pool")
+	for i, saved := range addresses {
+		name, other := saved.GetName(), addresses[(i+1)%len(addresses)].Str("spec.address")
+		f.Eventually(name+" to have "+other, func() error {
+			if f.Exists(object.IPAddress, name) {
+				f.Delete(object.IPAddress, name)
+			}
+			address := object.New(object.IPAddress, name, Map{"spec": saved.Get("spec")})
+			address.Set("spec.address", other)
+			address.SetFinalizers([]string{"ipam.cluster.x-k8s.io/ProtectAddress"})
+			address.SetOwnerReferences([]metav1.OwnerReference{
+				{APIVersion: pool.GetAPIVersion(), Kind: pool.GetKind(), Name: pool.GetName(), UID: pool.GetUID()},
+			})
+			return f.TryCreate(address)
+		})
+	}
+}
+
 func TestAnAppliedBackupIsHeldAndCanBeRecovered(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
-		name            string
-		stopped, paused bool
+		name                         string
+		stopped, paused, reallocated bool
 	}{
 		{name: "provider running"},
 		{name: "provider stopped after the apply", stopped: true},
 		{name: "paused", paused: true},
+		{name: "addresses given out anew", reallocated: true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -118,6 +144,9 @@ func TestAnAppliedBackupIsHeldAndCanBeRecovered(t *testing.T) {
 			target.RestartProvider(target.flags...)
 			requireHeld()
 
+			if c.reallocated {
+				target.reallocate(source.List(object.IPAddress))
+			}
 			target.recoverAsDocumented(backup)
 			target.requireStanding(before)
 			equal(t, "capv_held_vms", target.Metric("capv_held_vms"), 0)
