@@ -1,8 +1,9 @@
 //! Runs passes: one at a time for each object, a bounded number at once, with backoff after a failure.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -93,6 +94,8 @@ struct History {
     reader: Reader,
     failures: u32,
     not_before: Instant,
+    /// The object has been woken since its latest pass began.
+    woken: Arc<AtomicBool>,
 }
 
 impl Queue {
@@ -114,25 +117,31 @@ impl Queue {
         let runner = Arc::new(Runner { name, work, waker, metrics, stop: context.stop.clone() });
         let mut due = pin!(scheduler(requests));
         let mut idle: HashMap<Key, History> = HashMap::new();
-        let mut busy: HashSet<Key> = HashSet::new();
+        // Not the scheduler's `hold_unless`, which goes through all that it holds at every poll.
+        let mut busy: HashMap<Key, Arc<AtomicBool>> = HashMap::new();
         let mut lanes: HashMap<String, Weak<Semaphore>> = HashMap::new();
         let mut passes = JoinSet::new();
         let mut beat = tokio::time::interval(BEAT);
         let period = context.resync.unwrap_or(Duration::MAX);
         let mut resync = pin!(tokio::time::sleep(period));
         loop {
-            let mut free = due.as_mut().hold_unless(|key| !busy.contains(key));
             tokio::select! {
-                Some(key) = free.next() => {
+                Some(key) = due.next() => {
+                    if let Some(woken) = busy.get(&key) {
+                        woken.store(true, Ordering::SeqCst);
+                        continue;
+                    }
                     let history = idle.remove(&key).unwrap_or_else(|| runner.first_sight(&context.signals, &key));
                     let lane = lanes.entry(runner.lane(&key)).or_default();
                     let permits = lane.upgrade().unwrap_or_else(|| Arc::new(Semaphore::new(workers)));
                     *lane = Arc::downgrade(&permits);
-                    busy.insert(key.clone());
+                    busy.insert(key.clone(), history.woken.clone());
                     passes.spawn(runner.clone().attend(key, history, permits));
                 }
                 Some(Ok((key, history))) = passes.join_next() => {
-                    busy.remove(&key);
+                    if busy.remove(&key).is_some_and(|woken| woken.load(Ordering::SeqCst)) {
+                        runner.waker.wake(key.clone());
+                    }
                     idle.extend(history.map(|history| (key, history)));
                 }
                 () = &mut resync => {
@@ -160,8 +169,14 @@ struct Runner {
 
 impl Runner {
     fn first_sight(&self, signals: &Signals, key: &Key) -> History {
-        let (waker, key) = (self.waker.clone(), key.clone());
-        History { reader: signals.reader(move || waker.wake(key.clone())), failures: 0, not_before: Instant::now() }
+        let woken = Arc::new(AtomicBool::new(false));
+        let (waker, key, already) = (self.waker.clone(), key.clone(), woken.clone());
+        let reader = signals.reader(move || {
+            if !already.swap(true, Ordering::SeqCst) {
+                waker.wake(key.clone());
+            }
+        });
+        History { reader, failures: 0, not_before: Instant::now(), woken }
     }
 
     /// A panic here will show again in the pass, where it is counted and retried.
@@ -185,6 +200,7 @@ impl Runner {
             return (key, None);
         }
 
+        history.woken.store(false, Ordering::SeqCst);
         let started = Instant::now();
         self.metrics.active.inc();
         let span = tracing::error_span!("reconcile", controller = self.name, object = %key);

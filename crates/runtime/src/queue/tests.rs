@@ -79,6 +79,17 @@ async fn changes_during_a_pass_give_one_more_afterwards() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn changes_while_an_object_waits_for_its_turn_give_no_further_pass() {
+    let bench = Bench::start(None, &[("a", "slow1"), ("a", "slow2")]);
+    for _ in 0..3 {
+        sleep(SECOND).await;
+        bench.waker.wake(Key::new("a", "quick"));
+    }
+    sleep(SECOND * 60).await;
+    assert_eq!(bench.passes("quick"), [10]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_panic_is_retried_and_stops_nothing_else() {
     let bench = Bench::start(None, &[("a", "panics1"), ("a", "panics2")]);
     sleep(SECOND * 5).await;
