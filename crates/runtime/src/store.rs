@@ -1,6 +1,7 @@
 //! The objects of one watch, indexed, and never older than our own latest write.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -30,6 +31,7 @@ type Listener<K> = Box<dyn Fn(&K) + Send + Sync>;
 pub struct Store<K: 'static> {
     id: u64,
     shape: Shape<K>,
+    hasher: RandomState,
     signals: Signals,
     state: RwLock<State<K>>,
     listeners: RwLock<Vec<Listener<K>>>,
@@ -37,7 +39,8 @@ pub struct Store<K: 'static> {
 
 struct State<K> {
     objects: HashMap<Key, Arc<K>>,
-    indexed: BTreeSet<(&'static str, String, Key)>,
+    /// Each object under the hash of each of its index keys.
+    indexed: BTreeSet<(u64, Key)>,
     /// The newest version that the watch has delivered: it has told us everything up to there.
     delivered: u64,
     /// UIDs that a call of ours found gone, until the watch catches up.
@@ -59,17 +62,13 @@ type Change<K> = (Option<Arc<K>>, Option<Arc<K>>);
 #[derive(Hash)]
 enum Topic<'a> {
     Object(&'a Key),
-    Indexed(&'a str, &'a str),
+    Indexed(u64),
     Everything,
     Unreadable,
 }
 
 fn version(object: &impl Object) -> u64 {
     object.meta().resource_version.as_deref().and_then(|version| version.parse().ok()).unwrap_or_default()
-}
-
-fn composite(parts: &[&str]) -> String {
-    parts.join("\0")
 }
 
 impl<K: Object> Store<K> {
@@ -84,7 +83,7 @@ impl<K: Object> Store<K> {
             relist: None,
         };
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Self { id, shape, signals, state: RwLock::new(state), listeners: RwLock::default() }
+        Self { id, shape, hasher: RandomState::new(), signals, state: RwLock::new(state), listeners: RwLock::default() }
     }
 
     pub fn get(&self, key: &Key) -> Option<Arc<K>> {
@@ -105,12 +104,14 @@ impl<K: Object> Store<K> {
     /// The objects with this key in `index`, ordered by namespace and name.
     pub fn find(&self, index: &Index<K>, key: &[&str]) -> Vec<Arc<K>> {
         debug_assert!(self.shape.indexes.iter().any(|known| known.name == index.name), "no index {}", index.name);
-        let key = composite(key);
-        self.signals.depend_on((self.id, Topic::Indexed(index.name, &key)));
+        let hash = self.hash(index, key);
+        self.signals.depend_on((self.id, Topic::Indexed(hash)));
         let state = self.state.read();
-        let from = state.indexed.range((index.name, key.clone(), Key::default())..);
-        from.take_while(|(name, found, _)| *name == index.name && *found == key)
-            .filter_map(|(_, _, object)| state.objects.get(object).cloned())
+        let from = state.indexed.range((hash, Key::default())..);
+        from.take_while(|(found, _)| *found == hash)
+            .filter_map(|(_, object)| state.objects.get(object))
+            .filter(|object| (index.key)(object).is_some_and(|its| its == key))
+            .cloned()
             .collect()
     }
 
@@ -264,19 +265,22 @@ impl<K: Object> Store<K> {
         change.into_iter().for_each(|change| self.announce(change));
     }
 
-    fn index_keys<'a>(&'a self, object: &'a K) -> impl Iterator<Item = (&'static str, String)> + 'a {
-        self.shape.indexes.iter().filter_map(|index| Some((index.name, composite(&(index.key)(object)?))))
+    fn hash(&self, index: &Index<K>, key: &[&str]) -> u64 {
+        self.hasher.hash_one((index.name, key))
+    }
+
+    fn index_hashes(&self, object: Option<&Arc<K>>) -> Vec<u64> {
+        self.shape.indexes.iter().filter_map(|index| Some(self.hash(index, &(index.key)(object?)?))).collect()
     }
 
     fn replace(&self, state: &mut State<K>, key: Key, new: Option<Arc<K>>) -> Change<K> {
         let old = state.objects.remove(&key);
-        for (index, value) in old.iter().flat_map(|old| self.index_keys(old)) {
-            state.indexed.remove(&(index, value, key.clone()));
+        let (before, after) = (self.index_hashes(old.as_ref()), self.index_hashes(new.as_ref()));
+        for hash in before.iter().filter(|hash| !after.contains(hash)) {
+            state.indexed.remove(&(*hash, key.clone()));
         }
-        if let Some(new) = &new {
-            state.indexed.extend(self.index_keys(new).map(|(index, value)| (index, value, key.clone())));
-            state.objects.insert(key, new.clone());
-        }
+        state.indexed.extend(after.iter().filter(|hash| !before.contains(hash)).map(|hash| (*hash, key.clone())));
+        state.objects.extend(new.clone().map(|new| (key, new)));
         (old, new)
     }
 
@@ -295,8 +299,8 @@ impl<K: Object> Store<K> {
         }
         for object in old.iter().chain(&new) {
             self.signals.notify((self.id, Topic::Object(&object.key())));
-            for (index, value) in self.index_keys(object) {
-                self.signals.notify((self.id, Topic::Indexed(index, &value)));
+            for hash in self.index_hashes(Some(object)) {
+                self.signals.notify((self.id, Topic::Indexed(hash)));
             }
             self.listeners.read().iter().for_each(|listener| listener(object));
         }
