@@ -3,13 +3,16 @@ package features
 // Anti-affinity. The management cluster has no kubeadm CRDs.
 
 import (
+	"bytes"
 	"maps"
+	"net/http"
 	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	vapi "github.com/vmware/govmomi/vapi/cluster"
 
+	"capv-rs/e2e/apiproxy"
 	"capv-rs/e2e/fixture"
 	"capv-rs/e2e/harness"
 	"capv-rs/e2e/object"
@@ -135,4 +138,19 @@ func TestMachinesRunWhereThereCanBeNoModule(t *testing.T) {
 	}
 	infra := w.WaitCondition(object.VSphereCluster, ancient.Name, "ClusterModulesReady", "False", "InvalidVCenterVersion", "6.7.0")
 	equal(t, "status.vCenterVersion", infra.Str("status.vCenterVersion"), "6.7.0")
+}
+
+func TestAModuleThatCannotBeRecordedIsDeletedAgain(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t, antiAffinity)
+	cluster := start(w, newCluster(w))
+	recordsOne := func(call apiproxy.Call) bool { return bytes.Contains(call.Body, []byte("moduleUUID")) }
+	recording := apiproxy.Match{Verb: "patch", Resource: "vsphereclusters", Where: recordsOne}
+	relent := w.API.Inject(apiproxy.Fault{Match: recording, Status: http.StatusInternalServerError})
+	machine := member("md", cluster.Worker("a"))
+	w.Create(machine)
+	w.Until("a module to be made twice", func() bool { return len(w.API.History().Matching(recording)) >= 2 })
+	relent()
+	waitProvisioned(w, machine)
+	waitModules(w, cluster, map[string][]string{"md": {machine.Name}})
 }

@@ -68,3 +68,21 @@ func TestThePowerOffModes(t *testing.T) {
 		equal(t, "the end of "+name, tasksOn(w, name)[3:], c.want)
 	}
 }
+
+func TestTheTimeoutOfTrySoftRunsFromTheRequestAndNotFromAnEarlierFailure(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	machine := start(w, newCluster(w)).Worker("a", Map{"powerOffMode": "trySoft", "guestSoftPowerOffTimeoutSeconds": 3600})
+	w.VCenter.SetGuest(machine.Name, vcenter.GuestBehaviour{IgnoresShutdown: true})
+	provision(w, machine)
+
+	// As a deletion in the mode soft leaves it while VMware Tools are down.
+	w.StopProvider()
+	w.Delete(object.Machine, machine.Name)
+	w.Kubectl("patch", "vspherevm", machine.Name, "--subresource=status", "--type=json", `--patch=[{"op": "add", "path": "/status/conditions/-", "value":
+		{"type": "GuestSoftPowerOffSucceeded", "status": "False", "reason": "Failed", "message": "", "lastTransitionTime": "2020-01-01T00:00:00Z"}}]`)
+	w.StartProvider()
+	w.WaitCondition(object.VSphereVM, machine.Name, "GuestSoftPowerOffSucceeded", "False", "InProgress")
+	w.Settle()
+	equal(t, "the tasks after the three that made it", tasksOn(w, machine.Name)[3:], List{"ShutdownGuest"})
+}

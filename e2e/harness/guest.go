@@ -23,7 +23,7 @@ type registeredNode struct {
 func (w *World) Workload(name string) *env.Access {
 	w.t.Helper()
 	cluster, err := w.Env.Workload(name)
-	must(w.t, err)
+	Must(w.t, err)
 	return cluster
 }
 
@@ -80,7 +80,7 @@ func (w *World) Node(workload, name string) *corev1.Node {
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
-	must(w.t, err)
+	Must(w.t, err)
 	return node
 }
 

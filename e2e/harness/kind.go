@@ -30,6 +30,6 @@ func sharedEnvironment(t T) env.Environment {
 		return Local(t)
 	}
 	kind, err := sharedKind()
-	must(t, err)
+	Must(t, err)
 	return kind
 }

@@ -15,7 +15,7 @@ import (
 func (w *World) Kubectl(args ...string) string {
 	w.t.Helper()
 	out, err := w.TryKubectl("", args...)
-	must(w.t, err)
+	Must(w.t, err)
 	return out
 }
 

@@ -55,7 +55,7 @@ func Main(m *testing.M) {
 func Local(t T) *env.Local {
 	t.Helper()
 	local, err := sharedLocal()
-	must(t, err)
+	Must(t, err)
 	return local
 }
 
@@ -69,7 +69,8 @@ type T interface {
 	Cleanup(func())
 }
 
-func must(t T, err error) {
+// Must ends the test on an error.
+func Must(t T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatalf("%v", err)

@@ -14,7 +14,7 @@ import (
 // createNamespace makes the World's namespace and has it emptied at the end of the test.
 func (w *World) createNamespace() {
 	w.t.Helper()
-	must(w.t, w.Client.Create(background, object.New(object.Namespace, w.Namespace, nil).Unstructured))
+	Must(w.t, w.Client.Create(background, object.New(object.Namespace, w.Namespace, nil).Unstructured))
 	w.t.Cleanup(func() {
 		if err := w.emptyNamespace(); err != nil {
 			w.t.Errorf("cleaning up %s: %v", w.Namespace, err)

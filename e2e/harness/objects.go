@@ -24,7 +24,7 @@ func (w *World) Create(sources ...object.Source) {
 	w.t.Helper()
 	for _, source := range sources {
 		for _, o := range source.Objects() {
-			must(w.t, w.TryCreate(o))
+			Must(w.t, w.TryCreate(o))
 		}
 	}
 }
@@ -62,7 +62,7 @@ func (w *World) named(kind object.Kind, name string) object.Object {
 func (w *World) Get(kind object.Kind, name string) object.Object {
 	w.t.Helper()
 	o, err := w.TryGet(kind, name)
-	must(w.t, err)
+	Must(w.t, err)
 	return o
 }
 
@@ -76,7 +76,7 @@ func (w *World) TryGet(kind object.Kind, name string) (object.Object, error) {
 func (w *World) Exists(kind object.Kind, name string) bool {
 	w.t.Helper()
 	_, err := w.TryGet(kind, name)
-	must(w.t, client.IgnoreNotFound(err))
+	Must(w.t, client.IgnoreNotFound(err))
 	return err == nil
 }
 
@@ -84,7 +84,7 @@ func (w *World) Exists(kind object.Kind, name string) bool {
 func (w *World) List(kinds ...object.Kind) object.Objects {
 	w.t.Helper()
 	objects, err := w.TryList(kinds...)
-	must(w.t, err)
+	Must(w.t, err)
 	return objects
 }
 
@@ -108,7 +108,7 @@ func (w *World) TryList(kinds ...object.Kind) (object.Objects, error) {
 func (w *World) Patch(kind object.Kind, name string, patch object.Map) object.Object {
 	w.t.Helper()
 	o, err := w.TryPatch(kind, name, patch)
-	must(w.t, err)
+	Must(w.t, err)
 	return o
 }
 
@@ -133,7 +133,7 @@ func (w *World) Edit(kind object.Kind, name string, change func(object.Object)) 
 		o := w.Get(kind, name)
 		change(o)
 		if err := w.Client.Update(background, o.Unstructured); !apierrors.IsConflict(err) {
-			must(w.t, err)
+			Must(w.t, err)
 			return o
 		}
 	}
@@ -142,7 +142,7 @@ func (w *World) Edit(kind object.Kind, name string, change func(object.Object)) 
 // Delete asks for an object's deletion and does not wait for it.
 func (w *World) Delete(kind object.Kind, name string) {
 	w.t.Helper()
-	must(w.t, w.Client.Delete(background, w.named(kind, name).Unstructured))
+	Must(w.t, w.Client.Delete(background, w.named(kind, name).Unstructured))
 }
 
 // SetPaused sets spec.paused of a Cluster.
@@ -157,7 +157,7 @@ func (w *World) Events(kind object.Kind, name string) object.Objects {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(object.Event.GVK())
 	about := client.MatchingFields{"involvedObject.kind": kind.Name, "involvedObject.name": name}
-	must(w.t, w.Client.List(background, list, about, client.InNamespace(w.named(kind, name).GetNamespace())))
+	Must(w.t, w.Client.List(background, list, about, client.InNamespace(w.named(kind, name).GetNamespace())))
 	var events object.Objects
 	for i := range list.Items {
 		events = append(events, object.Object{Unstructured: &list.Items[i]})

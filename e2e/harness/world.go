@@ -145,11 +145,11 @@ func (w *World) start(s settings) {
 	w.t.Helper()
 	var err error
 	w.Management, err = w.Env.Management(s.management)
-	must(w.t, err)
+	Must(w.t, err)
 	w.Client, w.Namespace = w.Management.Client, s.namespace
 	w.createNamespace()
 	w.Provider, err = w.Env.Provider(s.management, w.Namespace)
-	must(w.t, err)
+	Must(w.t, err)
 	w.API = w.Provider.API()
 	w.t.Cleanup(func() {
 		defer w.Provider.Close()
@@ -174,7 +174,7 @@ func (w *World) AddVCenter(options vcenter.Options) *vcenter.VCenter {
 		options.OnBoot = w.Join
 	}
 	vc, err := w.Env.VCenter(options)
-	must(w.t, err)
+	Must(w.t, err)
 	w.shared.mu.Lock()
 	defer w.shared.mu.Unlock()
 	w.shared.vcenters = append(w.shared.vcenters, vc)
@@ -202,13 +202,13 @@ func (w *World) vcenterActivity() (calls int) {
 // StartProvider starts the provider with flags like "--name=value". Those of earlier runs are not kept.
 func (w *World) StartProvider(flags ...string) {
 	w.t.Helper()
-	must(w.t, w.Provider.Start(flags...))
+	Must(w.t, w.Provider.Start(flags...))
 }
 
 // StopProvider shuts the provider down and requires a clean exit.
 func (w *World) StopProvider() {
 	w.t.Helper()
-	must(w.t, w.Provider.Stop())
+	Must(w.t, w.Provider.Stop())
 }
 
 // RestartProvider is StopProvider and then StartProvider.
@@ -223,20 +223,20 @@ func (w *World) SetFileCredentials(username, password string) {
 	w.t.Helper()
 	w.KeepSecret(password)
 	text, err := yaml.Marshal(map[string]string{"username": username, "password": password})
-	must(w.t, err)
-	must(w.t, w.Provider.SetCredentials(string(text)))
+	Must(w.t, err)
+	Must(w.t, w.Provider.SetCredentials(string(text)))
 }
 
 // Metric returns the sum of a metric's samples that carry the labels, each written as `name="value"`.
 func (w *World) Metric(name string, labels ...string) float64 {
 	w.t.Helper()
 	metrics, err := w.Provider.Metrics()
-	must(w.t, err)
+	Must(w.t, err)
 	return metrics.Sum(name, labels...)
 }
 
 // Must fails the test if err is not nil.
 func (w *World) Must(err error) {
 	w.t.Helper()
-	must(w.t, err)
+	Must(w.t, err)
 }

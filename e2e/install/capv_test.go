@@ -7,16 +7,14 @@ import (
 	"strconv"
 	"testing"
 
+	"capv-rs/e2e/harness"
 	"capv-rs/e2e/object"
 	"capv-rs/e2e/vcenter"
 )
 
 // TestALiveChangeOfProviderWithClusterctl goes to CAPV's own release and back, under a cluster from our template.
 func TestALiveChangeOfProviderWithClusterctl(t *testing.T) {
-	manifests, err := os.ReadFile(os.Getenv("CAPV_MANIFEST"))
-	if os.Getenv("CAPV_MANAGER") == "" || err != nil {
-		t.Fatalf("set CAPV_MANAGER to CAPV's manager and CAPV_MANIFEST to its infrastructure-components.yaml: %v", err)
-	}
+	binary, manifests := harness.CAPV(t)
 	w := New(t, "changing")
 	c := w.NewCluster("steady", "", nil)
 	c.Apply()
@@ -31,7 +29,7 @@ func TestALiveChangeOfProviderWithClusterctl(t *testing.T) {
 		for _, task := range w.VCenter.Tasks()[tasks:] {
 			started = append(started, task.Method)
 		}
-		equal(t, "the tasks", started, []string{"CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task"})
+		harness.Equal(t, "the tasks", started, []string{"CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task"})
 		tasks += len(started)
 	}
 	// CAPV's manifest pastes these between quotes.
@@ -48,7 +46,7 @@ func TestALiveChangeOfProviderWithClusterctl(t *testing.T) {
 	w.Until("CAPV's role", func() bool { return allowed(t, w, "capv-system:"+deployed.ServiceAccount, "list", "", "secrets") })
 	credentials := t.TempDir() + "/credentials.yaml"
 	must(t, os.WriteFile(credentials, []byte("{}"), 0o600))
-	capv, err := deployed.Run(os.Getenv("CAPV_MANAGER"), "capv", "--credentials-file="+credentials)
+	capv, err := deployed.Run(binary, "capv", "--credentials-file="+credentials)
 	must(t, err)
 	t.Cleanup(capv.Kill)
 	grow(2)
@@ -60,5 +58,5 @@ func TestALiveChangeOfProviderWithClusterctl(t *testing.T) {
 	w.StartProvider()
 	grow(3)
 	c.Delete()
-	equal(t, "the number of VMs", len(w.VCenter.VMs()), 0)
+	harness.Equal(t, "the number of VMs", len(w.VCenter.VMs()), 0)
 }

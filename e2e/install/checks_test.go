@@ -39,21 +39,21 @@ func checkCluster(t *testing.T, c *Cluster) {
 func checkGuests(t *testing.T, c *Cluster) {
 	t.Helper()
 	for _, guest := range c.Workload.Guests() {
-		equal(t, guest.Name+" using Ignition", guest.Ignition, c.Flavor == "ignition")
+		harness.Equal(t, guest.Name+" using Ignition", guest.Ignition, c.Flavor == "ignition")
 		if key := c.Variables["VSPHERE_SSH_AUTHORIZED_KEY"]; !strings.Contains(guest.UserData, key) {
 			t.Errorf("the user data of %s lacks the SSH key", guest.Name)
 		}
 		manifest, found := guest.Files[KubeVIPManifest]
-		equal(t, guest.Name+" having kube-vip", found, guest.ControlPlane() && c.Flavor != "external-loadbalancer")
+		harness.Equal(t, guest.Name+" having kube-vip", found, guest.ControlPlane() && c.Flavor != "external-loadbalancer")
 		if !found {
-			equal(t, "the API server port of "+guest.Name, guest.BindPort(), 6443)
+			harness.Equal(t, "the API server port of "+guest.Name, guest.BindPort(), 6443)
 			continue
 		}
 		pod := only(t, parse(t, manifest), "Pod")
 		setting := func(name string) string { return item(t, pod, "spec.containers.0.env", "name", name).Str("value") }
-		equal(t, "the address of kube-vip", setting("address")+":"+setting("port"), c.Workload.Endpoint.Addr())
-		equal(t, "the interface of kube-vip", setting("vip_interface"), c.Variables["VIP_NETWORK_INTERFACE"])
-		equal(t, "the API server port of "+guest.Name, guest.BindPort(), c.Workload.Endpoint.Number)
+		harness.Equal(t, "the address of kube-vip", setting("address")+":"+setting("port"), c.Workload.Endpoint.Addr())
+		harness.Equal(t, "the interface of kube-vip", setting("vip_interface"), c.Variables["VIP_NETWORK_INTERFACE"])
+		harness.Equal(t, "the API server port of "+guest.Name, guest.BindPort(), c.Workload.Endpoint.Number)
 		must(t, c.Workload.Server().Client.Create(background, pod.Unstructured, client.DryRunAll))
 	}
 }
@@ -80,7 +80,7 @@ func checkAddons(t *testing.T, c *Cluster) {
 		}
 	}
 	slices.Sort(workloads)
-	equal(t, "the add-ons", workloads, []string{"vsphere-cloud-controller-manager", "vsphere-csi-controller", "vsphere-csi-node"})
+	harness.Equal(t, "the add-ons", workloads, []string{"vsphere-cloud-controller-manager", "vsphere-csi-controller", "vsphere-csi-node"})
 }
 
 // waitLogins waits until the add-ons' settings in the workload cluster are those of the cluster's variables.

@@ -39,7 +39,7 @@ func TestTwoClustersShareANamespace(t *testing.T) {
 		c.WaitAvailable()
 		checkCluster(t, c)
 	}
-	equal(t, "the second cluster's policy", w.VM(second.Workload.Guests()[0].Name).Policy, vcenter.StoragePolicy)
+	harness.Equal(t, "the second cluster's policy", w.VM(second.Workload.Guests()[0].Name).Policy, vcenter.StoragePolicy)
 
 	// A new password and a new certificate reach the provider and the add-ons, and replace no machine.
 	before := identities(second)
@@ -52,23 +52,23 @@ func TestTwoClustersShareANamespace(t *testing.T) {
 		c.Apply()
 		waitLogins(t, c)
 	}
-	equal(t, "what holds the old password", holders(t, w, secondPassword), nil)
+	harness.Equal(t, "what holds the old password", holders(t, w, secondPassword), nil)
 
 	// Deleting one cluster takes its passwords along and leaves the other's.
-	equal(t, "what holds the first password", holders(t, w, firstPassword), []string{"Secret/first", "Secret/first-addons"})
-	equal(t, "what holds the CSI password", holders(t, w, csiPassword), []string{"Secret/first-addons"})
+	harness.Equal(t, "what holds the first password", holders(t, w, firstPassword), []string{"Secret/first", "Secret/first-addons"})
+	harness.Equal(t, "what holds the CSI password", holders(t, w, csiPassword), []string{"Secret/first-addons"})
 	first.Delete()
 	waitNoHolder(t, w, firstPassword)
 	waitNoHolder(t, w, csiPassword)
-	equal(t, "what holds the second password", holders(t, w, changedPassword), []string{"Secret/second", "Secret/second-addons"})
+	harness.Equal(t, "what holds the second password", holders(t, w, changedPassword), []string{"Secret/second", "Secret/second-addons"})
 	second.WaitAvailable()
-	equal(t, "the second cluster's machines", identities(second), before)
-	equal(t, "the number of VMs", len(w.VCenter.VMs()), 2)
+	harness.Equal(t, "the second cluster's machines", identities(second), before)
+	harness.Equal(t, "the number of VMs", len(w.VCenter.VMs()), 2)
 
 	// Destroying VMs shows that the provider has the new password.
 	second.Delete()
 	waitNoHolder(t, w, changedPassword)
-	equal(t, "the number of VMs", len(w.VCenter.VMs()), 0)
+	harness.Equal(t, "the number of VMs", len(w.VCenter.VMs()), 0)
 }
 
 func waitNoHolder(t *testing.T, w *World, password string) {
@@ -91,7 +91,7 @@ func TestThreeControlPlaneMachinesRoll(t *testing.T) {
 			old = append(old, guest.Name)
 		}
 	}
-	equal(t, "the number of control plane guests", len(old), 3)
+	harness.Equal(t, "the number of control plane guests", len(old), 3)
 
 	bigger := object.New(object.VSphereMachineTemplate, "bigger", object.Map{"spec": w.Get(object.VSphereMachineTemplate, c.Name).Get("spec")})
 	w.Create(bigger.Set("spec.template.spec.numCPUs", 4))
@@ -111,8 +111,8 @@ func TestThreeControlPlaneMachinesRoll(t *testing.T) {
 		sizes = append(sizes, vm.CPUs)
 	}
 	slices.Sort(sizes)
-	equal(t, "the CPUs of the VMs", sizes, []int{2, 4, 4, 4})
-	equal(t, "the number of clones", len(w.VCenter.Tasks("CloneVM_Task")), 7)
+	harness.Equal(t, "the CPUs of the VMs", sizes, []int{2, 4, 4, 4})
+	harness.Equal(t, "the number of clones", len(w.VCenter.Tasks("CloneVM_Task")), 7)
 }
 
 func TestClusterClassRollsOnlyWhatChanged(t *testing.T) {
@@ -140,8 +140,8 @@ func TestClusterClassRollsOnlyWhatChanged(t *testing.T) {
 	})
 	waitLogins(t, c)
 	w.Settle()
-	equal(t, "the machines and their templates", identities(c), before)
-	equal(t, "the number of clones", len(w.VCenter.Tasks("CloneVM_Task")), 2)
+	harness.Equal(t, "the machines and their templates", identities(c), before)
+	harness.Equal(t, "the number of clones", len(w.VCenter.Tasks("CloneVM_Task")), 2)
 
 	// An override replaces the worker and leaves the control plane.
 	controlPlane, worker := c.Workload.Guests()[0].Name, c.Workload.Guests()[1].Name
@@ -158,7 +158,7 @@ func TestClusterClassRollsOnlyWhatChanged(t *testing.T) {
 
 	c.Delete()
 	waitNoHolder(t, w, password)
-	equal(t, "the number of VMs", len(w.VCenter.VMs()), 0)
+	harness.Equal(t, "the number of VMs", len(w.VCenter.VMs()), 0)
 }
 
 func TestOtherFlavors(t *testing.T) {
@@ -177,12 +177,12 @@ func TestOtherFlavors(t *testing.T) {
 			checkCluster(t, c)
 			for _, guest := range c.Workload.Guests() {
 				pooled := slices.Contains([]string{"192.0.2.20", "192.0.2.21"}, guest.Addresses[0]) && strings.Contains(guest.Metadata, ipamVariables["NAMESERVER"])
-				equal(t, guest.Name+" having a pool address and the name server", pooled, flavor == "node-ipam")
+				harness.Equal(t, guest.Name+" having a pool address and the name server", pooled, flavor == "node-ipam")
 			}
 			c.Delete()
 			w.WaitNone(object.IPAddressClaim)
 			waitNoHolder(t, w, vcenter.Password)
-			equal(t, "the number of VMs", len(w.VCenter.VMs()), 0)
+			harness.Equal(t, "the number of VMs", len(w.VCenter.VMs()), 0)
 		})
 	}
 }

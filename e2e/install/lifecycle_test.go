@@ -55,7 +55,7 @@ func TestTheManagerIsRestricted(t *testing.T) {
 
 		{"patch", "apiextensions.k8s.io", "customresourcedefinitions"}: false,
 	} {
-		equal(t, "the right to "+strings.Join(right[:], " "), allowed(t, w, "capv-system:capv-manager", right[0], right[1], right[2]), want)
+		harness.Equal(t, "the right to "+strings.Join(right[:], " "), allowed(t, w, "capv-system:capv-manager", right[0], right[1], right[2]), want)
 	}
 }
 
@@ -117,7 +117,7 @@ func TestDeleteInitAndUpgradeUnderARunningCluster(t *testing.T) {
 	if _, err := managerObject(w, deploymentKind, "capv-controller-manager"); !apierrors.IsNotFound(err) {
 		t.Errorf("after `clusterctl delete`, reading the Deployment gave %v", err)
 	}
-	equal(t, "the number of VSphereVMs after `clusterctl delete`", len(c.List(object.VSphereVM)), 2)
+	harness.Equal(t, "the number of VSphereVMs after `clusterctl delete`", len(c.List(object.VSphereVM)), 2)
 
 	const core, ours = "capi-system:capi-manager", "capv-system:capv-manager"
 	must(t, w.Installed.Publish("v1.17.0", earlier(t, w)))
@@ -139,10 +139,10 @@ func TestDeleteInitAndUpgradeUnderARunningCluster(t *testing.T) {
 	w.StartProvider("--leader-elect=true")
 	w.Settle()
 	c.WaitAvailable()
-	equal(t, "the machines", identities(c), machines)
-	equal(t, "the inventory", w.VCenter.Snapshot(), inventory)
+	harness.Equal(t, "the machines", identities(c), machines)
+	harness.Equal(t, "the inventory", w.VCenter.Snapshot(), inventory)
 	c.Delete()
-	equal(t, "the number of VMs", len(w.VCenter.VMs()), 0)
+	harness.Equal(t, "the number of VMs", len(w.VCenter.VMs()), 0)
 }
 
 // checkAlerts requires that a provider at work exports each metric that an alert reads.
@@ -153,7 +153,7 @@ func checkAlerts(t *testing.T, w *World) {
 	metrics, err := w.Provider.Metrics()
 	must(t, err)
 	names := regexp.MustCompile(`(\w+?)(?:_total|_bucket)?\{job=`).FindAllStringSubmatch(string(rules), -1)
-	equal(t, "having alerts", len(names) > 0, true)
+	harness.Equal(t, "having alerts", len(names) > 0, true)
 	for _, name := range names {
 		if !strings.Contains(string(metrics), "# TYPE "+name[1]) {
 			t.Errorf("an alert reads %s, which the provider does not export", name[1])

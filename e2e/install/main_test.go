@@ -2,7 +2,6 @@ package install
 
 import (
 	"flag"
-	"reflect"
 	"testing"
 
 	"capv-rs/e2e/harness"
@@ -22,16 +21,4 @@ func onDemand(t *testing.T) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s is %#v, want %#v", what, got, want)
-	}
-}
+var must = harness.Must

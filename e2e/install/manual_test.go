@@ -24,7 +24,7 @@ func TestTheManualsManifestsAreAccepted(t *testing.T) {
 	}
 	out, err := w.TryKubectl(strings.Join(manifests, "---\n"), "create", "--dry-run=server", "--validate=strict", "-f", "-")
 	must(t, err)
-	equal(t, "the number of objects", strings.Count(out, " created"), 3)
+	harness.Equal(t, "the number of objects", strings.Count(out, " created"), 3)
 }
 
 // It is not parallel, and has a management cluster of its own, because it uninstalls the provider.
@@ -67,7 +67,7 @@ func TestTheManualsCommandsWorkAsPrinted(t *testing.T) {
 	c.WaitAvailable()
 	r.run("first-cluster.md", "clusterctl describe", "team-red/demo")
 	r.run("first-cluster.md", "clusterctl get kubeconfig")
-	equal(t, "the number of Nodes", len(strings.Fields(r.shell("kubectl --kubeconfig demo.kubeconfig get nodes -o name"))), 3)
+	harness.Equal(t, "the number of Nodes", len(strings.Fields(r.shell("kubectl --kubeconfig demo.kubeconfig get nodes -o name"))), 3)
 
 	r.examples = append(r.examples, "vspheremachine NAME", "vspheremachine "+c.List(object.VSphereMachine)[0].GetName())
 	r.run("conditions.md", "clusterctl describe", "VirtualMachineProvisioned")
@@ -89,7 +89,7 @@ func TestTheManualsCommandsWorkAsPrinted(t *testing.T) {
 	standIn()
 	w.Settle()
 	c.WaitAvailable()
-	equal(t, "the machines", identities(c), machines)
+	harness.Equal(t, "the machines", identities(c), machines)
 
 	target := w.On("manual-target")
 	kubeconfig, err := os.ReadFile(target.Installed.KubeconfigFile)
@@ -97,7 +97,7 @@ func TestTheManualsCommandsWorkAsPrinted(t *testing.T) {
 	r.write("target.kubeconfig", string(kubeconfig))
 	r.run("backup.md", "clusterctl move")
 	c.On(target).WaitAvailable()
-	equal(t, "the inventory", w.VCenter.Snapshot(), inventory)
+	harness.Equal(t, "the inventory", w.VCenter.Snapshot(), inventory)
 
 	w.StopProvider()
 	r.shell(r.take("install.md", "clusterctl delete")[0] + " --include-crd --include-namespace")
@@ -110,7 +110,7 @@ func TestTheManualsCommandsWorkAsPrinted(t *testing.T) {
 	r.shell("kubectl --kubeconfig target.kubeconfig config set-context --current --namespace " + w.Namespace)
 	r.shell("export KUBECONFIG=" + filepath.Join(r.dir, "target.kubeconfig"))
 	r.run("first-cluster.md", "kubectl delete")
-	equal(t, "the number of VMs", len(w.VCenter.VMs()), 0)
+	harness.Equal(t, "the number of VMs", len(w.VCenter.VMs()), 0)
 
 	r.expectAllRun(
 		// These build the product, or run these tests.

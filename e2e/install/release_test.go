@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"capv-rs/e2e/harness"
 	"capv-rs/e2e/object"
 	"capv-rs/e2e/process"
 )
@@ -95,7 +96,7 @@ func TestServicesPortsAndCertificatesAgree(t *testing.T) {
 		all := r.generate(InitVariables, "provider", "--infrastructure=vsphere", "--target-namespace="+namespace)
 		deployment, service, certificate := only(t, all, "Deployment"), only(t, all, "Service"), only(t, all, "Certificate")
 		manager := item(t, deployment, "spec.template.spec.containers", "name", "manager")
-		equal(t, "the image", manager.Str("image"), image)
+		harness.Equal(t, "the image", manager.Str("image"), image)
 		port := func(name string) int { return item(t, manager, "ports", "name", name).Int("containerPort") }
 		mounted := func(path string) string {
 			volume := item(t, manager, "volumeMounts", "mountPath", path).Str("name")
@@ -103,24 +104,24 @@ func TestServicesPortsAndCertificatesAgree(t *testing.T) {
 		}
 
 		// The Deployment leaves these ports and paths to the manager's defaults.
-		equal(t, "the Service's target", port(service.Str("spec.ports.0.targetPort")), 9443)
-		equal(t, "the readiness port", port(manager.Str("readinessProbe.httpGet.port")), 9440)
-		equal(t, "the liveness port", port(manager.Str("livenessProbe.httpGet.port")), 9440)
-		equal(t, "the mounted certificate", mounted("/tmp/k8s-webhook-server/serving-certs"), certificate.Str("spec.secretName"))
-		equal(t, "the mounted credentials", mounted("/etc/capv"), only(t, all, "Secret").GetName())
+		harness.Equal(t, "the Service's target", port(service.Str("spec.ports.0.targetPort")), 9443)
+		harness.Equal(t, "the readiness port", port(manager.Str("readinessProbe.httpGet.port")), 9440)
+		harness.Equal(t, "the liveness port", port(manager.Str("livenessProbe.httpGet.port")), 9440)
+		harness.Equal(t, "the mounted certificate", mounted("/tmp/k8s-webhook-server/serving-certs"), certificate.Str("spec.secretName"))
+		harness.Equal(t, "the mounted credentials", mounted("/etc/capv"), only(t, all, "Secret").GetName())
 		for _, arg := range manager.Strings("args") {
 			if strings.HasPrefix(arg, "--webhook-") || strings.HasPrefix(arg, "--health-addr") || strings.HasPrefix(arg, "--credentials-file") {
 				t.Errorf("%s moves a default that this test relies on", arg)
 			}
 		}
 		for _, arg := range []string{"--diagnostics-address=:8443", "--insecure-diagnostics=false", "--require-verified-tls=true"} {
-			equal(t, "having "+arg, slices.Contains(manager.Strings("args"), arg), true)
+			harness.Equal(t, "having "+arg, slices.Contains(manager.Strings("args"), arg), true)
 		}
 
-		equal(t, "the Service selecting the manager", selects(service, "spec.selector", deployment), true)
-		equal(t, "the Service's port", service.Int("spec.ports.0.port"), 443)
-		equal(t, "the issuer", certificate.Str("spec.issuerRef.name"), only(t, all, "Issuer").GetName())
-		equal(t, "the certified name", certificate.Strings("spec.dnsNames")[0], service.GetName()+"."+namespace+".svc")
+		harness.Equal(t, "the Service selecting the manager", selects(service, "spec.selector", deployment), true)
+		harness.Equal(t, "the Service's port", service.Int("spec.ports.0.port"), 443)
+		harness.Equal(t, "the issuer", certificate.Str("spec.issuerRef.name"), only(t, all, "Issuer").GetName())
+		harness.Equal(t, "the certified name", certificate.Strings("spec.dnsNames")[0], service.GetName()+"."+namespace+".svc")
 
 		callers := 0
 		for _, o := range all {
@@ -130,18 +131,18 @@ func TestServicesPortsAndCertificatesAgree(t *testing.T) {
 			}
 			for _, target := range targets {
 				callers++
-				equal(t, "the CA of "+o.String(), o.GetAnnotations()["cert-manager.io/inject-ca-from"], namespace+"/"+certificate.GetName())
-				equal(t, "the Service of "+o.String(), target.Str("clientConfig.service.namespace")+"/"+target.Str("clientConfig.service.name"), namespace+"/"+service.GetName())
-				equal(t, "the port of "+o.String()+" being 443", slices.Contains([]int{0, 443}, target.Int("clientConfig.service.port")), true)
+				harness.Equal(t, "the CA of "+o.String(), o.GetAnnotations()["cert-manager.io/inject-ca-from"], namespace+"/"+certificate.GetName())
+				harness.Equal(t, "the Service of "+o.String(), target.Str("clientConfig.service.namespace")+"/"+target.Str("clientConfig.service.name"), namespace+"/"+service.GetName())
+				harness.Equal(t, "the port of "+o.String()+" being 443", slices.Contains([]int{0, 443}, target.Int("clientConfig.service.port")), true)
 			}
 		}
-		equal(t, "the number of conversion, mutating and validating webhooks", callers, 8+4+5)
+		harness.Equal(t, "the number of conversion, mutating and validating webhooks", callers, 8+4+5)
 
 		text, err := os.ReadFile(filepath.Join(r.folder, "monitoring.yaml"))
 		must(t, err)
 		monitor := only(t, parse(t, string(text)), "PodMonitor")
-		equal(t, "the PodMonitor selecting the manager", selects(monitor, "spec.selector.matchLabels", deployment), true)
-		equal(t, "the scraped port", port(monitor.Str("spec.podMetricsEndpoints.0.port")), 8443)
+		harness.Equal(t, "the PodMonitor selecting the manager", selects(monitor, "spec.selector.matchLabels", deployment), true)
+		harness.Equal(t, "the scraped port", port(monitor.Str("spec.podMetricsEndpoints.0.port")), 8443)
 	}
 }
 
@@ -149,7 +150,7 @@ func TestMoveTakesTheClusterScopedKinds(t *testing.T) {
 	t.Parallel()
 	for _, crd := range ofKind(newRelease(t).generate(InitVariables, "provider", "--infrastructure=vsphere"), object.CRD.Name) {
 		_, moved := crd.GetLabels()["clusterctl.cluster.x-k8s.io/move-hierarchy"]
-		equal(t, "the move label of "+crd.GetName(), moved, crd.Str("spec.scope") == "Cluster")
+		harness.Equal(t, "the move label of "+crd.GetName(), moved, crd.Str("spec.scope") == "Cluster")
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"gopkg.in/gcfg.v1"
 	"sigs.k8s.io/yaml"
 
+	"capv-rs/e2e/harness"
 	"capv-rs/e2e/object"
 )
 
@@ -133,7 +134,7 @@ func TestValuesReachEveryFlavorIntact(t *testing.T) {
 			t.Run(name+"/"+cmp.Or(flavor, "default"), func(t *testing.T) {
 				r, v := release{t, r.folder, r.group}, required.With(ipamVariables).With(variables)
 				all := r.generate(v, "yaml", r.template(flavor))
-				equal(t, "the cluster's account", contents(t, all[0]), map[string]string{"username": v["VSPHERE_USERNAME"], "password": v["VSPHERE_PASSWORD"]})
+				harness.Equal(t, "the cluster's account", contents(t, all[0]), map[string]string{"username": v["VSPHERE_USERNAME"], "password": v["VSPHERE_PASSWORD"]})
 
 				var machine object.Object
 				if flavor == "topology" {
@@ -149,7 +150,7 @@ func TestValuesReachEveryFlavorIntact(t *testing.T) {
 					if value := v["VSPHERE_"+variable]; value != "" {
 						want = value
 					}
-					equal(t, field, machine.Get("value."+field), want)
+					harness.Equal(t, field, machine.Get("value."+field), want)
 				}
 
 				applied := addons(t, all...)
@@ -161,8 +162,8 @@ func TestValuesReachEveryFlavorIntact(t *testing.T) {
 					}
 					return nil
 				})
-				equal(t, "the cloud provider's login", cpi, wantedLogin(v, "CPI"))
-				equal(t, "the CSI driver's login", csi, wantedLogin(v, "CSI"))
+				harness.Equal(t, "the cloud provider's login", cpi, wantedLogin(v, "CPI"))
+				harness.Equal(t, "the CSI driver's login", csi, wantedLogin(v, "CSI"))
 			})
 		}
 	}

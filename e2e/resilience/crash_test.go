@@ -104,16 +104,16 @@ func (f *fleet) crashingLife(suffix string, creating, deleting killPoint) (inCre
 	name := f.cluster.Name + "-" + suffix
 	inCreate = f.survive(creating, func() { f.add(suffix) }, func() error { return f.isUp(name) })
 	vm := f.waitUp(name)
-	equal(f.t, "the VMs", f.VMNames(), []string{name})
+	harness.Equal(f.t, "the VMs", f.VMNames(), []string{name})
 	volume, err := f.VCenter.AttachForeignDisk(vm.ID)
 	f.Must(err)
 
 	inDelete = f.survive(deleting, func() { f.Delete(object.Machine, name) }, func() error { return f.isGone(name) })
-	equal(f.t, "the VMs left", f.VMNames(), nil)
+	harness.Equal(f.t, "the VMs left", f.VMNames(), nil)
 	f.requireDestroyed(vm)
-	equal(f.t, "the number of clones", f.clones(name), 1)
-	equal(f.t, "the foreign disk exists", f.VCenter.FileExists(volume), true)
-	equal(f.t, "the Node is gone", f.Node(harness.SharedWorkload, name) == nil, true)
+	harness.Equal(f.t, "the number of clones", f.clones(name), 1)
+	harness.Equal(f.t, "the foreign disk exists", f.VCenter.FileExists(volume), true)
+	harness.Equal(f.t, "the Node is gone", f.Node(harness.SharedWorkload, name) == nil, true)
 	if f.t.Failed() {
 		f.t.Fatalf("that was with kills after %q and %q", inCreate, inDelete)
 	}
@@ -132,7 +132,7 @@ func TestAKillAfterTheRiskiestStepsLosesNothing(t *testing.T) {
 		{powerOnTask, "patch ipaddressclaims"},
 	} {
 		inCreate, inDelete := f.crashingLife(fmt.Sprint("k", i), atStep(steps[0]), atStep(steps[1]))
-		equal(t, "the steps of the kills", [2]string{inCreate, inDelete}, steps)
+		harness.Equal(t, "the steps of the kills", [2]string{inCreate, inDelete}, steps)
 	}
 }
 
@@ -154,7 +154,7 @@ func TestSweepOfKills(t *testing.T) {
 		}
 		t.Logf("%d kill points:\n%s", total, strings.Join(lines, "\n"))
 		for _, step := range []string{"create: " + cloneTask, "create: " + powerOnTask, "delete: " + destroyTask} {
-			equal(t, "the sweep reached "+step, kills[step] > 0, true)
+			harness.Equal(t, "the sweep reached "+step, kills[step] > 0, true)
 		}
 	})
 	for lane := range 3 {

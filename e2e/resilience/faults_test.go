@@ -16,7 +16,7 @@ import (
 // disturb injects a fault into the next call of a method. The end of the test requires that there was one.
 func (f *fleet) disturb(kind vcenter.FaultKind, method string) vcenter.FaultID {
 	id := f.VCenter.Inject(vcenter.Fault{Kind: kind, Method: method, Times: 1})
-	f.t.Cleanup(func() { equal(f.t, "the hits of "+string(kind)+" on "+method, f.VCenter.FaultHits(id), 1) })
+	f.t.Cleanup(func() { harness.Equal(f.t, "the hits of "+string(kind)+" on "+method, f.VCenter.FaultHits(id), 1) })
 	return id
 }
 
@@ -32,8 +32,8 @@ func (f *fleet) waitEnded(vm vcenter.VM) {
 	f.t.Helper()
 	f.waitGone(vm.Name)
 	f.requireDestroyed(vm)
-	equal(f.t, "the VMs left", f.VMNames(), nil)
-	equal(f.t, "the number of clones", f.clones(vm.Name), 1)
+	harness.Equal(f.t, "the VMs left", f.VMNames(), nil)
+	harness.Equal(f.t, "the number of clones", f.clones(vm.Name), 1)
 }
 
 func TestLostRepliesLoseNoVM(t *testing.T) {
@@ -62,9 +62,9 @@ func TestAMachineDeletedAfterALostCloneReplyLeaksNoVM(t *testing.T) {
 	f.WaitCondition(object.VSphereVM, name, vmProvisioned, "False", "Deleting", "may have been started")
 	f.VCenter.ClearFault(cloning)
 	f.waitGone(name)
-	equal(t, "the VMs left", f.VMNames(), nil)
-	equal(t, "the number of clones", f.clones(name), 1)
-	equal(t, "the number of destroys", len(f.VCenter.Tasks(destroyTask)), 1)
+	harness.Equal(t, "the VMs left", f.VMNames(), nil)
+	harness.Equal(t, "the number of clones", f.clones(name), 1)
+	harness.Equal(t, "the number of destroys", len(f.VCenter.Tasks(destroyTask)), 1)
 }
 
 func TestAFailedTaskIsReportedAndTriedAgain(t *testing.T) {
@@ -96,11 +96,11 @@ func TestAFailedTaskIsReportedAndTriedAgain(t *testing.T) {
 	for i, vm := range vms {
 		f.waitGone(vm.Name)
 		f.requireDestroyed(vm)
-		equal(t, "the foreign disk exists", f.VCenter.FileExists(volumes[i]), true)
+		harness.Equal(t, "the foreign disk exists", f.VCenter.FileExists(volumes[i]), true)
 	}
-	equal(t, "the VMs left", f.VMNames(), nil)
+	harness.Equal(t, "the VMs left", f.VMNames(), nil)
 	failed := slices.DeleteFunc(f.VCenter.Tasks(), func(task vcenter.Task) bool { return task.State != "error" })
-	equal(t, "the number of failed tasks", len(failed), 2*len(pairs))
+	harness.Equal(t, "the number of failed tasks", len(failed), 2*len(pairs))
 }
 
 func TestWatchesTenSecondsLateLoseNoVM(t *testing.T) {
@@ -131,7 +131,7 @@ func TestAnExpiredSessionLosesNoVM(t *testing.T) {
 	f.Delete(object.Machine, name)
 	expireDuring(destroyTask, destroying)
 	f.waitEnded(vm)
-	equal(t, "the provider logged in again", f.VCenter.Calls()["Login"] > 2, true)
+	harness.Equal(t, "the provider logged in again", f.VCenter.Calls()["Login"] > 2, true)
 }
 
 func TestASilentVCenterLosesNoVM(t *testing.T) {
@@ -150,7 +150,7 @@ func TestASilentVCenterLosesNoVM(t *testing.T) {
 	f.VCenter.Silence()
 	f.Delete(object.Machine, name)
 	f.WaitCondition(object.VSphereMachine, name, vmProvisioned, "False", "Deleting", f.VCenter.Server(), onDelete)
-	equal(t, "the claim exists", f.Exists(object.IPAddressClaim, name+"-0-0"), true)
+	harness.Equal(t, "the claim exists", f.Exists(object.IPAddressClaim, name+"-0-0"), true)
 	f.VCenter.ClearFaults()
 	f.waitEnded(vm)
 }
@@ -200,7 +200,7 @@ func TestAVMHiddenDuringItsDeletionIsStillDestroyed(t *testing.T) {
 	f.Must(f.VCenter.Hide(vm.ID))
 	f.Delete(object.Machine, name)
 	f.WaitCondition(object.VSphereVM, name, vmProvisioned, "False", "Deleting", "missing for 3600 s")
-	equal(t, "the claim is being deleted", f.Get(object.IPAddressClaim, name+"-0-0").Deleting(), false)
+	harness.Equal(t, "the claim is being deleted", f.Get(object.IPAddressClaim, name+"-0-0").Deleting(), false)
 	f.Must(f.VCenter.Unhide(vm.ID))
 	f.waitEnded(vm)
 }
@@ -220,5 +220,5 @@ func TestAVMHiddenJustAfterItsCloneIsNotClonedAgain(t *testing.T) {
 	f.StartProvider(f.flags...)
 	f.WaitCondition(object.VSphereVM, name, vmProvisioned, "False", "WaitingForClone", "missing for 3600 s")
 	f.Must(f.VCenter.Unhide(hidden.ID))
-	equal(t, "the VM", f.waitUp(name).ID, hidden.ID)
+	harness.Equal(t, "the VM", f.waitUp(name).ID, hidden.ID)
 }

@@ -61,11 +61,11 @@ func TestHealingOfASecretThatLeavesTheWatch(t *testing.T) {
 		// A Secret that was taken for deleted would show in a status.
 		writes := g.API.Calls().Writes().Counts()
 		delete(writes, "create events")
-		equal(t, "the writes", writes, map[string]int{"patch secrets": 1})
+		harness.Equal(t, "the writes", writes, map[string]int{"patch secrets": 1})
 		g.API.Reset()
 	}
-	equal(t, "the number of logins", g.VCenter.Calls()["Login"], 1)
-	equal(t, "the count of repaired labels", g.repairCount(secret, "label"), 2)
+	harness.Equal(t, "the number of logins", g.VCenter.Calls()["Login"], 1)
+	harness.Equal(t, "the count of repaired labels", g.repairCount(secret, "label"), 2)
 
 	// During a pause the label stays off, so no watch shows what happens next.
 	g.pause(true)
@@ -75,7 +75,7 @@ func TestHealingOfASecretThatLeavesTheWatch(t *testing.T) {
 	g.waitWhole(secret)
 	g.pause(false)
 	waitLabelled()
-	equal(t, "VCenterAvailable", g.Get(object.VSphereCluster, g.cluster.Name).Condition("VCenterAvailable").Status, "True")
+	harness.Equal(t, "VCenterAvailable", g.Get(object.VSphereCluster, g.cluster.Name).Condition("VCenterAvailable").Status, "True")
 }
 
 func waitOwnedByCore(w *harness.World, kind object.Kind, name string) {
@@ -93,7 +93,7 @@ func TestTheNamespaceFlagKeepsTheProviderOutOfOthers(t *testing.T) {
 	waitOwnedByCore(other, object.VSphereMachine, machine.Name)
 
 	g := smallGraph(w)
-	equal(t, "VMs", w.VMNames(), []string{g.machine})
+	harness.Equal(t, "VMs", w.VMNames(), []string{g.machine})
 	for _, call := range w.API.History() {
 		if call.Namespace == other.Namespace || slices.ContainsFunc(call.Objects, func(name string) bool { return strings.HasPrefix(name, other.Namespace+"/") }) {
 			t.Errorf("%s reached into %s", call, other.Namespace)
@@ -111,18 +111,18 @@ func TestTheWatchFilterPicksObjectsAndMarksThoseThatWeCreate(t *testing.T) {
 	waitOwnedByCore(w, object.VSphereCluster, g.cluster.Name)
 	waitOwnedByCore(w, object.VSphereMachine, g.machine)
 	w.Settle()
-	equal(t, "the writes", w.API.Calls().Writes().Counts(), map[string]int{})
-	equal(t, "the number of vCenter calls", w.VCenter.TotalCalls(), 0)
+	harness.Equal(t, "the writes", w.API.Calls().Writes().Counts(), map[string]int{})
+	harness.Equal(t, "the number of vCenter calls", w.VCenter.TotalCalls(), 0)
 
 	w.Patch(object.VSphereCluster, g.cluster.Name, object.Labels(label, "ours"))
 	w.Patch(object.VSphereMachine, g.machine, object.Labels(label, "ours"))
 	w.WaitRunning(g.machine)
 	g.settleWhole()
 	for _, title := range []string{"VSphereVM", "claim"} {
-		equal(t, "the label of the "+title, g.row(title).get().GetLabels()[label], "ours")
+		harness.Equal(t, "the label of the "+title, g.row(title).get().GetLabels()[label], "ours")
 	}
 	harm{dropOwner: true, dropHolder: true}.strike(g.rows...)
 	g.waitWhole(g.rows...)
 	w.DeleteCluster(g.cluster.Name)
-	equal(t, "VMs", w.VMNames(), nil)
+	harness.Equal(t, "VMs", w.VMNames(), nil)
 }

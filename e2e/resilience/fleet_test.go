@@ -112,10 +112,10 @@ func (f *fleet) waitUp(name string) vcenter.VM {
 	f.t.Helper()
 	f.Eventually(name+" to be up", func() error { return f.isUp(name) })
 	vm := f.VM(name)
-	equal(f.t, name+"'s providerID", f.Get(object.VSphereMachine, name).Str("spec.providerID"), "vsphere://"+vm.BIOSUUID)
-	equal(f.t, name+"'s addresses", f.Get(object.VSphereVM, name).Strings("status.addresses"),
+	harness.Equal(f.t, name+"'s providerID", f.Get(object.VSphereMachine, name).Str("spec.providerID"), "vsphere://"+vm.BIOSUUID)
+	harness.Equal(f.t, name+"'s addresses", f.Get(object.VSphereVM, name).Strings("status.addresses"),
 		[]string{f.Get(object.IPAddress, name+"-0-0").Str("spec.address")})
-	equal(f.t, "the number of clones of "+name, f.clones(name), 1)
+	harness.Equal(f.t, "the number of clones of "+name, f.clones(name), 1)
 	return vm
 }
 
@@ -221,11 +221,11 @@ func (f *fleet) requireStanding(before standing) {
 	f.Settle()
 	after := f.standing()
 	f.requireNoTaskSince(before)
-	equal(f.t, "the inventory", after.Inventory, before.Inventory)
-	equal(f.t, "the machines", after.Machines, before.Machines)
-	equal(f.t, "the leases", after.Leases, before.Leases)
+	harness.Equal(f.t, "the inventory", after.Inventory, before.Inventory)
+	harness.Equal(f.t, "the machines", after.Machines, before.Machines)
+	harness.Equal(f.t, "the leases", after.Leases, before.Leases)
 	for _, vm := range f.List(object.VSphereVM) {
-		equal(f.t, vm.GetName()+"'s GuestMetadataCurrent", vm.Condition("GuestMetadataCurrent").Status, "")
+		harness.Equal(f.t, vm.GetName()+"'s GuestMetadataCurrent", vm.Condition("GuestMetadataCurrent").Status, "")
 	}
 }
 
@@ -241,7 +241,7 @@ func (f *fleet) dissolve() {
 	f.t.Helper()
 	vms := f.VCenter.VMs()
 	f.DeleteCluster(f.cluster.Name)
-	equal(f.t, "the VMs left", f.VMNames(), nil)
+	harness.Equal(f.t, "the VMs left", f.VMNames(), nil)
 	for _, vm := range vms {
 		f.requireDestroyed(vm)
 	}

@@ -34,7 +34,7 @@ func TestAForeignNamesakeSurvives(t *testing.T) {
 	f.RestartProvider(f.flags...)
 	f.remove(name)
 	f.requireUntouched(namesake)
-	equal(t, "the number of clones", f.clones(name), 0)
+	harness.Equal(t, "the number of clones", f.clones(name), 0)
 }
 
 func TestACopyWithTheSameBIOSUUIDSurvives(t *testing.T) {
@@ -56,7 +56,7 @@ func TestACopyWithTheSameBIOSUUIDSurvives(t *testing.T) {
 		said := f.Get(object.VSphereMachine, a.Name).Condition(vmProvisioned)
 		return harness.Expect(strings.Contains(said.Message, copies[0].ID), "it has %s", said)
 	})
-	equal(t, "the step of the kill", step, destroyTask)
+	harness.Equal(t, "the step of the kill", step, destroyTask)
 	f.Patch(object.VSphereMachine, a.Name, object.Annotations(onDelete, "retain"))
 	f.waitGone(a.Name)
 	f.remove(b.Name)
@@ -79,7 +79,7 @@ func TestAForeignDiskSurvivesEvenIfAttachedAtTheLastMoment(t *testing.T) {
 	f.Must(err)
 	f.VCenter.ClearFault(detaching)
 	f.waitEnded(vm)
-	equal(t, "the foreign disks exist", []bool{f.VCenter.FileExists(early), f.VCenter.FileExists(late)}, []bool{true, true})
+	harness.Equal(t, "the foreign disks exist", []bool{f.VCenter.FileExists(early), f.VCenter.FileExists(late)}, []bool{true, true})
 }
 
 func TestAVMRemovedBehindOurBackIsNeverClonedAgain(t *testing.T) {
@@ -103,4 +103,20 @@ func TestAVMRemovedBehindOurBackIsNeverClonedAgain(t *testing.T) {
 	})
 	f.remove(vm.Name)
 	f.requireNoTaskSince(before)
+}
+
+func TestASecondMachineWithTheSameProviderIDNeitherTakesNorDestroysTheVM(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, vcenter.Options{})
+	name := f.add("a")
+	vm := f.waitUp(name)
+	before := f.standing()
+
+	// The same vCenter, by another name.
+	twin := f.cluster.Worker("b", Map{"providerID": "vsphere://" + vm.BIOSUUID, "server": "https://" + f.VCenter.Server()})
+	f.Create(twin)
+	f.WaitCondition(object.VSphereMachine, twin.Name, vmProvisioned, "False", "AmbiguousVirtualMachine", name)
+	f.remove(twin.Name)
+	f.requireNoTaskSince(before)
+	f.Must(f.isUp(name))
 }

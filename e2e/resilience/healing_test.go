@@ -106,7 +106,7 @@ func (g *graph) expectUndisturbed(t *testing.T, tasks int) {
 	g.Settle()
 	g.expectFewWrites(t)
 	g.waitWhole(g.rows...)
-	equal(t, "the number of vCenter tasks", len(g.VCenter.Tasks()), tasks)
+	harness.Equal(t, "the number of vCenter tasks", len(g.VCenter.Tasks()), tasks)
 }
 
 func (g *graph) repairCount(r *row, what string) float64 {
@@ -115,7 +115,7 @@ func (g *graph) repairCount(r *row, what string) float64 {
 
 func TestHealingTakesOneWriteAndIsCounted(t *testing.T) {
 	g := wholeGraph(t)
-	equal(t, "the count of repairs before any damage", g.Metric("capv_repairs_total"), 0)
+	harness.Equal(t, "the count of repairs before any damage", g.Metric("capv_repairs_total"), 0)
 	tasks := len(g.VCenter.Tasks())
 	g.addThirdParty()
 	g.eachHarm(t, func(t *testing.T, g *graph, h harm, rows ...*row) {

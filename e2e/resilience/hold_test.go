@@ -136,7 +136,7 @@ func TestAnAppliedBackupIsHeldAndCanBeRecovered(t *testing.T) {
 					})
 					target.WaitCondition(object.VSphereMachine, name, vmProvisioned, "False", "DeletionHeld", onDelete+"=retain")
 					target.WaitEvent(object.VSphereVM, name, "DeletionHeld")
-					equal(t, name+"'s claim exists", target.Exists(object.IPAddressClaim, name+"-0-0"), true)
+					harness.Equal(t, name+"'s claim exists", target.Exists(object.IPAddressClaim, name+"-0-0"), true)
 				}
 				target.Until("the held VMs to be counted", func() bool { return int(target.Metric("capv_held_vms")) == len(before.Machines) })
 			}
@@ -149,7 +149,7 @@ func TestAnAppliedBackupIsHeldAndCanBeRecovered(t *testing.T) {
 			}
 			target.recoverAsDocumented(backup)
 			target.requireStanding(before)
-			equal(t, "capv_held_vms", target.Metric("capv_held_vms"), 0)
+			harness.Equal(t, "capv_held_vms", target.Metric("capv_held_vms"), 0)
 			target.dissolve()
 		})
 	}
@@ -168,5 +168,5 @@ func TestRetainLeavesTheVMAndAMisspellingDestroysNothing(t *testing.T) {
 	f.Patch(object.VSphereMachine, name, object.Annotations(onDelete, "retain"))
 	f.waitGone(name)
 	f.requireNoTaskSince(before)
-	equal(t, "the VM", f.VM(name), vm)
+	harness.Equal(t, "the VM", f.VM(name), vm)
 }

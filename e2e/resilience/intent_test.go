@@ -25,7 +25,7 @@ func TestRetainOnTheVSphereVMOutlivesThatObject(t *testing.T) {
 	})
 
 	f.DeleteCluster(f.cluster.Name)
-	equal(t, "the VM", f.VM(name), vm)
+	harness.Equal(t, "the VM", f.VM(name), vm)
 }
 
 func TestAVMWithAnotherStampIsAdoptedOnceItsBIOSUUIDIsGiven(t *testing.T) {
@@ -39,7 +39,7 @@ func TestAVMWithAnotherStampIsAdoptedOnceItsBIOSUUIDIsGiven(t *testing.T) {
 
 	f.Patch(object.VSphereVM, name, Map{"spec": Map{"biosUUID": earlier.BIOSUUID}})
 	machine := f.WaitReady(object.VSphereMachine, name)
-	equal(t, "the providerID and the clones", List{machine.Str("spec.providerID"), f.clones(name)}, List{"vsphere://" + earlier.BIOSUUID, 0})
+	harness.Equal(t, "the providerID and the clones", List{machine.Str("spec.providerID"), f.clones(name)}, List{"vsphere://" + earlier.BIOSUUID, 0})
 }
 
 func TestAnotherAccountsNotFindingTheVMProvesNothing(t *testing.T) {
@@ -58,7 +58,7 @@ func TestAnotherAccountsNotFindingTheVMProvesNothing(t *testing.T) {
 
 	f.Must(f.VCenter.Unhide(vm.ID))
 	f.waitGone(name)
-	equal(t, "the number of VMs", len(f.VMNames()), 0)
+	harness.Equal(t, "the number of VMs", len(f.VMNames()), 0)
 }
 
 func TestARefusedUpdateDoesNotHoldUpADeletion(t *testing.T) {
@@ -71,5 +71,5 @@ func TestARefusedUpdateDoesNotHoldUpADeletion(t *testing.T) {
 	f.Patch(object.VSphereMachine, name, Map{"spec": Map{"powerOffMode": "trySoft"}})
 	f.Delete(object.Machine, name)
 	f.waitGone(name)
-	equal(t, "the number of VMs", len(f.VMNames()), 0)
+	harness.Equal(t, "the number of VMs", len(f.VMNames()), 0)
 }

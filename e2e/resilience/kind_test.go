@@ -123,9 +123,9 @@ func TestTheKindEnvironmentWorksWithProcessesInPlaceOfContainers(t *testing.T) {
 	w.StartProvider()
 	g.waitWhole(g.rows...)
 	w.DeleteCluster(g.cluster.Name)
-	equal(t, "VMs", w.VMNames(), nil)
-	equal(t, "the number of runs in the log", countLines(w.Provider.Log(), "caches are synced"), 2)
-	equal(t, "the number of Pods", len(w.List(object.Kind{APIVersion: "v1", Name: "Pod", ClusterScoped: true})), 1)
+	harness.Equal(t, "VMs", w.VMNames(), nil)
+	harness.Equal(t, "the number of runs in the log", countLines(w.Provider.Log(), "caches are synced"), 2)
+	harness.Equal(t, "the number of Pods", len(w.List(object.Kind{APIVersion: "v1", Name: "Pod", ClusterScoped: true})), 1)
 }
 
 func TestTheKindScriptSaysWhichProgramIsMissing(t *testing.T) {

@@ -2,7 +2,6 @@
 package resilience
 
 import (
-	"reflect"
 	"testing"
 
 	"capv-rs/e2e/harness"
@@ -16,16 +15,4 @@ type (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s is %#v, want %#v", what, got, want)
-	}
-}
+var must = harness.Must

@@ -86,16 +86,16 @@ func TestMoveThereAndBackKeepsEveryVM(t *testing.T) {
 	})
 	left := source.WaitMachines(2).Names()
 	source.Until("the address to be released", func() bool { return len(source.List(object.IPAddress)) == 2 })
-	equal(t, "the VMs", source.VMNames(), left)
+	harness.Equal(t, "the VMs", source.VMNames(), left)
 	after := source.standing()
 	var methods []string
 	for _, task := range after.Tasks[len(before.Tasks):] {
 		methods = append(methods, task.Method)
 	}
-	equal(t, "the tasks since the first move", methods, []string{powerOffTask, destroyTask})
+	harness.Equal(t, "the tasks since the first move", methods, []string{powerOffTask, destroyTask})
 	for _, name := range left {
-		equal(t, name, after.Machines[name], before.Machines[name])
-		equal(t, name+"'s lease", after.Leases[name+"-0-0"], before.Leases[name+"-0-0"])
+		harness.Equal(t, name, after.Machines[name], before.Machines[name])
+		harness.Equal(t, name+"'s lease", after.Leases[name+"-0-0"], before.Leases[name+"-0-0"])
 	}
 	source.dissolve()
 }
@@ -118,7 +118,7 @@ func TestMoveWithALateClusterWatchKeepsEveryVM(t *testing.T) {
 	target.moveTo(source)
 	releaseSource()
 	source.requireStanding(before)
-	equal(t, "what the target has left", target.List(object.VSphereVM, object.IPAddressClaim).Names(), nil)
+	harness.Equal(t, "what the target has left", target.List(object.VSphereVM, object.IPAddressClaim).Names(), nil)
 	source.dissolve()
 }
 
@@ -188,8 +188,8 @@ func TestMoveTakesAlongTheIdentityAndTheZone(t *testing.T) {
 	zone := target.WaitReady(object.VSphereDeploymentZone, name)
 	target.Must(target.Client.Get(t.Context(), client.ObjectKeyFromObject(secret), secret.Unstructured))
 	for dependant, owner := range map[object.Object]object.Object{secret: identity, target.Get(object.VSphereFailureDomain, name): zone} {
-		equal(t, "the owner of "+dependant.String(), dependant.Str("metadata.ownerReferences.0.uid"), string(owner.GetUID()))
+		harness.Equal(t, "the owner of "+dependant.String(), dependant.Str("metadata.ownerReferences.0.uid"), string(owner.GetUID()))
 	}
-	equal(t, "the failure domain on offer", target.Get(object.VSphereCluster, name).Str("status.failureDomains.0.name"), name)
+	harness.Equal(t, "the failure domain on offer", target.Get(object.VSphereCluster, name).Str("status.failureDomains.0.name"), name)
 	target.dissolve()
 }

@@ -89,25 +89,25 @@ func TestARepairThatCAPVsRoleForbidsIsReportedOnceAndBlocksNothing(t *testing.T)
 	}
 	g.WaitEvent(claim.kind, claim.name, "RepairRefused")
 	g.Settle()
-	equal(t, "the claim's owners", claim.get().Owners(), nil)
+	harness.Equal(t, "the claim's owners", claim.get().Owners(), nil)
 	refused := apiproxy.Match{Resource: claim.resource, Status: http.StatusForbidden}
 	before := len(g.API.Calls().Matching(refused))
 
 	second := g.cluster.Worker("b", fixture.Devices(fixture.FromPools(vcenter.Network, "pool")))
 	g.Run(second)
-	equal(t, "the number of refusals while nothing about the claim changed", len(g.API.Calls().Matching(refused)), before)
+	harness.Equal(t, "the number of refusals while nothing about the claim changed", len(g.API.Calls().Matching(refused)), before)
 	reports := slices.DeleteFunc(g.Events(claim.kind, claim.name), func(e object.Object) bool { return e.Str("reason") != "RepairRefused" })
-	equal(t, "the number of Events", len(reports), 1)
-	equal(t, "the number of log lines", countLines(g.Provider.Log(), "ipaddressclaims", "forbidden"), 1)
+	harness.Equal(t, "the number of Events", len(reports), 1)
+	harness.Equal(t, "the number of log lines", countLines(g.Provider.Log(), "ipaddressclaims", "forbidden"), 1)
 
 	// A claim without an owner is never collected, and this role cannot delete it.
 	g.Delete(object.Machine, g.machine)
 	g.WaitGone(object.Machine, g.machine)
-	equal(t, "VMs", g.VMNames(), []string{second.Name})
-	equal(t, "the claim's finalizers", claim.get().GetFinalizers(), claim.otherFinalizers)
+	harness.Equal(t, "VMs", g.VMNames(), []string{second.Name})
+	harness.Equal(t, "the claim's finalizers", claim.get().GetFinalizers(), claim.otherFinalizers)
 	g.Delete(claim.kind, claim.name)
 	g.DeleteCluster(g.cluster.Name)
-	equal(t, "VMs", g.VMNames(), nil)
+	harness.Equal(t, "VMs", g.VMNames(), nil)
 }
 
 // countLines counts the lines that hold all the parts.

@@ -106,7 +106,7 @@ func TestNodesAreReportedWithWhatIsAmiss(t *testing.T) {
 	l := newLoner(w, harness.ClusterName(), "a", door.site)
 	expect := func(status, reason string, texts ...string) {
 		t.Helper()
-		equal(t, "Ready with "+reason, l.expect(status, reason, texts...).Condition("Ready").Status, "True")
+		harness.Equal(t, "Ready with "+reason, l.expect(status, reason, texts...).Condition("Ready").Status, "True")
 	}
 	l.expect("False", "WaitingForVirtualMachine")
 	w.VCenter.ClearFault(cloning)
@@ -155,7 +155,7 @@ func TestNodesOfOneNameInThreeClustersAreKeptApart(t *testing.T) {
 		if len(writes) != 1 || writes[0].Namespace != l.Namespace || writes[0].Name != l.machine {
 			t.Errorf("want one write, to %s/%s, got:%s", l.Namespace, l.machine, writes)
 		}
-		equal(t, "the number of passes over machines", passes()-before, 2)
+		harness.Equal(t, "the number of passes over machines", passes()-before, 2)
 	}
 
 	// Two Nodes elsewhere claim to be the first machine's, in every way that a Node can.
@@ -169,7 +169,7 @@ func TestNodesOfOneNameInThreeClustersAreKeptApart(t *testing.T) {
 	namesake.expect("False", "ProviderIDMismatch", first.providerID)
 	w.Settle()
 	for _, l := range []*loner{first, sibling} {
-		equal(t, "the reason of "+l.machine, l.Get(object.VSphereMachine, l.machine).Condition("NodeRegistered").Reason, "WaitingForNode")
+		harness.Equal(t, "the reason of "+l.machine, l.Get(object.VSphereMachine, l.machine).Condition("NodeRegistered").Reason, "WaitingForNode")
 	}
 
 	registersAlone(first, func() { first.addNode(twin, first.providerID) })
@@ -187,11 +187,11 @@ func TestNodesOfOneNameInThreeClustersAreKeptApart(t *testing.T) {
 		return present
 	}
 	namesake.deleteMachine()
-	equal(t, "the Nodes after deleting a machine whose Node has another VM's providerID", nodes(), []bool{true, true, true})
+	harness.Equal(t, "the Nodes after deleting a machine whose Node has another VM's providerID", nodes(), []bool{true, true, true})
 	first.deleteMachine()
-	equal(t, "the Nodes after deleting the first machine", nodes(), []bool{false, true, true})
+	harness.Equal(t, "the Nodes after deleting the first machine", nodes(), []bool{false, true, true})
 	sibling.deleteMachine()
-	equal(t, "the Nodes after deleting its sibling", nodes(), []bool{false, false, true})
+	harness.Equal(t, "the Nodes after deleting its sibling", nodes(), []bool{false, false, true})
 }
 
 func TestNodesAreWatchedThroughARotatedKubeconfigUntilTheClusterGoes(t *testing.T) {
@@ -225,8 +225,8 @@ func TestNodesOfADeadClusterHoldUpNoOther(t *testing.T) {
 	alive.addNode(alive.machine, alive.providerID)
 	alive.expect("True", "Registered")
 	alive.deleteMachine()
-	equal(t, "the Node of the deleted machine", w.Node(alive.workload, alive.machine), nil)
-	equal(t, "the dead cluster's machine is Ready", w.Get(object.VSphereMachine, dead.machine).Is("Ready"), true)
+	harness.Equal(t, "the Node of the deleted machine", w.Node(alive.workload, alive.machine), nil)
+	harness.Equal(t, "the dead cluster's machine is Ready", w.Get(object.VSphereMachine, dead.machine).Is("Ready"), true)
 }
 
 func TestNodesAreNotWatchedThroughAKubeconfigThatRunsACommandOrNamesAFile(t *testing.T) {
@@ -244,7 +244,7 @@ func TestNodesAreNotWatchedThroughAKubeconfigThatRunsACommandOrNamesAFile(t *tes
 
 	l.setKubeconfig(kubeconfigThrough(t, door.Proxy, clientapi.AuthInfo{TokenFile: file}))
 	l.expect("Unknown", "WorkloadClusterUnreachable", "is refused", "tokenFile")
-	equal(t, "the number of the provider's calls", len(door.History().Matching(apiproxy.Match{Where: fromProvider})), 0)
+	harness.Equal(t, "the number of the provider's calls", len(door.History().Matching(apiproxy.Match{Where: fromProvider})), 0)
 
 	l.setKubeconfig(door.site.Kubeconfig)
 	l.expect("True", "Registered")

@@ -99,7 +99,7 @@ func TestAnEditOfOneAnnotationOrLabelIsNeverMissed(t *testing.T) {
 			g.Until("a watch", func() bool { return g.API.OpenWatches(edit.resource) > 0 })
 			release := g.API.HoldWatches(edit.resource)
 			wait := edit.apply()
-			equal(t, "the number of watches ended", end(edit.resource), 1)
+			harness.Equal(t, "the number of watches ended", end(edit.resource), 1)
 			release()
 			wait()
 		}
@@ -319,10 +319,10 @@ func TestAnUndecodableObjectBlocksNothingAndIsNotTakenForDeleted(t *testing.T) {
 	reported(2)
 	g.Run(g.cluster.Worker("listed"))
 	g.Settle()
-	equal(t, "the number of reports, one for each run", countLines(g.Provider.Log(), "status.retryAfter", g.machine), 2)
-	equal(t, "the number of VMs", len(g.VMNames()), 3)
-	equal(t, "the number of clones", len(g.VCenter.Tasks("CloneVM_Task")), 3)
-	equal(t, "the machine's Ready", g.Get(object.VSphereMachine, g.machine).Condition("Ready").Status, "True")
+	harness.Equal(t, "the number of reports, one for each run", countLines(g.Provider.Log(), "status.retryAfter", g.machine), 2)
+	harness.Equal(t, "the number of VMs", len(g.VMNames()), 3)
+	harness.Equal(t, "the number of clones", len(g.VCenter.Tasks("CloneVM_Task")), 3)
+	harness.Equal(t, "the machine's Ready", g.Get(object.VSphereMachine, g.machine).Condition("Ready").Status, "True")
 	if writes := g.API.Calls().Writes().Matching(apiproxy.Match{Resource: "vspherevms", Name: g.machine}); len(writes) > 0 {
 		t.Errorf("the unreadable object was written:%s", writes)
 	}
@@ -330,9 +330,9 @@ func TestAnUndecodableObjectBlocksNothingAndIsNotTakenForDeleted(t *testing.T) {
 	// Once it can be read again, the deletion that was asked for meanwhile is carried out.
 	g.Delete(object.Machine, g.machine)
 	g.Settle()
-	equal(t, "the number of VMs", len(g.VMNames()), 3)
+	harness.Equal(t, "the number of VMs", len(g.VMNames()), 3)
 	setRetryAfter(nil)
 	g.WaitGone(object.Machine, g.machine)
 	g.WaitNone(object.IPAddressClaim)
-	equal(t, "the number of VMs", len(g.VMNames()), 2)
+	harness.Equal(t, "the number of VMs", len(g.VMNames()), 2)
 }

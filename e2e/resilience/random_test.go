@@ -175,7 +175,7 @@ func (r *randomRun) checkAlways() {
 		r.requireUntouched(vm)
 	}
 	for _, volume := range r.volumes {
-		equal(r.t, volume+" exists", r.VCenter.FileExists(volume), true)
+		harness.Equal(r.t, volume+" exists", r.VCenter.FileExists(volume), true)
 	}
 }
 
@@ -211,7 +211,7 @@ func (r *randomRun) converge() {
 	for _, vm := range r.VCenter.VMs() {
 		present = append(present, vm.ID)
 	}
-	equal(r.t, "the VMs", slices.Sorted(slices.Values(present)), slices.Sorted(slices.Values(wanted)))
+	harness.Equal(r.t, "the VMs", slices.Sorted(slices.Values(present)), slices.Sorted(slices.Values(wanted)))
 	r.checkAlways()
 }
 

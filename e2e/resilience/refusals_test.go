@@ -26,8 +26,8 @@ func TestABriefDenialPostponesNoRepair(t *testing.T) {
 		harm{dropOwner: true}.strike(claim)
 		g.waitWhole(claim)
 	}
-	equal(t, "denials", len(g.API.Calls().Matching(apiproxy.Match{Status: http.StatusForbidden})), 6)
-	equal(t, "reports of a narrow role", countLines(g.Provider.Log(), "not being repaired"), 0)
+	harness.Equal(t, "denials", len(g.API.Calls().Matching(apiproxy.Match{Status: http.StatusForbidden})), 6)
+	harness.Equal(t, "reports of a narrow role", countLines(g.Provider.Log(), "not being repaired"), 0)
 }
 
 func TestABriefDenialDoesNotEndScalingFromZero(t *testing.T) {
@@ -41,5 +41,5 @@ func TestABriefDenialDoesNotEndScalingFromZero(t *testing.T) {
 			return harness.Expect(o.Get("status.capacity") != nil, "it has no capacity")
 		})
 	}
-	equal(t, "denials", len(w.API.Calls().Matching(apiproxy.Match{Status: http.StatusForbidden})), 6)
+	harness.Equal(t, "denials", len(w.API.Calls().Matching(apiproxy.Match{Status: http.StatusForbidden})), 6)
 }

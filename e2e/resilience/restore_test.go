@@ -88,7 +88,7 @@ func (f *fleet) backUpWhileCloning() object.Objects {
 	blocked := f.VCenter.Inject(vcenter.Fault{Kind: vcenter.BlockTask, Method: cloneTask})
 	name := f.add("early")
 	f.WaitExists(object.IPAddress, name+"-0-0")
-	equal(f.t, "spec.biosUUID", f.Get(object.VSphereVM, name).Str("spec.biosUUID"), "")
+	harness.Equal(f.t, "spec.biosUUID", f.Get(object.VSphereVM, name).Str("spec.biosUUID"), "")
 	saved := f.backUp()
 	f.VCenter.ClearFault(blocked)
 	f.waitUp(name)
@@ -181,10 +181,20 @@ func TestAMachineDeletedJustAfterARestoreIsHeldUntilToldToDestroy(t *testing.T) 
 	outage := target.VCenter.Inject(vcenter.Fault{Kind: vcenter.Drop})
 	target.RestartProvider(target.flags...)
 	cutOff := target.WaitCondition(object.VSphereVM, name, "VCenterAvailable", "False", "VCenterUnreachable")
-	equal(t, "the reason during an outage", cutOff.Condition(vmProvisioned).Reason, "DeletionHeld")
+	harness.Equal(t, "the reason during an outage", cutOff.Condition(vmProvisioned).Reason, "DeletionHeld")
 	target.VCenter.ClearFault(outage)
 
 	target.Patch(object.VSphereMachine, name, object.Annotations(onDelete, "destroy"))
 	target.waitGone(name)
 	target.requireDestroyed(vm)
+}
+
+func TestAVSphereClusterDeletedOnArrivalWaitsForMachinesThoughItsClusterIsNotThere(t *testing.T) {
+	t.Parallel()
+	f := planFleet(t, vcenter.Options{})
+	infra := f.cluster.Infra.Copy()
+	infra.SetFinalizers([]string{"vspherecluster.infrastructure.cluster.x-k8s.io"})
+	f.Create(infra)
+	f.Delete(object.VSphereCluster, infra.GetName())
+	f.WaitCondition(object.VSphereCluster, infra.GetName(), "VCenterAvailable", "False", "Deleting", "in case a restore brings machines")
 }

@@ -37,11 +37,7 @@ exec "$@"' - "$0.real" "$@"
 
 // TestALiveSwapThereAndBack runs both managers under CAPV's CRDs, webhooks, role and arguments.
 func TestALiveSwapThereAndBack(t *testing.T) {
-	capvBinary := os.Getenv("CAPV_MANAGER")
-	manifests, err := os.ReadFile(os.Getenv("CAPV_MANIFEST"))
-	if capvBinary == "" || err != nil {
-		t.Fatalf("set CAPV_MANAGER to CAPV's manager and CAPV_MANIFEST to its infrastructure-components.yaml: %v", err)
-	}
+	capvBinary, manifests := harness.CAPV(t)
 	local, err := env.NewLocal(env.Options{Manifests: manifests})
 	if err != nil {
 		t.Fatal(err)
