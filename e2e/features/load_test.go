@@ -2,6 +2,7 @@ package features
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"capv-rs/e2e/fixture"
@@ -72,4 +73,25 @@ func TestASilentVCenterHoldsUpNoOther(t *testing.T) {
 	silent.ClearFault(silence)
 	waitProvisioned(w, stuck...)
 	w.WaitProvisioned(newcomer.Name)
+}
+
+func TestUnderTheTaskLimitAMachineIsFinishedBeforeOthersAreBegun(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t, harness.Flags("--vcenter-task-limit=1"))
+	machines := workers(start(w, newCluster(w)), 4)
+	w.VCenter.Inject(vcenter.Fault{Kind: vcenter.BlockTask, Method: "CloneVM_Task"})
+	create(w, machines[:1])
+	w.Until("a clone", func() bool { return len(w.VCenter.Tasks()) == 1 })
+	create(w, machines[1:])
+	for _, queued := range machines[1:] {
+		w.WaitCondition(object.VSphereMachine, queued.Name, provisioned, "False", "WaitingForClone", "--vcenter-task-limit")
+	}
+
+	w.VCenter.ClearFaults()
+	waitProvisioned(w, machines...)
+	tasks := w.VCenter.Tasks("CloneVM_Task", "PowerOnVM_Task")
+	if !slices.ContainsFunc(tasks[:len(machines)], func(task vcenter.Task) bool { return task.Method == "PowerOnVM_Task" }) {
+		t.Errorf("no VM was powered on until all were cloned: %v", tasks)
+	}
+	equal(t, "the most tasks at once", w.VCenter.PeakRunningTasks(), 1)
 }

@@ -54,6 +54,13 @@ pub enum Action {
     Destroy(MoRef),
 }
 
+impl Action {
+    /// Whether it is a step towards a VM that runs, or one that is gone, and not the last.
+    fn leads_to_another(&self) -> bool {
+        !matches!(self, Self::PowerOn(_) | Self::Destroy(_) | Self::SetExtraConfig { .. })
+    }
+}
+
 impl Session {
     /// Holds a task slot for `user` for a few seconds, or queues the user and fails with [`Error::Busy`].
     /// A queued user is woken in its turn, and then holds a slot in the same way.
@@ -69,16 +76,22 @@ impl Session {
 
     /// Starts a task, which is then watched for `user`. It queues as [`Session::reserve`] does.
     ///
+    /// Unless it is the last step of building or destroying a VM, its end leaves `user` with a reservation. So under the
+    /// limit a VM is finished before another is begun.
+    ///
     /// A request that may have arrived is never repeated; see [`Error::may_have_started`].
     pub async fn start(&self, user: &str, action: Action) -> Result<MoRef> {
         self.check()?;
-        let slot = self.server.slots.take(user)?;
+        let (slot, continues) = (self.server.slots.take(user)?, action.leads_to_another());
         let (call, effect) = Box::pin(self.task_call(action)).await.map_err(Error::unsent)?;
         let reply = self.call_naming_denial(&call).await;
         if matches!((&effect, &reply), (Effect::Clone, Err(Error::Fault(_)))) {
             self.forget_lookups();
         }
         let task = reply?.required("returnval")?;
+        if continues {
+            slot.keep_for_next_task();
+        }
         self.follow_task(user, &task, Some(slot), Some(effect));
         Ok(task)
     }

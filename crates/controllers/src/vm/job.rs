@@ -62,6 +62,8 @@ pub struct Job<'a> {
     pub infra: Option<Arc<VSphereCluster>>,
     /// What a refusal by vCenter is reported as, from here on.
     pub failure: Reason,
+    /// Where a task that this pass saw end has left us a reservation.
+    pub reserved_at: Option<Session>,
 }
 
 impl<'a> Job<'a> {
@@ -73,6 +75,7 @@ impl<'a> Job<'a> {
             machine: hub.world.vsphere_machine_of(object),
             infra: cluster.as_ref().and_then(|cluster| hub.world.infra_of(cluster)),
             failure: if object.is_terminating() { provisioned::DELETION_FAILED } else { provisioned::FAILED },
+            reserved_at: None,
             cluster,
             vms,
             hub,
@@ -84,6 +87,12 @@ impl<'a> Job<'a> {
     pub async fn run(mut self) -> Result<Outcome> {
         // Boxed apart, as are their larger steps, so that a pass takes the memory of the one path that it is on.
         let result = if self.is_deleting() { Box::pin(self.delete()).await } else { Box::pin(self.provision()).await };
+        // A stale pass is repeated in a moment, and keeps its turn.
+        if let Some(session) = self.reserved_at.take()
+            && !matches!(result, Err(Halt::Kube(capv_runtime::Error::Stale)))
+        {
+            session.unreserve(&self.user);
+        }
         let (message, outcome, is_login) = match result {
             Ok(outcome) | Err(Halt::With(outcome)) => return Ok(outcome),
             Err(Halt::Kube(error)) => return Err(error),

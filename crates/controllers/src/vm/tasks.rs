@@ -100,6 +100,7 @@ impl Job<'_> {
         }
 
         session.unwatch(&self.user, &task);
+        self.reserved_at = Some(session.clone());
         self.pass.status.task_ref = None;
         let tasks = &mut self.memory.tasks;
         tasks.running = None;

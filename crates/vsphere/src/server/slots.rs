@@ -1,7 +1,7 @@
 //! The limit on running tasks, and the queue for it.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{HashMap, HashSet, VecDeque},
     sync::Arc,
     time::Duration,
 };
@@ -28,15 +28,30 @@ struct State {
     running: usize,
     reserved: HashMap<User, Instant>,
     queue: VecDeque<User>,
+    /// Those whose slot becomes their reservation when their task ends.
+    continuing: HashSet<User>,
     sweeping: bool,
 }
 
 /// Held for as long as a task runs.
-pub struct Slot(Arc<Slots>);
+pub struct Slot {
+    slots: Arc<Slots>,
+    user: User,
+}
+
+impl Slot {
+    /// Has the slot reserved for its user once the task has ended, since another will follow.
+    pub fn keep_for_next_task(&self) {
+        self.slots.state.lock().continuing.insert(self.user.clone());
+    }
+}
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.0.update(|state| state.running -= 1);
+        self.slots.update(|state| {
+            state.running -= 1;
+            state.reserved.extend(state.continuing.take(&self.user).map(|user| (user, Instant::now())));
+        });
     }
 }
 
@@ -54,7 +69,7 @@ impl Slots {
             self.admit(state, user)?;
             state.reserved.remove(user);
             state.running += 1;
-            Ok(Slot(self.clone()))
+            Ok(Slot { slots: self.clone(), user: user.into() })
         })
     }
 
@@ -67,6 +82,7 @@ impl Slots {
     pub fn leave(self: &Arc<Self>, user: &str) {
         self.update(|state| {
             state.reserved.remove(user);
+            state.continuing.remove(user);
             state.queue.retain(|queued| &**queued != user);
         });
     }
@@ -160,5 +176,31 @@ mod tests {
         slots.decline("slow");
         drop(running);
         assert_eq!(*woken.0.lock(), ["slow"]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_kept_slot_passes_on_once_its_user_declines_leaves_or_dawdles() {
+        for how in ["declines", "leaves", "dawdles"] {
+            let woken = Arc::new(Woken::default());
+            let slots = Slots::new("vc", &Hub::new(Options { task_limit: 1, ..Options::default() }, woken.clone()));
+            let first = slots.take("begun").unwrap();
+            assert_eq!(slots.reserve("next"), Err(Error::Busy));
+            first.keep_for_next_task();
+            drop(first);
+            let second = slots.take("begun").unwrap();
+            second.keep_for_next_task();
+            assert!(woken.0.lock().is_empty());
+
+            if how == "leaves" {
+                slots.leave("begun");
+            }
+            drop(second);
+            match how {
+                "declines" => slots.decline("begun"),
+                "dawdles" => sleep(RESERVATION * 3 / 2).await,
+                _ => {}
+            }
+            assert_eq!(*woken.0.lock(), ["next"], "{how}");
+        }
     }
 }
