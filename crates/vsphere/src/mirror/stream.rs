@@ -2,7 +2,10 @@
 
 use std::{collections::HashMap, convert::Infallible, sync::Arc, time::Duration};
 
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep, sleep_until, timeout},
+};
 
 use super::{
     facts::{Facts, paths},
@@ -97,10 +100,11 @@ impl Session {
     }
 
     async fn run(&self, stream: &Stream, version: String) -> Result<Infallible> {
+        let joined = Notify::new();
         tokio::select! {
             result = self.keep_reading() => result,
-            result = self.keep_editing(stream) => result,
-            result = self.keep_waiting(stream, version) => result,
+            result = self.keep_editing(stream, &joined) => result,
+            result = self.keep_waiting(stream, version, &joined) => result,
             error = self.server.until_down() => Err(error),
             () = self.until_replaced(&stream.ticket) => Err(self.transport.unreachable("it ended the session", false)),
         }
@@ -154,7 +158,7 @@ impl Session {
         }
     }
 
-    async fn keep_editing(&self, stream: &Stream) -> Result<Infallible> {
+    async fn keep_editing(&self, stream: &Stream, joined: &Notify) -> Result<Infallible> {
         let mut last = Instant::now();
         loop {
             self.mirror.until(|state| (state.has_joiners() || state.has_leavers()).then_some(())).await;
@@ -167,6 +171,9 @@ impl Session {
                     .with_all(remove.iter().map(|moref| reference("remove", moref)));
                 let unresolved = match self.call_as(&stream.ticket, &call, self.timeout()).await {
                     Ok(reply) => {
+                        if !add.is_empty() {
+                            joined.notify_waiters();
+                        }
                         (add, remove) = Default::default();
                         reply.morefs()
                     }
@@ -186,7 +193,7 @@ impl Session {
         }
     }
 
-    async fn keep_waiting(&self, stream: &Stream, mut version: String) -> Result<Infallible> {
+    async fn keep_waiting(&self, stream: &Stream, mut version: String, joined: &Notify) -> Result<Infallible> {
         let short = (self.timeout() / 3).max(Duration::from_secs(1));
         let mut truncated = false;
         loop {
@@ -223,7 +230,8 @@ impl Session {
             drop(reply);
             let pace = self.pace();
             if !truncated && !pace.is_zero() {
-                sleep(pace).await;
+                // What joins the view has already waited out the pause between edits, and a task may hold a slot.
+                let _ = timeout(pace, joined.notified()).await;
             }
         }
     }
