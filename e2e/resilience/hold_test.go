@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -28,8 +29,8 @@ var lostRace = regexp.MustCompile(`Error from server \((AlreadyExists|Conflict|N
 
 var recoveryScript = regexp.MustCompile("(?s)\n### Recovery\n.*?```sh\n(.*?)```")
 
-// recoverAsDocumented runs the manual's commands on the backup.
-func (f *fleet) recoverAsDocumented(backup string) {
+// recoverAsDocumented runs the manual's commands on the backup; with interrupted, after a run that stopped half way.
+func (f *fleet) recoverAsDocumented(backup string, interrupted bool) {
 	f.t.Helper()
 	root, err := tools.Root()
 	f.Must(err)
@@ -41,12 +42,18 @@ func (f *fleet) recoverAsDocumented(backup string) {
 	if script == nil {
 		f.t.Fatal("docs/backup.md has no commands under Recovery")
 	}
+	commands := string(script[1])
+	if interrupted {
+		removal, _, found := strings.Cut(commands, "# Apply the backup again")
+		harness.Equal(f.t, "whether the script has a second half", found, true)
+		commands = removal + commands
+	}
 	dir := f.t.TempDir()
 	f.Must(os.WriteFile(filepath.Join(dir, "backup.yaml"), []byte(backup), 0o600))
 	f.Must(os.Symlink(kubectl, filepath.Join(dir, "kubectl")))
 	ctx, cancel := context.WithTimeout(f.t.Context(), 2*harness.Timeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "sh", "-eu", "-c", string(script[1]))
+	cmd := exec.CommandContext(ctx, "sh", "-eu", "-c", commands)
 	cmd.Dir, cmd.WaitDelay = dir, time.Second
 	cmd.Env = []string{
 		"PATH=" + dir + ":" + os.Getenv("PATH"), "HOME=" + dir, "KUBECONFIG=" + f.Management.KubeconfigFile,
@@ -83,10 +90,10 @@ func (f *fleet) reallocate(addresses object.Objects) {
 func TestAnAppliedBackupIsHeldAndCanBeRecovered(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
-		name                         string
-		stopped, paused, reallocated bool
+		name                                      string
+		stopped, paused, reallocated, interrupted bool
 	}{
-		{name: "provider running"},
+		{name: "provider running, recovery interrupted", interrupted: true},
 		{name: "provider stopped after the apply", stopped: true},
 		{name: "paused", paused: true},
 		{name: "addresses given out anew", reallocated: true},
@@ -147,7 +154,7 @@ func TestAnAppliedBackupIsHeldAndCanBeRecovered(t *testing.T) {
 			if c.reallocated {
 				target.reallocate(source.List(object.IPAddress))
 			}
-			target.recoverAsDocumented(backup)
+			target.recoverAsDocumented(backup, c.interrupted)
 			target.requireStanding(before)
 			harness.Equal(t, "capv_held_vms", target.Metric("capv_held_vms"), 0)
 			target.dissolve()
