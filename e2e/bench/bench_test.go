@@ -4,20 +4,15 @@ import (
 	"encoding/xml"
 	"math"
 	"os"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
 
+	"capv-rs/e2e/harness"
 	"capv-rs/e2e/object"
 )
 
-func equal(t *testing.T, what string, got, want any) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
+var equal = harness.Equal[any]
 
 func TestTheAuditLogIsCountedOnceAndByWholeLines(t *testing.T) {
 	log, err := newAuditLog(t.TempDir(), "someone")

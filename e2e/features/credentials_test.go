@@ -85,7 +85,7 @@ func TestASharedSecretGoesWithItsLastUserUnlessOthersOwnIt(t *testing.T) {
 	second.Infra.Set("spec.identityRef", Map{"kind": "Secret", "name": shared})
 	lender := object.New(object.ConfigMap, "secret-store", nil)
 	w.Create(lender)
-	borrower.Credentials.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: lender.GetName(), UID: lender.GetUID()}})
+	borrower.Credentials.SetOwnerReferences([]metav1.OwnerReference{lender.AsOwner()})
 	for _, cluster := range []*fixture.Cluster{first, second, borrower} {
 		start(w, cluster)
 	}

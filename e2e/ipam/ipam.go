@@ -164,7 +164,7 @@ func (p provider) bind(ctx context.Context, claim *ipamv1.IPAddressClaim) error 
 	}
 	address.OwnerReferences = []metav1.OwnerReference{
 		*metav1.NewControllerRef(claim, object.IPAddressClaim.GVK()),
-		{APIVersion: pool.GetAPIVersion(), Kind: pool.GetKind(), Name: pool.GetName(), UID: pool.GetUID()},
+		pool.AsOwner(),
 	}
 	if address.UID == "" {
 		err = p.Create(ctx, address)

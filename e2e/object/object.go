@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	kyaml "k8s.io/apimachinery/pkg/util/yaml"
@@ -192,6 +193,11 @@ func Labels(key string, value any) Map { return Map{"metadata": Map{"labels": Ma
 // Annotations returns the merge patch that sets an annotation, or removes it if value is nil.
 func Annotations(key string, value any) Map {
 	return Map{"metadata": Map{"annotations": Map{key: value}}}
+}
+
+// AsOwner returns a reference to the object that neither controls nor blocks a deletion.
+func (o Object) AsOwner() metav1.OwnerReference {
+	return metav1.OwnerReference{APIVersion: o.GetAPIVersion(), Kind: o.GetKind(), Name: o.GetName(), UID: o.GetUID()}
 }
 
 // Deleting says whether the object has been deleted and waits for its finalizers.

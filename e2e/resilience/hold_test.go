@@ -79,9 +79,7 @@ func (f *fleet) reallocate(addresses object.Objects) {
 			address := object.New(object.IPAddress, name, Map{"spec": saved.Get("spec")})
 			address.Set("spec.address", other)
 			address.SetFinalizers([]string{"ipam.cluster.x-k8s.io/ProtectAddress"})
-			address.SetOwnerReferences([]metav1.OwnerReference{
-				{APIVersion: pool.GetAPIVersion(), Kind: pool.GetKind(), Name: pool.GetName(), UID: pool.GetUID()},
-			})
+			address.SetOwnerReferences([]metav1.OwnerReference{pool.AsOwner()})
 			return f.TryCreate(address)
 		})
 	}
