@@ -53,7 +53,7 @@ impl Error {
         self.is_fault("ManagedObjectNotFound")
     }
 
-    pub(crate) fn invalid(field: &str, value: impl ToString, problem: impl Into<String>) -> Self {
+    pub fn invalid(field: &str, value: impl ToString, problem: impl Into<String>) -> Self {
         Self::Invalid { field: field.into(), value: value.to_string(), problem: problem.into() }
     }
 

@@ -5,10 +5,6 @@ use std::net::IpAddr;
 use capv_api::{CloneMode, CloneSpec, ProvisioningMode, Quantity, QuantityError};
 use capv_vsphere::{Allocation, CloneRequest, DataDisk, Error, NicRequest, PciDevice, Provisioning, Result};
 
-fn invalid(field: &str, value: &str, problem: &str) -> Error {
-    Error::Invalid { field: field.to_owned(), value: value.to_owned(), problem: problem.to_owned() }
-}
-
 pub fn text(field: &Option<String>) -> String {
     field.clone().unwrap_or_default()
 }
@@ -78,7 +74,7 @@ fn amount(
 ) -> Result<i64> {
     let amount = quantity.as_ref().map(unit).transpose();
     Ok(amount
-        .map_err(|error| invalid(&format!("resources.{field}:"), "", &error.to_string()))?
+        .map_err(|error| Error::invalid(&format!("resources.{field}:"), "", &error.to_string()))?
         .flatten()
         .unwrap_or_default())
 }
@@ -87,7 +83,7 @@ fn amount(
 pub fn hardware_version(spec: &CloneSpec) -> Result<u32> {
     let Some(version) = &spec.hardware_version else { return Ok(0) };
     let number = version.trim().to_ascii_lowercase().strip_prefix("vmx-").and_then(|number| number.parse().ok());
-    number.ok_or_else(|| invalid("hardwareVersion", version, "is not of the form vmx-19"))
+    number.ok_or_else(|| Error::invalid("hardwareVersion", version, "is not of the form vmx-19"))
 }
 
 pub fn pci_devices(spec: &CloneSpec) -> Result<Vec<PciDevice>> {
@@ -100,7 +96,9 @@ pub fn pci_devices(spec: &CloneSpec) -> Result<Vec<PciDevice>> {
         (None, Some(vendor_id), Some(device_id)) => {
             Ok(PciDevice::Passthrough { vendor_id, device_id, custom_label: text(&device.custom_label) })
         }
-        _ => Err(invalid(&format!("pciDevices[{at}]"), "", "needs either vGPUProfile, or vendorId and deviceId")),
+        _ => {
+            Err(Error::invalid(&format!("pciDevices[{at}]"), "", "needs either vGPUProfile, or vendorId and deviceId"))
+        }
     };
     spec.pci_devices.iter().enumerate().map(device).collect()
 }
@@ -115,7 +113,11 @@ fn check_addresses(spec: &CloneSpec) -> Result<()> {
     for (device, spec) in spec.network.devices.iter().enumerate() {
         if let Some((at, address)) = spec.ip_addrs.iter().enumerate().find(|(_, address)| !is_cidr(address)) {
             let field = format!("network.devices[{device}].ipAddrs[{at}]");
-            return Err(invalid(&field, address, "is not an address with a prefix length, such as 192.0.2.10/24"));
+            return Err(Error::invalid(
+                &field,
+                address,
+                "is not an address with a prefix length, such as 192.0.2.10/24",
+            ));
         }
     }
     Ok(())

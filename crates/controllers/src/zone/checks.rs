@@ -53,18 +53,14 @@ struct Checker<'a> {
     topology: &'a Topology,
 }
 
-fn invalid(field: &str, value: &str, problem: &str) -> Error {
-    Error::Invalid { field: field.to_owned(), value: value.to_owned(), problem: problem.to_owned() }
-}
-
 /// Puts the client's short name for a field under `parent`.
-fn under(parent: &str, error: Error) -> Error {
-    match error {
-        Error::Invalid { field, value, problem } if !field.contains('.') => {
-            Error::Invalid { field: format!("{parent}.{field}"), value, problem }
-        }
-        other => other,
+fn under(parent: &str, mut error: Error) -> Error {
+    if let Error::Invalid { field, .. } = &mut error
+        && !field.contains('.')
+    {
+        *field = format!("{parent}.{field}");
     }
+    error
 }
 
 impl Checker<'_> {
@@ -81,7 +77,7 @@ impl Checker<'_> {
             .topology
             .compute_cluster
             .as_deref()
-            .ok_or_else(|| invalid("topology.computeCluster", "", "is not set"))?;
+            .ok_or_else(|| Error::invalid("topology.computeCluster", "", "is not set"))?;
         self.session.lookup(Kind::ComputeCluster, &self.topology.datacenter, name, "topology.computeCluster").await
     }
 
@@ -119,7 +115,7 @@ impl Checker<'_> {
                 && self.session.pool_owner(&pool).await.map_err(fails(validated::NO_POOL))? != cluster
             {
                 let problem = "does not own the zone's spec.placementConstraint.resourcePool";
-                return Err((validated::NO_POOL, DOMAIN, invalid("topology.computeCluster", name, problem)));
+                return Err((validated::NO_POOL, DOMAIN, Error::invalid("topology.computeCluster", name, problem)));
             }
         }
         if let Some(name) = &topology.datastore {
@@ -140,7 +136,7 @@ impl Checker<'_> {
                 return Err((
                     validated::HOSTS,
                     DOMAIN,
-                    invalid("topology.hosts.vmGroupName", &hosts.vm_group_name, &problem),
+                    Error::invalid("topology.hosts.vmGroupName", &hosts.vm_group_name, &problem),
                 ));
             }
         }
@@ -156,13 +152,13 @@ impl Checker<'_> {
                     .topology
                     .hosts
                     .as_ref()
-                    .ok_or_else(|| invalid("topology.hosts", "", "is not set"))?
+                    .ok_or_else(|| Error::invalid("topology.hosts", "", "is not set"))?
                     .host_group_name;
                 let hosts = self.session.host_group_hosts(&self.compute_cluster().await?, group).await;
                 let hosts = hosts.map_err(|error| under("topology.hosts", error))?;
                 Some(hosts)
                     .filter(|hosts| !hosts.is_empty())
-                    .ok_or_else(|| invalid("topology.hosts.hostGroupName", group, "has no hosts"))?
+                    .ok_or_else(|| Error::invalid("topology.hosts.hostGroupName", group, "has no hosts"))?
             }
         };
         self.session.check_tag(&tag.tag_category, &tag.name, &bearers).await.map_err(|error| under(field, error))
