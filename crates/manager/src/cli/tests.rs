@@ -33,6 +33,13 @@ fn the_defaults_are_capvs() {
 }
 
 #[test]
+fn an_unverified_vcenter_is_refused_unless_the_flag_is_false() {
+    for (line, required) in [("", true), ("--require-verified-tls", true), ("--require-verified-tls=false", false)] {
+        assert_eq!(settings(line).require_verified_tls, required, "{line}");
+    }
+}
+
+#[test]
 fn pflags_habits_work() {
     assert!(!manager("--leader_elect=false").0.leader_elect);
     assert!(manager("--leader-elect=0 --leader-elect").0.leader_elect);

@@ -39,7 +39,7 @@ pub struct Flags {
     #[arg(long, value_name = "FILE", default_value = "/etc/capv/credentials.yaml", help_heading = "vCenter")]
     pub credentials_file: String,
     /// Refuse a vCenter that neither a thumbprint nor a trusted CA vouches for
-    #[arg(long, value_name = "BOOL", default_value = "false", value_parser = boolean, action = ArgAction::Set)]
+    #[arg(long, value_name = "BOOL", default_value = "true", value_parser = boolean, action = ArgAction::Set)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = "vCenter")]
     pub require_verified_tls: bool,
     /// The most tasks of this manager that run on one vCenter at once
