@@ -5,8 +5,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use capv_api::admission::{self, MUTATED_KINDS, Refusal, VALIDATED_KINDS};
 use capv_api::names::V1BETA2;
-use capv_runtime::Lean;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Rejection, Reviewer};
@@ -20,19 +19,10 @@ const KIND: &str = "AdmissionReview";
 struct Request {
     uid: String,
     operation: Operation,
-    #[serde(default, deserialize_with = "lean")]
+    #[serde(default)]
     object: Value,
-    #[serde(default, deserialize_with = "lean_if_any")]
     old_object: Option<Value>,
     dry_run: Option<bool>,
-}
-
-fn lean<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
-    serde_json::from_str(Lean::deserialize(deserializer)?.as_str()).map_err(serde::de::Error::custom)
-}
-
-fn lean_if_any<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
-    Ok(Some(lean(deserializer)?).filter(|object| !object.is_null()))
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]

@@ -1,7 +1,6 @@
 //! Answers a ConversionReview.
 
 use capv_api::names::V1BETA2;
-use capv_runtime::Lean;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -49,10 +48,11 @@ fn convert(index: usize, object: &RawValue, desired: &str) -> Result<Value, Stri
     if object.get().len() > super::LARGEST_ADMISSION {
         return Err(format!("object {index} is larger than {} MiB", super::LARGEST_ADMISSION >> 20));
     }
+    let mut object: Value = serde_json::from_str(object.get()).map_err(|error| format!("object {index}: {error}"))?;
     // Of an answer's metadata the API server takes the labels and annotations, so managed fields need not return.
-    let object =
-        serde_json::from_str::<Lean>(object.get()).and_then(|lean| serde_json::from_str::<Value>(lean.as_str()));
-    let object = object.map_err(|error| format!("object {index}: {error}"))?;
+    if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
+        metadata.remove("managedFields");
+    }
     let path = [&object["metadata"]["namespace"], &object["metadata"]["name"]].into_iter().filter_map(Value::as_str);
     let name = format!("{} {}", object["kind"].as_str().unwrap_or("object"), path.collect::<Vec<_>>().join("/"));
     let mut converted =
