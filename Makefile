@@ -41,13 +41,13 @@ e2e-kind: need-go ## Run the healing, Node and move scenarios in kind, against t
 	hack/e2e-kind.sh
 
 e2e-long: tools build ## Run the full-length versions of tests that `make test` keeps short
-	$(GO_TEST) -tags long -run '^TestLong' ./features/... $(ARGS)
+	$(GO_TEST) -tags long -run '^TestLong' ./tests/accounts ./tests/placement $(ARGS)
 
 e2e-sweep: tools build ## Kill the provider after every step, and make the long random run
-	CAPV_RS_SWEEP=1 $(GO_TEST) ./resilience -v -run 'SweepOfKills|RandomRun|AppliedBackup' $(ARGS)
+	CAPV_RS_SWEEP=1 $(GO_TEST) ./tests/resilience -v -run 'SweepOfKills|RandomRun|AppliedBackup' $(ARGS)
 
 e2e-flavors: tools build ## Bring up the cluster flavours that `make e2e` leaves out
-	$(GO_TEST) ./install -run TestOtherFlavors $(ARGS) -flavors
+	$(GO_TEST) ./tests/install -run TestOtherFlavors $(ARGS) -flavors
 
 bench: need-rust tools ## Measure calls, writes, CPU and memory; ARGS=-h lists the options
 	$(CARGO) build --locked --release -p capv-rs
@@ -55,7 +55,7 @@ bench: need-rust tools ## Measure calls, writes, CPU and memory; ARGS=-h lists t
 	@"$(BIN)/bench" -binary "$${CARGO_TARGET_DIR:-target}/release/capv-rs" $(ARGS)
 
 e2e-swap: tools build ## Swap live with CAPV and back; needs CAPV_MANAGER and CAPV_MANIFEST
-	CAPV_MANAGER="$(abspath $(CAPV_MANAGER))" CAPV_MANIFEST="$(abspath $(CAPV_MANIFEST))" $(GO_TEST) -tags capv ./swap ./install -run Live $(ARGS)
+	CAPV_MANAGER="$(abspath $(CAPV_MANAGER))" CAPV_MANIFEST="$(abspath $(CAPV_MANIFEST))" $(GO_TEST) -tags capv ./tests/swap ./tests/install -run Live $(ARGS)
 
 lint: need-rust need-go ## Check formatting and run clippy, go vet and shellcheck
 	$(CARGO) fmt --all --check

@@ -13,7 +13,7 @@ import (
 	"path"
 	"path/filepath"
 
-	"capv-rs/e2e/object"
+	"capv-rs/e2e/internal/object"
 )
 
 const auditPolicy = `apiVersion: audit.k8s.io/v1

@@ -12,11 +12,11 @@ import (
 	"path/filepath"
 	"time"
 
-	"capv-rs/e2e/env"
-	"capv-rs/e2e/ipam"
-	"capv-rs/e2e/process"
-	"capv-rs/e2e/tools"
-	"capv-rs/e2e/vcenter"
+	"capv-rs/e2e/internal/environment"
+	"capv-rs/e2e/internal/environment/process"
+	"capv-rs/e2e/internal/environment/tools"
+	"capv-rs/e2e/internal/fakes/ipam"
+	"capv-rs/e2e/internal/fakes/vcenter"
 )
 
 // A Provider is a manager's executable and the manifests that it runs under.
@@ -42,12 +42,12 @@ type bed struct {
 	Runner
 	ctx     context.Context
 	title   string
-	local   *env.Local
-	server  *env.APIServer
+	local   *environment.Local
+	server  *environment.APIServer
 	vc      *vcenter.VCenter
 	audit   *auditLog
 	fleet   *fleet
-	install *env.Component
+	install *environment.Component
 	metrics *process.Port
 
 	manager *process.Process
@@ -57,7 +57,7 @@ type bed struct {
 
 // onBed runs a measurement on a new bed, whose logs stay only if it fails.
 func (r Runner) onBed(ctx context.Context, title string, measure func(*bed) error) error {
-	local, err := env.NewLocal(env.Options{Binary: r.Provider.Binary})
+	local, err := environment.NewLocal(environment.Options{Binary: r.Provider.Binary})
 	if err != nil {
 		return err
 	}
@@ -159,11 +159,11 @@ func (b *bed) start(flags ...string) (err error) {
 	return err
 }
 
-func (b *bed) providerMetrics() (env.Metrics, error) {
+func (b *bed) providerMetrics() (environment.Metrics, error) {
 	return scrape(&http.Client{Timeout: time.Minute, Transport: &http.Transport{DisableKeepAlives: true}}, "http://"+b.metrics.Addr())
 }
 
-func scrape(client *http.Client, server string) (env.Metrics, error) {
+func scrape(client *http.Client, server string) (environment.Metrics, error) {
 	reply, err := client.Get(server + "/metrics")
 	if err != nil {
 		return "", err
@@ -173,7 +173,7 @@ func scrape(client *http.Client, server string) (env.Metrics, error) {
 	if reply.StatusCode != http.StatusOK {
 		err = errors.Join(err, fmt.Errorf("%s/metrics: %s", server, reply.Status))
 	}
-	return env.Metrics(text), err
+	return environment.Metrics(text), err
 }
 
 func (b *bed) say(format string, args ...any) {

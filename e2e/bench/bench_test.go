@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"capv-rs/e2e/harness"
-	"capv-rs/e2e/object"
+	"capv-rs/e2e/internal/harness"
+	"capv-rs/e2e/internal/object"
 )
 
 var equal = harness.Equal[any]

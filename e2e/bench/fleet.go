@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
 
-	"capv-rs/e2e/fixture"
-	"capv-rs/e2e/object"
-	"capv-rs/e2e/vcenter"
+	"capv-rs/e2e/internal/fakes/vcenter"
+	"capv-rs/e2e/internal/fixture"
+	"capv-rs/e2e/internal/object"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"capv-rs/e2e/fixture"
+	"capv-rs/e2e/internal/fixture"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"capv-rs/e2e/fixture"
+	"capv-rs/e2e/internal/fixture"
 )
 
 // Life fills in life, whose Machines says how many, phase by phase. If repair is not nil, it is measured on the

@@ -13,9 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"capv-rs/e2e/env"
-	"capv-rs/e2e/fixture"
-	"capv-rs/e2e/harness"
+	"capv-rs/e2e/internal/environment"
+	"capv-rs/e2e/internal/fixture"
+	"capv-rs/e2e/internal/harness"
 )
 
 const (
@@ -80,7 +80,7 @@ func (r Runner) Nodes(ctx context.Context) (*Nodes, error) {
 	})
 }
 
-func (b *bed) registerNodes(workload *env.APIServer, machines []*fixture.Machine) (nodes []*corev1.Node, err error) {
+func (b *bed) registerNodes(workload *environment.APIServer, machines []*fixture.Machine) (nodes []*corev1.Node, err error) {
 	for _, m := range machines {
 		vm, err := b.vc.VM(m.Name)
 		if err != nil {
@@ -96,7 +96,7 @@ func (b *bed) registerNodes(workload *env.APIServer, machines []*fixture.Machine
 
 // connect gives every cluster its kubeconfig. Core watches no Nodes before a control plane is up, so every watch is
 // the provider's.
-func (b *bed) connect(workload *env.APIServer) error {
+func (b *bed) connect(workload *environment.APIServer) error {
 	err := each(b.fleet.clusters, clients, func(c *fixture.Cluster) error {
 		return b.fleet.create(fixture.ClusterSecret(c.Name, c.Kubeconfig.GetName(), map[string]string{"value": string(workload.Kubeconfig)}))
 	})
@@ -116,7 +116,7 @@ func (b *bed) connect(workload *env.APIServer) error {
 	})
 }
 
-func (b *bed) heartbeat(workload *env.APIServer, node *corev1.Node) error {
+func (b *bed) heartbeat(workload *environment.APIServer, node *corev1.Node) error {
 	for i := range node.Status.Conditions {
 		beat := &node.Status.Conditions[i].LastHeartbeatTime
 		*beat = metav1.NewTime(beat.Add(time.Minute))

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"capv-rs/e2e/fixture"
+	"capv-rs/e2e/internal/fixture"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 
-	"capv-rs/e2e/object"
+	"capv-rs/e2e/internal/object"
 )
 
 // A view is what a watch has shown of each object of a kind.

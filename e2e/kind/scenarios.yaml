@@ -31,7 +31,7 @@ spec:
     - name: scenarios
       image: localhost/capv-rs-scenarios:e2e
       imagePullPolicy: Never
-      args: [-count=1, -timeout=60m, ./resilience, "-run=^Test(Healing|Nodes|Move)"]
+      args: [-count=1, -timeout=60m, ./tests/resilience, "-run=^Test(Healing|Nodes|Move)"]
       env:
         - name: CAPV_RS_POD_LOGS
           value: /var/log/pods

@@ -16,4 +16,4 @@ runs:
     - uses: actions/cache@v4
       with:
         path: ~/.cache/capv-rs
-        key: tools-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('e2e/tools/*/go.mod') }}
+        key: tools-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('e2e/internal/environment/tools/*/go.mod') }}

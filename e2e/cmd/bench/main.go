@@ -16,8 +16,8 @@ import (
 	"syscall"
 
 	"capv-rs/e2e/bench"
-	"capv-rs/e2e/env"
-	"capv-rs/e2e/tools"
+	"capv-rs/e2e/internal/environment"
+	"capv-rs/e2e/internal/environment/tools"
 )
 
 func main() {
@@ -56,7 +56,7 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 			return err
 		}
 	}
-	if err := errors.Join(os.MkdirAll(o.out, 0o755), env.Install()); err != nil {
+	if err := errors.Join(os.MkdirAll(o.out, 0o755), environment.Install()); err != nil {
 		return err
 	}
 	report.Hardware, report.Command = bench.Hardware(), strings.Join(append([]string{"bench"}, args...), " ")

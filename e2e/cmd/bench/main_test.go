@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"capv-rs/e2e/bench"
-	"capv-rs/e2e/env"
+	"capv-rs/e2e/internal/environment"
 )
 
 func TestBadOptionsAreNamed(t *testing.T) {
@@ -31,7 +31,7 @@ func TestBadOptionsAreNamed(t *testing.T) {
 
 func TestOneMachineGoesThroughEveryPhase(t *testing.T) {
 	// The tests' environment knows which binary is under test.
-	local, err := env.NewLocal(env.Options{})
+	local, err := environment.NewLocal(environment.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

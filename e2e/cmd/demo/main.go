@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"capv-rs/e2e/env"
-	"capv-rs/e2e/fixture"
-	"capv-rs/e2e/harness"
-	"capv-rs/e2e/object"
-	"capv-rs/e2e/vcenter"
+	"capv-rs/e2e/internal/environment"
+	"capv-rs/e2e/internal/fakes/vcenter"
+	"capv-rs/e2e/internal/fixture"
+	"capv-rs/e2e/internal/harness"
+	"capv-rs/e2e/internal/object"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 )
 
 func main() {
-	harness.Command(env.Options{}, 130, func(t harness.T, local *env.Local) {
+	harness.Command(environment.Options{}, 130, func(t harness.T, local *environment.Local) {
 		heading("1. Starting Kubernetes, Cluster API, a simulated vCenter and capv-rs")
 		start := time.Now()
 		// The workload API server starts meanwhile; whoever asks for it next gets its error.

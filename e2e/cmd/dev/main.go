@@ -7,12 +7,12 @@ import (
 	"path/filepath"
 	"time"
 
-	"capv-rs/e2e/env"
-	"capv-rs/e2e/fixture"
-	"capv-rs/e2e/harness"
-	"capv-rs/e2e/object"
-	"capv-rs/e2e/tools"
-	"capv-rs/e2e/vcenter"
+	"capv-rs/e2e/internal/environment"
+	"capv-rs/e2e/internal/environment/tools"
+	"capv-rs/e2e/internal/fakes/vcenter"
+	"capv-rs/e2e/internal/fixture"
+	"capv-rs/e2e/internal/harness"
+	"capv-rs/e2e/internal/object"
 )
 
 const banner = `
@@ -31,7 +31,7 @@ Ctrl-C stops everything and removes these files.
 `
 
 func main() {
-	harness.Command(env.Options{}, 0, func(t harness.T, local *env.Local) {
+	harness.Command(environment.Options{}, 0, func(t harness.T, local *environment.Local) {
 		kubectl, err := tools.Kubectl.Path()
 		if err != nil {
 			t.Fatalf("%v", err)

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"capv-rs/e2e/vcenter"
+	"capv-rs/e2e/internal/fakes/vcenter"
 )
 
 // These make sense only inside a process.

@@ -32,7 +32,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"capv-rs/e2e/vcenter"
+	"capv-rs/e2e/internal/fakes/vcenter"
 )
 
 type greeting struct {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"capv-rs/e2e/vcenter"
+	"capv-rs/e2e/internal/fakes/vcenter"
 )
 
 func TestServesUntilStdinCloses(t *testing.T) {

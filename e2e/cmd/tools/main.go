@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"capv-rs/e2e/tools"
+	"capv-rs/e2e/internal/environment/tools"
 )
 
 func main() {

@@ -1,0 +1,122 @@
+package resilience
+
+// What others do in vCenter: their VMs and disks survive, and a VM that they remove stays removed.
+
+import (
+	"strings"
+	"testing"
+
+	"capv-rs/e2e/internal/fakes/vcenter"
+	"capv-rs/e2e/internal/harness"
+	"capv-rs/e2e/internal/object"
+)
+
+func (f *fleet) cloneForeign(foreign vcenter.Foreign) vcenter.VM {
+	f.t.Helper()
+	vm, err := f.VCenter.CloneForeign(foreign)
+	f.Must(err)
+	return vm
+}
+
+// copyOf has the VM's name, BIOS UUID and stamp, in another folder.
+func (f *fleet) copyOf(vm vcenter.VM) vcenter.VM {
+	f.t.Helper()
+	return f.cloneForeign(vcenter.Foreign{Name: vm.Name, Source: vm.ID, BIOSUUID: vm.BIOSUUID, Folder: vcenter.Folder + "/copies"})
+}
+
+func TestAForeignNamesakeSurvives(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, vcenter.Options{})
+	namesake := f.cloneForeign(vcenter.Foreign{Name: f.cluster.Name + "-a", PowerOn: true})
+	name := f.add("a")
+	f.WaitCondition(object.VSphereMachine, name, vmProvisioned, "False", "NameTaken", namesake.ID)
+	// A new process cannot know that it never cloned.
+	f.RestartProvider(f.flags...)
+	f.remove(name)
+	f.requireUntouched(namesake)
+	harness.Equal(t, "the number of clones", f.clones(name), 0)
+}
+
+func TestACopyWithTheSameBIOSUUIDSurvives(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, vcenter.Options{})
+	names := []string{f.add("a"), f.add("b")}
+	a, b := f.waitUp(names[0]), f.waitUp(names[1])
+	copies := []vcenter.VM{f.copyOf(a), f.copyOf(b)}
+	// One VM trades places with its copy, and the other leaves only its copy.
+	f.Must(f.VCenter.Move(a.ID, vcenter.Folder+"/moved"))
+	f.Must(f.VCenter.Move(copies[0].ID, vcenter.Folder))
+	f.Must(f.VCenter.Destroy(b.ID))
+	f.RestartProvider(f.flags...)
+	f.WaitCondition(object.VSphereMachine, b.Name, vmProvisioned, "False", "NotFoundByBIOSUUID")
+
+	// After this kill the provider knows nothing of its destroy, and finds the copy in the VM's place.
+	step := f.survive(atStep(destroyTask), func() { f.Delete(object.Machine, a.Name) }, func() error {
+		f.requireUntouched(copies[0])
+		said := f.Get(object.VSphereMachine, a.Name).Condition(vmProvisioned)
+		return harness.Expect(strings.Contains(said.Message, copies[0].ID), "it has %s", said)
+	})
+	harness.Equal(t, "the step of the kill", step, destroyTask)
+	f.Patch(object.VSphereMachine, a.Name, object.Annotations(onDelete, "retain"))
+	f.waitGone(a.Name)
+	f.remove(b.Name)
+	f.requireDestroyed(a)
+	for _, vm := range copies {
+		f.requireUntouched(vm)
+	}
+}
+
+func TestAForeignDiskSurvivesEvenIfAttachedAtTheLastMoment(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, vcenter.Options{})
+	vm := f.waitUp(f.add("a"))
+	early, err := f.VCenter.AttachForeignDisk(vm.ID)
+	f.Must(err)
+	detaching := f.disturb(vcenter.BlockTask, reconfigTask)
+	f.Delete(object.Machine, vm.Name)
+	f.waitRunningTask(reconfigTask)
+	late, err := f.VCenter.AttachForeignDisk(vm.ID)
+	f.Must(err)
+	f.VCenter.ClearFault(detaching)
+	f.waitEnded(vm)
+	harness.Equal(t, "the foreign disks exist", []bool{f.VCenter.FileExists(early), f.VCenter.FileExists(late)}, []bool{true, true})
+}
+
+func TestAVMRemovedBehindOurBackIsNeverClonedAgain(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, vcenter.Options{})
+	vm := f.waitUp(f.add("a"))
+	f.Settle()
+	before := f.standing()
+	f.Must(f.VCenter.Destroy(vm.ID))
+	// The resync is off and nothing else changes, so only vCenter's own news can do this.
+	f.WaitCondition(object.VSphereMachine, vm.Name, "Ready", "False", "", vm.BIOSUUID)
+
+	// Nor does it help to forget: the providerID is enough.
+	first := f.Get(object.VSphereVM, vm.Name).GetUID()
+	f.RestartProvider(f.flags...)
+	f.Delete(object.VSphereVM, vm.Name)
+	f.Until("a new VSphereVM that finds no VM", func() bool {
+		f.requireNoTaskSince(before)
+		now, err := f.TryGet(object.VSphereVM, vm.Name)
+		return err == nil && now.GetUID() != first && now.Condition(vmProvisioned).Reason == "NotFoundByBIOSUUID"
+	})
+	f.remove(vm.Name)
+	f.requireNoTaskSince(before)
+}
+
+func TestASecondMachineWithTheSameProviderIDNeitherTakesNorDestroysTheVM(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, vcenter.Options{})
+	name := f.add("a")
+	vm := f.waitUp(name)
+	before := f.standing()
+
+	// The same vCenter, by another name.
+	twin := f.cluster.Worker("b", Map{"providerID": "vsphere://" + vm.BIOSUUID, "server": "https://" + f.VCenter.Server()})
+	f.Create(twin)
+	f.WaitCondition(object.VSphereMachine, twin.Name, vmProvisioned, "False", "AmbiguousVirtualMachine", name)
+	f.remove(twin.Name)
+	f.requireNoTaskSince(before)
+	f.Must(f.isUp(name))
+}

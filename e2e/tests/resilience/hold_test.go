@@ -1,0 +1,177 @@
+package resilience
+
+// A backup that is applied with its old owner UIDs, and the way out that docs/backup.md gives.
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"capv-rs/e2e/internal/environment/tools"
+	"capv-rs/e2e/internal/fakes/vcenter"
+	"capv-rs/e2e/internal/harness"
+	"capv-rs/e2e/internal/object"
+)
+
+const appliedKinds = "clusters,vsphereclusters,secrets,vspheremachinetemplates,machinedeployments,machinesets,machines," +
+	"vspheremachines,vspherevms,pools,ipaddressclaims,ipaddresses.ipam.cluster.x-k8s.io"
+
+// lostRace is kubectl's complaint about an object that a controller was first to make.
+var lostRace = regexp.MustCompile(`Error from server \((AlreadyExists|Conflict|NotFound)\)|IPAddress spec is immutable`)
+
+var recoveryScript = regexp.MustCompile("(?s)\n### Recovery\n.*?```sh\n(.*?)```")
+
+// recoverAsDocumented runs the manual's commands on the backup; with interrupted, after a run that stopped half way.
+func (f *fleet) recoverAsDocumented(backup string, interrupted bool) {
+	f.t.Helper()
+	root, err := tools.Root()
+	f.Must(err)
+	kubectl, err := tools.Kubectl.Path()
+	f.Must(err)
+	manual, err := os.ReadFile(filepath.Join(root, "docs", "backup.md"))
+	f.Must(err)
+	script := recoveryScript.FindSubmatch(manual)
+	if script == nil {
+		f.t.Fatal("docs/backup.md has no commands under Recovery")
+	}
+	commands := string(script[1])
+	if interrupted {
+		removal, _, found := strings.Cut(commands, "# Apply the backup again")
+		harness.Equal(f.t, "whether the script has a second half", found, true)
+		commands = removal + commands
+	}
+	dir := f.t.TempDir()
+	f.Must(os.WriteFile(filepath.Join(dir, "backup.yaml"), []byte(backup), 0o600))
+	f.Must(os.Symlink(kubectl, filepath.Join(dir, "kubectl")))
+	ctx, cancel := context.WithTimeout(f.t.Context(), 2*harness.Timeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "sh", "-eu", "-c", commands)
+	cmd.Dir, cmd.WaitDelay = dir, time.Second
+	cmd.Env = []string{
+		"PATH=" + dir + ":" + os.Getenv("PATH"), "HOME=" + dir, "KUBECONFIG=" + f.Management.KubeconfigFile,
+		"NAMESPACE=" + f.Namespace, "CLUSTER=" + f.cluster.Name,
+	}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		f.t.Fatalf("the documented recovery: %v\n%s", err, out)
+	}
+}
+
+// reallocate gives every claim the address of the next. An IPAM provider can bring that about when it sees a claim
+// whose IPAddress the garbage collector has taken, and the pool's owner reference lets the new one outlive the claim.
+func (f *fleet) reallocate(addresses object.Objects) {
+	f.t.Helper()
+	f.SetPaused(f.cluster.Name, true)
+	pool := f.Get(object.Pool, "pool")
+	for i, saved := range addresses {
+		name, other := saved.GetName(), addresses[(i+1)%len(addresses)].Str("spec.address")
+		f.Eventually(name+" to have "+other, func() error {
+			if f.Exists(object.IPAddress, name) {
+				f.Delete(object.IPAddress, name)
+			}
+			address := object.New(object.IPAddress, name, Map{"spec": saved.Get("spec")})
+			address.Set("spec.address", other)
+			address.SetFinalizers([]string{"ipam.cluster.x-k8s.io/ProtectAddress"})
+			address.SetOwnerReferences([]metav1.OwnerReference{pool.AsOwner()})
+			return f.TryCreate(address)
+		})
+	}
+}
+
+func TestAnAppliedBackupIsHeldAndCanBeRecovered(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		name                                      string
+		stopped, paused, reallocated, interrupted bool
+	}{
+		{name: "provider running, recovery interrupted", interrupted: true},
+		{name: "provider stopped after the apply", stopped: true},
+		{name: "paused", paused: true},
+		{name: "addresses given out anew", reallocated: true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			source := newFleet(t, vcenter.Options{})
+			source.addControlPlane()
+			if c.paused {
+				source.addDeployment(1)
+				source.SetPaused(source.cluster.Name, true)
+			} else {
+				// A MachineDeployment that outran the garbage collector would rightly order new Machines.
+				source.WaitRunning(source.add("worker"))
+			}
+			source.Provider.Kill()
+			before := source.standing()
+			backup := source.Kubectl("get", appliedKinds, "-o", "yaml")
+
+			target := source.in(secondManagement)
+			target.WaitSynced()
+			if _, err := target.TryKubectl(backup, "apply", "--validate=false", "-f", "-"); err != nil && !lostRace.MatchString(err.Error()) {
+				t.Fatal(err)
+			}
+			if c.stopped {
+				target.Provider.Kill()
+			}
+			// One that is collected before its VSphereMachine arrives is gone at once.
+			target.Until("every Machine to be collected", func() bool {
+				return len(slices.DeleteFunc(target.List(object.Machine), object.Object.Deleting)) == 0
+			})
+			if c.stopped {
+				if exhaustive {
+					// The two minutes are counted up to the deletion, not up to when the provider sees it.
+					time.Sleep(125 * time.Second)
+				}
+				target.StartProvider(target.flags...)
+			}
+			if c.paused {
+				target.SetPaused(target.cluster.Name, false)
+			}
+			requireHeld := func() {
+				for name := range before.Machines {
+					target.WaitFor(object.VSphereVM, name, func(o object.Object) error {
+						target.requireNoTaskSince(before)
+						return harness.Expect(o.Condition(vmProvisioned).Reason == "DeletionHeld", "it has %s", o.Condition(vmProvisioned))
+					})
+					target.WaitCondition(object.VSphereMachine, name, vmProvisioned, "False", "DeletionHeld", onDelete+"=retain")
+					target.WaitEvent(object.VSphereVM, name, "DeletionHeld")
+					harness.Equal(t, name+"'s claim exists", target.Exists(object.IPAddressClaim, name+"-0-0"), true)
+				}
+				target.Until("the held VMs to be counted", func() bool { return int(target.Metric("capv_held_vms")) == len(before.Machines) })
+			}
+			requireHeld()
+			target.RestartProvider(target.flags...)
+			requireHeld()
+
+			if c.reallocated {
+				target.reallocate(source.List(object.IPAddress))
+			}
+			target.recoverAsDocumented(backup, c.interrupted)
+			target.requireStanding(before)
+			harness.Equal(t, "capv_held_vms", target.Metric("capv_held_vms"), 0)
+			target.dissolve()
+		})
+	}
+}
+
+func TestRetainLeavesTheVMAndAMisspellingDestroysNothing(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, vcenter.Options{})
+	name := f.add("a")
+	vm := f.waitUp(name)
+	before := f.standing()
+	f.Patch(object.VSphereMachine, name, object.Annotations(onDelete, "retian"))
+	f.Delete(object.Machine, name)
+	f.WaitCondition(object.VSphereMachine, name, vmProvisioned, "False", "", onDelete, `"retian"`)
+
+	f.Patch(object.VSphereMachine, name, object.Annotations(onDelete, "retain"))
+	f.waitGone(name)
+	f.requireNoTaskSince(before)
+	harness.Equal(t, "the VM", f.VM(name), vm)
+}
