@@ -6,8 +6,6 @@ use crate::Fault;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-const NOT_FOUND: &str = "was not found";
-
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     /// No answer. `sent` is true when the request may have arrived all the same.
@@ -21,7 +19,7 @@ pub enum Error {
     LoginRejected { server: String, retry_in: Duration },
     /// The caller's input is at fault. `field` is relative to the spec, such as `network.devices[1].networkName`.
     #[error("{field} {}{problem}", quoted(.value))]
-    Invalid { field: String, value: String, problem: String },
+    Invalid { field: String, value: String, problem: String, kind: InvalidKind },
     #[error("{0}")]
     Fault(Fault),
     #[error("vCenter is running as many of our tasks as the task limit allows")]
@@ -33,7 +31,26 @@ pub enum Error {
     Closed,
 }
 
+/// What sort of input an [`Error::Invalid`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InvalidKind {
+    /// The server's address or thumbprint.
+    Connection,
+    /// A name that vCenter does not have.
+    NotFound,
+    Other,
+}
+
 impl Error {
+    /// The trouble is with reaching vCenter or logging in, not with what was asked of it.
+    pub fn is_connection(&self) -> bool {
+        match self {
+            Self::Unreachable { .. } | Self::Untrusted { .. } | Self::LoginRejected { .. } | Self::Closed => true,
+            Self::Invalid { kind, .. } => *kind == InvalidKind::Connection,
+            Self::Fault(_) | Self::Busy | Self::Protocol { .. } => false,
+        }
+    }
+
     /// The request may have reached vCenter, and we have no answer.
     pub fn may_have_started(&self) -> bool {
         matches!(self, Self::Unreachable { sent: true, .. } | Self::Protocol { sent: true, .. })
@@ -41,7 +58,7 @@ impl Error {
 
     /// The input names something that vCenter does not have.
     pub fn is_not_found(&self) -> bool {
-        matches!(self, Self::Invalid { problem, .. } if problem.starts_with(NOT_FOUND))
+        matches!(self, Self::Invalid { kind: InvalidKind::NotFound, .. })
     }
 
     /// vCenter answered with the fault of this name, such as `ManagedObjectNotFound`.
@@ -54,12 +71,20 @@ impl Error {
     }
 
     pub fn invalid(field: &str, value: impl ToString, problem: impl Into<String>) -> Self {
-        Self::Invalid { field: field.into(), value: value.to_string(), problem: problem.into() }
+        Self::invalid_as(InvalidKind::Other, field, value, problem)
+    }
+
+    pub(crate) fn invalid_server(value: impl ToString, problem: impl Into<String>) -> Self {
+        Self::invalid_as(InvalidKind::Connection, "server", value, problem)
+    }
+
+    pub(crate) fn invalid_as(kind: InvalidKind, field: &str, value: impl ToString, problem: impl Into<String>) -> Self {
+        Self::Invalid { field: field.into(), value: value.to_string(), problem: problem.into(), kind }
     }
 
     /// `place` completes the sentence, as in "in datacenter /dc1".
     pub(crate) fn not_found(field: &str, value: &str, place: &str) -> Self {
-        Self::invalid(field, value, format!("{NOT_FOUND} {place}"))
+        Self::invalid_as(InvalidKind::NotFound, field, value, format!("was not found {place}"))
     }
 
     pub(crate) fn protocol(problem: impl Into<String>) -> Self {

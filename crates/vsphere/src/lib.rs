@@ -31,7 +31,7 @@ pub use clone::{
     Allocation, BOOTSTRAP_KEYS, Bootstrap, BootstrapFormat, CloneMode, CloneRequest, DEFAULT_MEMORY_MIB, DataDisk,
     LEAST_CPUS, NicRequest, PreparedClone, Provisioning,
 };
-pub use error::{Error, Result};
+pub use error::{Error, InvalidKind, Result};
 pub use hub::{Observer, Options};
 pub use inventory::Kind;
 pub use moref::MoRef;
@@ -40,5 +40,6 @@ pub use session::{About, Session};
 pub use task::{Task, TaskState};
 pub use vcenters::{Login, Vcenters};
 pub use vm::{DISKS_KEY, Disk, Nic, PciDevice, Power, STAMP_KEY, Vm};
+pub use wire::endpoint::Endpoint;
 pub use wire::fault::Fault;
 pub use wire::trust::{Trust, Verification};

@@ -13,33 +13,48 @@ pub fn device_change(operation: &str) -> Node {
     el("deviceChange").typed("VirtualDeviceConfigSpec").set("operation", operation)
 }
 
-/// Each template disk that the request gives another size, with the field that does so and the size in GiB.
-pub fn resized<'a>(request: &CloneRequest, devices: &'a [Node]) -> Vec<(&'a Node, String, i32)> {
+/// A template disk to which the request gives another size.
+pub struct Resize<'a> {
+    disk: &'a Node,
+    /// The field that asks for it.
+    field: String,
+    gib: i32,
+}
+
+impl Resize<'_> {
+    pub fn grows(&self) -> bool {
+        self.kib() > capacity(self.disk)
+    }
+
+    fn kib(&self) -> i64 {
+        i64::from(self.gib) * KIB_PER_GIB
+    }
+
+    /// Fails for a smaller size, since vCenter cannot shrink a disk.
+    pub fn edit(&self) -> Result<Node> {
+        if !self.grows() {
+            let least = capacity(self.disk).unsigned_abs().div_ceil(1 << 20);
+            let problem = format!("is smaller than the template's disk of {least} GiB");
+            return Err(Error::invalid(&self.field, self.gib, problem));
+        }
+        let mut disk = self.disk.renamed("device");
+        disk.replace("capacityInKB", self.kib());
+        disk.replace("capacityInBytes", self.kib() * 1024);
+        Ok(device_change("edit").with(disk))
+    }
+}
+
+pub fn resizes<'a>(request: &CloneRequest, devices: &'a [Node]) -> Vec<Resize<'a>> {
     let further =
         request.additional_disks_gib.iter().enumerate().map(|(n, &gib)| (format!("additionalDisksGiB[{n}]"), gib));
     let sizes = [("diskGiB".to_owned(), request.disk_gib)].into_iter().chain(further);
     let disks = devices.iter().filter(|device| is_disk(device)).zip(sizes);
-    let differing = disks.filter(|(disk, (_, gib))| *gib != 0 && i64::from(*gib) * KIB_PER_GIB != capacity(disk));
-    differing.map(|(disk, (field, gib))| (disk, field, gib)).collect()
+    let asked = disks.map(|(disk, (field, gib))| Resize { disk, field, gib });
+    asked.filter(|resize| resize.gib != 0 && resize.kib() != capacity(resize.disk)).collect()
 }
 
 fn capacity(disk: &Node) -> i64 {
     disk.number_at("capacityInKB").unwrap_or_default()
-}
-
-pub fn disk_edits(request: &CloneRequest, devices: &[Node]) -> Result<Vec<Node>> {
-    let edit = |(disk, field, gib): (&Node, String, i32)| {
-        let kib = i64::from(gib) * KIB_PER_GIB;
-        if kib < capacity(disk) {
-            let least = capacity(disk).unsigned_abs().div_ceil(1 << 20);
-            return Err(Error::invalid(&field, gib, format!("is smaller than the template's disk of {least} GiB")));
-        }
-        let mut disk = disk.renamed("device");
-        disk.replace("capacityInKB", kib);
-        disk.replace("capacityInBytes", kib * 1024);
-        Ok(device_change("edit").with(disk))
-    };
-    resized(request, devices).into_iter().map(edit).collect()
 }
 
 /// New disks go on the controller of `first_disk`.

@@ -49,7 +49,7 @@ impl Sources {
 pub struct PreparedClone {
     /// The snapshot behind a linked clone. `None` for a full clone.
     pub snapshot: Option<MoRef>,
-    /// The request has disk sizes that differ from the template's, which a linked clone cannot honour.
+    /// The request is for [`CloneMode::Linked`] with disk sizes other than the template's, which cannot be honoured.
     pub ignored_disk_sizes: bool,
     spec: Box<spec::Spec>,
 }
@@ -64,7 +64,7 @@ impl Session {
     /// Resolves and checks everything that the request names. Changes nothing.
     pub async fn prepare_clone(&self, request: &CloneRequest) -> Result<PreparedClone> {
         if self.about().api_type != "VirtualCenter" {
-            return Err(Error::invalid("server", self.server(), "is not a vCenter, and only a vCenter can clone"));
+            return Err(Error::invalid_server(self.server(), "is not a vCenter, and only a vCenter can clone"));
         }
         self.redoing_lookups(|| self.resolve_clone(request)).await
     }
@@ -146,7 +146,7 @@ impl Session {
             "" => None,
             provider => Some(self.generate_key(provider).await?),
         };
-        Ok(clone.spec.into_call(clone.snapshot.as_ref(), key))
+        Ok(clone.spec.into_call(key))
     }
 
     async fn generate_key(&self, provider: &str) -> Result<Node> {

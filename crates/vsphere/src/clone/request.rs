@@ -60,8 +60,11 @@ pub struct CloneRequest {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum CloneMode {
-    /// Linked if the template has a snapshot, else full.
+    /// As `Linked`, unless a disk is to be larger than the template's, which only a full clone can give it. That clone
+    /// is made from the named snapshot, if one is named, and keeps the size of any disk that is asked to be smaller.
     #[default]
+    Auto,
+    /// Linked if the template has a snapshot, else full. A linked clone has the template's disk sizes.
     Linked,
     Full,
 }

@@ -1,9 +1,13 @@
 //! The `CloneVM_Task` request, from a resolved [`CloneRequest`]. No I/O.
 
-use crate::{BOOTSTRAP_KEYS, DEFAULT_MEMORY_MIB, LEAST_CPUS};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{Allocation, Bootstrap, BootstrapFormat, CloneRequest, PreparedClone, devices, template::Template};
+use super::{
+    Allocation, BOOTSTRAP_KEYS, Bootstrap, BootstrapFormat, CloneMode, CloneRequest, DEFAULT_MEMORY_MIB, LEAST_CPUS,
+    PreparedClone,
+    devices::{self, Resize},
+    template::Template,
+};
 use crate::{
     DISKS_KEY, Error, MoRef, Result, STAMP_KEY,
     inventory::escape_name,
@@ -28,6 +32,8 @@ pub struct Resolved {
 #[derive(Clone)]
 pub struct Spec {
     pub key_provider: String,
+    /// The snapshot to clone, in place of the template's current state.
+    source: Option<MoRef>,
     call: Node,
     location: Node,
     config: Node,
@@ -35,14 +41,14 @@ pub struct Spec {
 }
 
 impl Spec {
-    pub fn into_call(self, snapshot: Option<&MoRef>, key: Option<Node>) -> Node {
+    pub fn into_call(self, key: Option<Node>) -> Node {
         let crypto = key.map(|key| el("crypto").typed("CryptoSpecEncrypt").with(key));
         let spec = el("spec")
             .with(self.location)
             .set("template", false)
             .with(self.config.with_all(crypto).with_all(self.after_crypto))
             .set("powerOn", false)
-            .with_all(snapshot.map(|snapshot| reference("snapshot", snapshot)));
+            .with_all(self.source.map(|snapshot| reference("snapshot", &snapshot)));
         self.call.with(spec)
     }
 }
@@ -51,8 +57,7 @@ pub fn prepare(request: &CloneRequest, template: &Template, resolved: Resolved) 
     let Some(first_disk) = template.devices.iter().find(|device| is_disk(device)) else {
         return Err(Error::invalid("template", &request.template, "has no disk, or is inaccessible"));
     };
-    let snapshot = template.snapshot(request)?;
-    let linked = snapshot.is_some();
+    let Disks { source, linked, edits, ignored_sizes } = plan_disks(request, template)?;
     let location = location(template, &resolved, linked);
     let config = el("config")
         .set_some("instanceUuid", given(&request.instance_uuid))
@@ -60,7 +65,7 @@ pub fn prepare(request: &CloneRequest, template: &Template, resolved: Resolved) 
         .set("numCPUs", request.num_cpus.max(LEAST_CPUS))
         .set_some("numCoresPerSocket", request.cores_per_socket)
         .set("memoryMB", if request.memory_mib == 0 { DEFAULT_MEMORY_MIB } else { request.memory_mib })
-        .with_all(if linked { Vec::new() } else { devices::disk_edits(request, &template.devices)? })
+        .with_all(edits)
         .with_all(devices::data_disks(request, &template.devices, first_disk)?)
         .with_all(devices::nics(&request.nics, resolved.backings, &template.devices)?)
         .with_all(allocation("cpuAllocation", request.cpu))
@@ -74,6 +79,7 @@ pub fn prepare(request: &CloneRequest, template: &Template, resolved: Resolved) 
     let modes = [("migrateEncryption", &request.migrate_encryption), ("ftEncryptionMode", &request.ft_encryption_mode)];
     let spec = Spec {
         key_provider: request.crypto_key_id.clone(),
+        source: source.clone(),
         call: method("CloneVM_Task", &template.moref)
             .refer("folder", &resolved.folder)
             .set("name", escape_name(&request.name)),
@@ -81,8 +87,36 @@ pub fn prepare(request: &CloneRequest, template: &Template, resolved: Resolved) 
         config,
         after_crypto: modes.into_iter().filter_map(|(name, mode)| Some(leaf(name, given(mode)?))).collect(),
     };
-    let ignored_disk_sizes = linked && !devices::resized(request, &template.devices).is_empty();
-    Ok(PreparedClone { snapshot, ignored_disk_sizes, spec: Box::new(spec) })
+    Ok(PreparedClone { snapshot: source.filter(|_| linked), ignored_disk_sizes: ignored_sizes, spec: Box::new(spec) })
+}
+
+/// How the clone gets the template's disks.
+struct Disks {
+    source: Option<MoRef>,
+    linked: bool,
+    edits: Vec<Node>,
+    ignored_sizes: bool,
+}
+
+fn plan_disks(request: &CloneRequest, template: &Template) -> Result<Disks> {
+    let mut resizes = devices::resizes(request, &template.devices);
+    let source = match request.mode {
+        CloneMode::Full => None,
+        CloneMode::Auto | CloneMode::Linked => template.snapshot(&request.snapshot)?,
+    };
+    if source.is_some() {
+        if request.mode == CloneMode::Auto {
+            // A linked clone would give the template's size in place of a smaller one, so the full clone does too.
+            resizes.retain(Resize::grows);
+        }
+        if request.mode == CloneMode::Linked || resizes.is_empty() {
+            return Ok(Disks { source, linked: true, edits: Vec::new(), ignored_sizes: !resizes.is_empty() });
+        }
+    }
+    let edits = resizes.iter().map(Resize::edit).collect::<Result<_>>()?;
+    // A named snapshot says which image is wanted, however the disks are copied.
+    let source = source.filter(|_| !request.snapshot.is_empty());
+    Ok(Disks { source, linked: false, edits, ignored_sizes: false })
 }
 
 fn given(text: &str) -> Option<&str> {

@@ -1,6 +1,5 @@
 //! The VM that is cloned: its devices and snapshots.
 
-use super::{CloneMode, CloneRequest};
 use crate::{
     Error, MoRef, Result,
     properties::Object,
@@ -43,16 +42,13 @@ impl Template {
         }
     }
 
-    /// The snapshot to link to, or `None` for a full clone.
-    pub fn snapshot(&self, request: &CloneRequest) -> Result<Option<MoRef>> {
-        let wanted = &request.snapshot;
-        if request.mode == CloneMode::Full {
-            return Ok(None);
-        } else if wanted.is_empty() {
+    /// The snapshot with this name, path or ID. Empty text means the current one, if there is any.
+    pub fn snapshot(&self, wanted: &str) -> Result<Option<MoRef>> {
+        if wanted.is_empty() {
             return Ok(self.current_snapshot.clone());
         }
         let matching: Vec<&Snapshot> =
-            self.snapshots.iter().filter(|s| [&s.name, &s.path, &s.moref.id].contains(&wanted)).collect();
+            self.snapshots.iter().filter(|s| [&*s.name, &s.path, &s.moref.id].contains(&wanted)).collect();
         match matching[..] {
             [] => Err(Error::not_found("snapshot", wanted, &format!("among the snapshots of {}", self.name))),
             [only] => Ok(Some(only.moref.clone())),

@@ -154,7 +154,8 @@ impl Session {
             Ok(Arc::new(Datacenter { found, folders }))
         });
         self.inventory.datacenters.get(text.into(), resolve).await.map_err(|error| match error {
-            Error::Invalid { value, problem, .. } => Error::Invalid { field: field.into(), value, problem },
+            // The cached answer is shared between callers, whose fields have different names.
+            Error::Invalid { value, problem, kind, .. } => Error::Invalid { field: field.into(), value, problem, kind },
             error => error,
         })
     }

@@ -12,6 +12,7 @@ fn every_form_of_address_gives_the_sdk_url() {
     for (server, url, name) in [
         ("vc.example.org", "https://vc.example.org/sdk", "vc.example.org"),
         (" VC.example.org:443\n", "https://vc.example.org/sdk", "vc.example.org"),
+        ("vc.example.org.:8443", "https://vc.example.org.:8443/sdk", "vc.example.org:8443"),
         ("192.0.2.1:8443", "https://192.0.2.1:8443/sdk", "192.0.2.1:8443"),
         ("2001:db8::1", "https://[2001:db8::1]/sdk", "[2001:db8::1]"),
         ("[2001:db8::1]:8443", "https://[2001:db8::1]:8443/sdk", "[2001:db8::1]:8443"),
@@ -20,10 +21,30 @@ fn every_form_of_address_gives_the_sdk_url() {
         let endpoint = Endpoint::parse(server).unwrap();
         assert_eq!((endpoint.url.as_str(), endpoint.name.as_str()), (url, name));
     }
-    for server in ["", "ftp://vc", "vc:port", "a b", "https://me:secret@vc:port"] {
+    for server in ["", ".", "ftp://vc", "vc:port", "a b", "https://me:secret@vc:port"] {
         let text = Endpoint::parse(server).unwrap_err().to_string();
         assert!(text.starts_with("server ") && !text.contains("secret"), "{text}");
     }
+}
+
+#[test]
+fn endpoints_are_equal_whatever_their_spelling() {
+    let parse = |server| Endpoint::parse(server).unwrap();
+    for same in ["VC:443", "vc.", "https://vc/sdk", "https://me@Vc.:443/#top"] {
+        assert_eq!(parse(same), parse("vc"));
+    }
+    for other in ["vc2", "vc:8443", "http://vc", "http://vc:443", "vc/ui", "vc/sdk?a"] {
+        assert_ne!(parse(other), parse("vc"));
+    }
+}
+
+#[test]
+fn errors_are_told_apart_by_type_and_not_by_their_words() {
+    let bad_pin = Trust { pins: vec!["x".into()], ..Trust::default() }.normalized().unwrap_err();
+    assert!(bad_pin.is_connection() && Endpoint::parse("a b").unwrap_err().is_connection());
+    assert!(Error::not_found("folder", "x", "in vCenter").is_not_found());
+    let lookalike = Error::invalid("server", "x", "was not found");
+    assert!(!lookalike.is_connection() && !lookalike.is_not_found());
 }
 
 #[test]

@@ -6,12 +6,19 @@ use reqwest::Url;
 
 use crate::{Error, Result};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A vCenter's address. Two are equal if they have the same scheme, [`name`](Self::name), path and query.
+#[derive(Clone, Debug, Eq)]
 pub struct Endpoint {
     /// Where SOAP requests go.
     pub url: Url,
-    /// The host, with the port if it is not the default.
+    /// The host in lower case and without a trailing dot, with the port unless it is the scheme's default.
     pub name: String,
+}
+
+impl PartialEq for Endpoint {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name && self.route() == other.route()
+    }
 }
 
 impl Endpoint {
@@ -19,7 +26,7 @@ impl Endpoint {
     pub fn parse(server: &str) -> Result<Self> {
         let text = server.trim();
         // A URL may carry a password.
-        let invalid = |problem| Error::invalid("server", text.rsplit('@').next().unwrap_or_default(), problem);
+        let invalid = |problem| Error::invalid_server(text.rsplit('@').next().unwrap_or_default(), problem);
         if text.is_empty() {
             return Err(invalid("is empty"));
         }
@@ -38,11 +45,20 @@ impl Endpoint {
         if url.path() == "/" {
             url.set_path("/sdk");
         }
-        Ok(Self { name: url.authority().to_owned(), url })
+        // The URL keeps a trailing dot, which tells the resolver to skip its search domains.
+        let host = url.host_str().map(|host| host.strip_suffix('.').unwrap_or(host)).filter(|host| !host.is_empty());
+        let host = host.ok_or_else(malformed)?;
+        let name = url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"));
+        Ok(Self { name, url })
+    }
+
+    /// What the URL has besides the name: scheme, path and query.
+    pub(crate) fn route(&self) -> [&str; 3] {
+        [self.url.scheme(), self.url.path(), self.url.query().unwrap_or_default()]
     }
 
     /// Another service on the same host. Each segment is escaped.
-    pub fn sibling<'a>(&self, segments: impl IntoIterator<Item = &'a str>, query: Option<&str>) -> Url {
+    pub(crate) fn sibling<'a>(&self, segments: impl IntoIterator<Item = &'a str>, query: Option<&str>) -> Url {
         let mut url = self.url.clone();
         if let Ok(mut path) = url.path_segments_mut() {
             path.clear().extend(segments);
@@ -52,11 +68,11 @@ impl Endpoint {
     }
 
     /// The host without an IPv6 address's brackets.
-    pub fn host(&self) -> &str {
+    pub(crate) fn host(&self) -> &str {
         self.url.host_str().unwrap_or_default().trim_matches(['[', ']'])
     }
 
-    pub fn is_loopback(&self) -> bool {
+    pub(crate) fn is_loopback(&self) -> bool {
         self.host() == "localhost" || self.host().parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
     }
 }

@@ -32,10 +32,9 @@ pub struct Reply {
 impl Transport {
     pub fn new(endpoint: Endpoint, trust: &Trust, call_timeout: Duration) -> Result<Self> {
         if endpoint.url.scheme() == "http" && trust.require_verified {
-            return Err(Error::invalid("server", &endpoint.url, "is plain HTTP, which cannot be verified"));
+            return Err(Error::invalid_server(&endpoint.url, "is plain HTTP, which cannot be verified"));
         }
-        let unusable =
-            |error: &dyn StdError| Error::invalid("server", &endpoint.name, format!("cannot be used: {error}"));
+        let unusable = |error: &dyn StdError| Error::invalid_server(&endpoint.name, format!("cannot be used: {error}"));
         let verifier = Verifier::new(&endpoint, trust);
         let mut builder = Client::builder()
             .tls_backend_preconfigured(verifier.client_config().map_err(|error| unusable(&error))?)

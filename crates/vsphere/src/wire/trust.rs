@@ -20,7 +20,7 @@ use rustls::{
 };
 
 use super::endpoint::Endpoint;
-use crate::{Error, Result};
+use crate::{Error, InvalidKind, Result};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Trust {
@@ -61,7 +61,8 @@ impl Trust {
 fn normalize_pin(pin: &str) -> Result<String> {
     let digits: Vec<char> = pin.trim().chars().filter(|&c| c != ':').map(|c| c.to_ascii_uppercase()).collect();
     if !matches!(digits.len(), 40 | 64) || !digits.iter().all(char::is_ascii_hexdigit) {
-        return Err(Error::invalid("thumbprint", pin, "is not a SHA-1 or SHA-256 digest of 20 or 32 hex pairs"));
+        let problem = "is not a SHA-1 or SHA-256 digest of 20 or 32 hex pairs";
+        return Err(Error::invalid_as(InvalidKind::Connection, "thumbprint", pin, problem));
     }
     Ok(digits.chunks(2).flat_map(|pair| [&':'].into_iter().chain(pair)).skip(1).collect())
 }

@@ -99,6 +99,7 @@ async fn a_linked_clone_takes_the_current_or_named_snapshot_and_keeps_disk_sizes
     let current = text(&bed.control("AddSnapshot", json!(["/DC0/vm/ubuntu-linked", "patched"])));
     let linked = |snapshot: &str, disk_gib| CloneRequest {
         template: "ubuntu-linked".into(),
+        mode: CloneMode::Linked,
         snapshot: snapshot.into(),
         disk_gib,
         bootstrap: Some(Bootstrap { format: BootstrapFormat::Ignition, bytes: b"ZTMwPQ==\n".into() }),
@@ -118,6 +119,49 @@ async fn a_linked_clone_takes_the_current_or_named_snapshot_and_keeps_disk_sizes
     assert_eq!(json!([vm["cpus"], vm["memoryMib"], vm["disks"][0]["capacityKib"]]), json!([2, 2048, 20 << 20]));
     assert_ne!(vm["disks"][0]["parent"], "");
     assert_eq!(vm["extraConfig"]["guestinfo.ignition.config.data"], "e30=");
+}
+
+#[tokio::test]
+async fn without_a_mode_only_a_larger_disk_makes_a_full_clone() {
+    let bed = Bed::new(&["-rich"]);
+    let session = bed.session(USER).await;
+    let [old, current] =
+        ["old", "new"].map(|name| text(&bed.control("AddSnapshot", json!(["/DC0/vm/two-disks", name]))));
+    // The template's disks have 20 and 5 GiB.
+    let cases = [
+        ("", [0, 0], Some(&current), Some(&current), [20, 5]),
+        ("", [20, 5], Some(&current), Some(&current), [20, 5]),
+        ("old", [10, 1], Some(&old), Some(&old), [20, 5]),
+        ("", [500, 0], None, None, [500, 5]),
+        ("", [10, 6], None, None, [20, 6]),
+        ("old", [500, 0], None, Some(&old), [500, 5]),
+    ];
+    for (n, (snapshot, asked, linked_to, source, sizes)) in cases.into_iter().enumerate() {
+        let request = CloneRequest {
+            template: "two-disks".into(),
+            mode: CloneMode::Auto,
+            snapshot: snapshot.into(),
+            disk_gib: asked[0],
+            additional_disks_gib: vec![asked[1]],
+            ..request(&format!("web-{n}"))
+        };
+        let prepared = session.prepare_clone(&request).await.unwrap();
+        assert_eq!(
+            (prepared.snapshot.as_ref().map(|it| &it.id), prepared.ignored_disk_sizes),
+            (linked_to, false),
+            "{n}"
+        );
+        let vm = bed.actual(&run(&session, Action::Clone(prepared)).await.unwrap());
+        assert_eq!(
+            json!([0, 1].map(|disk| &vm["disks"][disk]["capacityKib"])),
+            json!(sizes.map(|gib| gib << 20)),
+            "{n}"
+        );
+        let sent = bed.last_request("CloneVM_Task");
+        assert_eq!(sent.contains("createNewChildDiskBacking"), linked_to.is_some(), "{n}");
+        let sent_source = sent.split_once("</snapshot>").and_then(|(before, _)| before.rsplit('>').next());
+        assert_eq!(sent_source, source.map(String::as_str), "{n}");
+    }
 }
 
 #[tokio::test]
