@@ -3,9 +3,10 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::{
-    DISKS_KEY, Error, Fault, MoRef, PciDevice, Power, PreparedClone, Result, Session,
+    DISKS_KEY, Error, MoRef, PciDevice, Power, PreparedClone, Result, Session,
     clone::{device_change, option, profile},
     mirror::Effect,
+    server::{Claim, Purpose},
     vm::{DEVICES, is_disk},
     wire::{
         soap::method,
@@ -55,17 +56,33 @@ pub enum Action {
 }
 
 impl Action {
-    /// Whether it is a step towards a VM that runs, or one that is gone, and not the last.
+    /// Whether another task follows it in building or destroying a VM.
     fn leads_to_another(&self) -> bool {
         !matches!(self, Self::PowerOn(_) | Self::Destroy(_) | Self::SetExtraConfig { .. })
+    }
+
+    fn purpose(&self) -> Purpose {
+        match self {
+            Self::PowerOff(_) | Self::DetachDisks { .. } | Self::Destroy(_) => Purpose::Deletion,
+            _ => Purpose::Other,
+        }
     }
 }
 
 impl Session {
-    /// Holds a task slot for `user` for a few seconds, or queues the user and fails with [`Error::Busy`].
-    /// A queued user is woken in its turn, and then holds a slot in the same way.
+    /// Reserves a task slot for `user` for a few seconds, or queues the user and fails with [`Error::Busy`].
+    /// A queued user is woken when a slot has been reserved for it.
     pub fn reserve(&self, user: &str) -> Result<()> {
-        self.server.slots.reserve(user)
+        self.server.slots.reserve(self.claim(user, Purpose::Other))
+    }
+
+    /// As [`Session::reserve`], ahead of this account's users who are not deleting a VM.
+    pub fn reserve_for_deletion(&self, user: &str) -> Result<()> {
+        self.server.slots.reserve(self.claim(user, Purpose::Deletion))
+    }
+
+    fn claim<'a>(&'a self, user: &'a str, purpose: Purpose) -> Claim<'a> {
+        Claim { account: &self.account, user, purpose }
     }
 
     /// Hands on a reservation that will not be used, without waiting for it to lapse.
@@ -81,9 +98,10 @@ impl Session {
     ///
     /// A request that may have arrived is never repeated; see [`Error::may_have_started`].
     pub async fn start(&self, user: &str, action: Action) -> Result<MoRef> {
-        self.check()?;
-        let (slot, continues) = (self.server.slots.take(user)?, action.leads_to_another());
-        let (call, effect) = Box::pin(self.task_call(action)).await.map_err(Error::unsent)?;
+        self.client.check()?;
+        let (slot, continues) =
+            (self.server.slots.take(self.claim(user, action.purpose()))?, action.leads_to_another());
+        let (call, effect) = self.task_call(action).await.map_err(Error::unsent)?;
         let reply = self.call_naming_denial(&call).await;
         if matches!((&effect, &reply), (Effect::Clone, Err(Error::Fault(_)))) {
             self.forget_lookups();
@@ -92,7 +110,7 @@ impl Session {
         if continues {
             slot.keep_for_next_task();
         }
-        self.follow_task(user, &task, Some(slot), Some(effect));
+        self.mirror.follow_task(user, &task, Some(slot), Some(effect));
         Ok(task)
     }
 
@@ -103,21 +121,10 @@ impl Session {
     }
 
     async fn call_naming_denial(&self, call: &Node) -> Result<Node> {
-        match self.call(|_| call.clone()).await {
-            Err(Error::Fault(fault)) => Err(Error::Fault(self.name_denied(fault).await)),
+        match self.client.call(|_| call.clone()).await {
+            Err(Error::Fault(fault)) => Err(Error::Fault(self.client.name_denied_object(fault).await)),
             reply => reply,
         }
-    }
-
-    /// vCenter gives only the reference of the object that a privilege is missing on, and its client shows only names.
-    pub(crate) async fn name_denied(&self, mut fault: Fault) -> Fault {
-        if let Some(object) = fault.object.as_ref().filter(|_| fault.name == "NoPermission")
-            && let Ok(found) = Box::pin(self.properties(object, &["name"])).await
-        {
-            let named = format!(" on {:?} ({object}).", found.text("name"));
-            fault.message = fault.message.replace(&format!(" on {object}."), &named);
-        }
-        fault
     }
 
     async fn task_call(&self, action: Action) -> Result<(Node, Effect)> {
@@ -162,7 +169,7 @@ impl Session {
 
     /// A change must carry the whole device, which the mirror does not keep. With no file operation, files stay.
     async fn disk_changes(&self, vm: &MoRef, keys: &[i32], operation: &str) -> Result<Vec<Node>> {
-        let object = self.properties(vm, &[DEVICES]).await?;
+        let object = self.client.properties(vm, &[DEVICES]).await?;
         let chosen = |device: &&Node| is_disk(device) && device.number_at("key").is_some_and(|key| keys.contains(&key));
         let change = |disk: &Node| device_change(operation).with(disk.renamed("device"));
         Ok(object.list(DEVICES).iter().filter(chosen).map(change).collect())

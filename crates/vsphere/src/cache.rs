@@ -1,6 +1,6 @@
 //! Answers shared between users: one fetch at a time per key, remembered for a while.
 
-use std::{collections::HashMap, hash::Hash, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use tokio::time::Instant;
@@ -17,16 +17,16 @@ type Cell<V> = Arc<tokio::sync::Mutex<Option<(Instant, Result<V>)>>>;
 
 pub(crate) struct Cache<K, V> {
     lifetime: Duration,
-    cells: Mutex<HashMap<K, Cell<V>>>,
+    cells: Mutex<BTreeMap<K, Cell<V>>>,
 }
 
-impl<K: Eq + Hash, V: Clone> Cache<K, V> {
+impl<K: Ord, V: Clone> Cache<K, V> {
     pub fn new(lifetime: Duration) -> Self {
         Self { lifetime, cells: Mutex::default() }
     }
 
-    /// `fetch` is polled only if there is no usable answer.
-    pub async fn get(&self, key: K, fetch: impl Future<Output = Result<V>>) -> Result<V> {
+    /// `fetch` is called only if there is no usable answer.
+    pub async fn get<F: Future<Output = Result<V>>>(&self, key: K, fetch: impl FnOnce() -> F) -> Result<V> {
         let asked = Instant::now();
         let cell = self.cell(key);
         let mut cell = cell.lock().await;
@@ -41,20 +41,20 @@ impl<K: Eq + Hash, V: Clone> Cache<K, V> {
                 return answer.clone();
             }
         }
-        let answer = fetch.await;
+        let answer = fetch().await;
         *cell = Some((Instant::now(), answer.clone()));
         answer
     }
 
     /// Like [`get`](Self::get), but takes only an answer whose fetch began after this call.
-    pub async fn get_since_now(&self, key: K, fetch: impl Future<Output = Result<V>>) -> Result<V> {
+    pub async fn get_since_now<F: Future<Output = Result<V>>>(&self, key: K, fetch: impl FnOnce() -> F) -> Result<V> {
         let asked = Instant::now();
         let cell = self.cell(key);
         let mut cell = cell.lock().await;
         if let Some((_, answer)) = cell.as_ref().filter(|(began, _)| *began > asked) {
             return answer.clone();
         }
-        let (began, answer) = (Instant::now(), fetch.await);
+        let (began, answer) = (Instant::now(), fetch().await);
         *cell = Some((began, answer.clone()));
         answer
     }

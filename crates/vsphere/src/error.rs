@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::Fault;
+use crate::{Fault, MoRef};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -66,6 +66,10 @@ impl Error {
         matches!(self, Self::Fault(fault) if fault.name == name)
     }
 
+    pub(crate) fn is_lapsed_session(&self) -> bool {
+        self.is_fault("NotAuthenticated")
+    }
+
     pub(crate) fn is_missing_object(&self) -> bool {
         self.is_fault("ManagedObjectNotFound")
     }
@@ -97,6 +101,15 @@ impl Error {
             *sent = false;
         }
         self
+    }
+}
+
+impl MoRef {
+    pub(crate) fn expect_kind(&self, kind: &str, field: &str) -> Result<()> {
+        if self.kind == kind && !self.id.is_empty() {
+            return Ok(());
+        }
+        Err(Error::invalid(field, self, format!("is not a reference to a {kind}")))
     }
 }
 

@@ -1,16 +1,12 @@
 //! Finding VMs, and the tasks that are at work on them. These ask vCenter every time.
 
-use crate::{
-    Kind, MoRef, Result, Session,
-    inventory::escape_name,
-    wire::{soap::method, xml::reference},
-};
+use crate::{Kind, MoRef, Result, Session, inventory::escape_name};
 
 impl Session {
     /// Every VM in the inventory with this BIOS UUID or, if `instance`, instance UUID.
     pub async fn find_by_uuid(&self, uuid: &str, instance: bool) -> Result<Vec<MoRef>> {
-        let found = self.find_all_by_uuid(None, uuid, instance).await?;
-        self.sighted(&found);
+        let found = self.client.find_all_by_uuid(None, uuid, instance).await?;
+        self.mirror.note_found(&found);
         Ok(found)
     }
 
@@ -19,10 +15,10 @@ impl Session {
     pub async fn find_by_name(&self, datacenter: &str, folder: &str, name: &str) -> Result<Option<MoRef>> {
         let find = || async {
             let folder = self.lookup(Kind::Folder, datacenter, folder, "folder").await?;
-            self.find_child(&folder, &escape_name(name)).await
+            self.client.find_child(&folder, &escape_name(name)).await
         };
         let found = self.redoing_lookups(find).await?.filter(|child| child.kind == "VirtualMachine");
-        self.sighted(found.as_slice());
+        self.mirror.note_found(found.as_slice());
         Ok(found)
     }
 
@@ -30,14 +26,14 @@ impl Session {
     pub async fn running_clones(&self, datacenter: &str, template: &str) -> Result<Vec<MoRef>> {
         self.redoing_lookups(|| async {
             let template = self.lookup(Kind::VirtualMachine, datacenter, template, "template").await?;
-            self.running_tasks_of(&template, "clone").await
+            self.client.running_tasks_of(&template, "clone").await
         })
         .await
     }
 
     /// The tasks on a VM that are queued or running. A VM that does not exist has none.
     pub async fn running_tasks(&self, vm: &MoRef) -> Result<Vec<MoRef>> {
-        match self.running_tasks_of(vm, "").await {
+        match self.client.running_tasks_of(vm, "").await {
             Err(error) if error.is_missing_object() => Ok(Vec::new()),
             result => result,
         }
@@ -45,44 +41,7 @@ impl Session {
 
     /// The host's name. It is remembered for an hour.
     pub async fn host_name(&self, host: &MoRef) -> Result<String> {
-        let read = async { Ok(self.properties(host, &["name"]).await?.text("name").to_owned()) };
-        self.host_names.get(host.clone(), read).await
-    }
-
-    /// `word` is sought, in lower case, in each task's description ID.
-    pub(crate) async fn running_tasks_of(&self, entity: &MoRef, word: &str) -> Result<Vec<MoRef>> {
-        let tasks = self.related(entity, "recentTask", "Task", &["info.state", "info.descriptionId"]).await?;
-        let running = tasks.into_iter().filter(|task| {
-            matches!(task.text("info.state"), "queued" | "running")
-                && task.text("info.descriptionId").to_ascii_lowercase().contains(word)
-        });
-        Ok(running.map(|task| task.moref).collect())
-    }
-
-    pub(crate) async fn find_all_by_uuid(
-        &self,
-        within: Option<&MoRef>,
-        uuid: &str,
-        instance: bool,
-    ) -> Result<Vec<MoRef>> {
-        // VMs that cannot be read have no UUID, and must not match.
-        if uuid.is_empty() {
-            return Ok(Vec::new());
-        }
-        let reply = self.call(|ticket| {
-            method("FindAllByUuid", &ticket.search)
-                .with_all(within.map(|datacenter| reference("datacenter", datacenter)))
-                .set("uuid", uuid)
-                .set("vmSearch", true)
-                .set("instanceUuid", instance)
-        });
-        let mut found = reply.await?.morefs();
-        found.sort();
-        Ok(found)
-    }
-
-    pub(crate) async fn find_child(&self, parent: &MoRef, name: &str) -> Result<Option<MoRef>> {
-        let reply = self.call(|ticket| method("FindChild", &ticket.search).refer("entity", parent).set("name", name));
-        Ok(reply.await?.moref_at("returnval"))
+        let read = || async { Ok(self.client.properties(host, &["name"]).await?.text("name").to_owned()) };
+        self.caches.host_names.get(host.clone(), read).await
     }
 }

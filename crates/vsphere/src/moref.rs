@@ -2,8 +2,6 @@
 
 use std::{fmt, str::FromStr};
 
-use crate::Error;
-
 /// vCenter's handle for an object, written `Type:value`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct MoRef {
@@ -23,13 +21,6 @@ impl MoRef {
     pub fn task(id: impl Into<String>) -> Self {
         Self::new("Task", id)
     }
-
-    pub(crate) fn expect_kind(&self, kind: &str, field: &str) -> Result<(), Error> {
-        if self.kind == kind && !self.id.is_empty() {
-            return Ok(());
-        }
-        Err(Error::invalid(field, self, format!("is not a reference to a {kind}")))
-    }
 }
 
 impl fmt::Display for MoRef {
@@ -38,13 +29,17 @@ impl fmt::Display for MoRef {
     }
 }
 
-impl FromStr for MoRef {
-    type Err = Error;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("a reference must be of the form Type:value")]
+pub struct ParseMoRefError;
 
-    fn from_str(text: &str) -> Result<Self, Error> {
+impl FromStr for MoRef {
+    type Err = ParseMoRefError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
         text.split_once(':')
             .filter(|(kind, id)| !kind.is_empty() && !id.is_empty() && kind.chars().all(|c| c.is_ascii_alphanumeric()))
             .map(|(kind, id)| Self::new(kind, id))
-            .ok_or_else(|| Error::invalid("reference", text, "is not of the form Type:value"))
+            .ok_or(ParseMoRefError)
     }
 }

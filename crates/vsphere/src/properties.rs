@@ -1,15 +1,9 @@
-//! Reading properties of managed objects.
+//! The properties of managed objects: how they are asked for, and what comes back.
 
 use crate::{
-    Error, Fault, MoRef, Result, Session,
-    wire::{
-        soap::method,
-        xml::{Node, el, leaf},
-    },
+    Error, Fault, MoRef, Result,
+    wire::xml::{Node, el, leaf},
 };
-
-/// Objects per reply, which bounds the memory that one takes.
-const PAGE: usize = 500;
 
 /// What vCenter said of one object. A property that is unset is simply absent.
 pub(crate) struct Object {
@@ -85,61 +79,4 @@ pub(crate) fn referred_by(moref: &MoRef, paths: &[&str]) -> Node {
     let step =
         |path| el("selectSet").typed("TraversalSpec").set("type", &moref.kind).set("path", path).set("skip", false);
     el("objectSet").refer("obj", moref).set("skip", true).with_all(paths.iter().map(step))
-}
-
-impl Session {
-    /// Hands each object that `spec`, a `specSet`, selects to `visit`, page by page.
-    pub(crate) async fn retrieve(&self, spec: Node, mut visit: impl FnMut(Object) -> Result<()>) -> Result<()> {
-        let (mut reply, ticket) = self
-            .call_keeping_ticket(|ticket| {
-                let options = el("options").set("maxObjects", PAGE);
-                method("RetrievePropertiesEx", &ticket.collector).with(spec.clone()).with(options)
-            })
-            .await?;
-        while let Some(page) = reply.take("returnval") {
-            let token = page.text_at("token").to_owned();
-            for content in page.into_each("objects") {
-                visit(Object::decode(content)?)?;
-            }
-            if token.is_empty() {
-                break;
-            }
-            let next = method("ContinueRetrievePropertiesEx", &ticket.collector).set("token", token);
-            reply = self.call_as(&ticket, &next, self.timeout()).await?;
-        }
-        Ok(())
-    }
-
-    pub(crate) async fn retrieve_all(&self, spec: Node) -> Result<Vec<Object>> {
-        let mut objects = Vec::new();
-        self.retrieve(spec, |object| {
-            objects.push(object);
-            Ok(())
-        })
-        .await?;
-        Ok(objects)
-    }
-
-    /// One object, of which some properties may be unreadable.
-    pub(crate) async fn some_properties(&self, moref: &MoRef, paths: &[&str]) -> Result<Object> {
-        let spec = el("specSet").with(wanted(&moref.kind, paths)).with(object(moref));
-        let found = self.retrieve_all(spec).await?.pop();
-        found.ok_or_else(|| Error::protocol(format!("it says nothing about {moref}")))
-    }
-
-    pub(crate) async fn properties(&self, moref: &MoRef, paths: &[&str]) -> Result<Object> {
-        self.some_properties(moref, paths).await?.complete()
-    }
-
-    /// The `paths` of the objects of `kind` that the property `through` of `moref` refers to, in one call.
-    pub(crate) async fn related(
-        &self,
-        moref: &MoRef,
-        through: &str,
-        kind: &str,
-        paths: &[&str],
-    ) -> Result<Vec<Object>> {
-        let objects = self.retrieve_all(el("specSet").with(wanted(kind, paths)).with(referred_by(moref, &[through])));
-        objects.await?.into_iter().filter(|object| !object.is_missing()).map(Object::complete).collect()
-    }
 }

@@ -14,32 +14,33 @@ impl Session {
     pub async fn find_by_stamp(&self, stamp: &str) -> Result<Vec<MoRef>> {
         let stamped = self.stamped_vms().await?;
         let found: Vec<MoRef> = stamped.iter().filter(|(_, its)| its == stamp).map(|(vm, _)| vm.clone()).collect();
-        self.sighted(&found);
+        self.mirror.note_found(&found);
         Ok(found)
     }
 
     /// Every VM that has a stamp, with that stamp. Callers who wait together share a reading.
     pub async fn stamped_vms(&self) -> Result<Arc<Vec<(MoRef, String)>>> {
-        self.stamps.get_since_now((), Box::pin(self.read_stamps())).await
+        self.caches.stamps.get_since_now((), || self.read_stamps()).await
     }
 
     async fn read_stamps(&self) -> Result<Arc<Vec<(MoRef, String)>>> {
-        let create = self.call(|ticket| {
-            method("CreateContainerView", &ticket.views)
-                .refer("container", &ticket.root)
+        let create = self.client.call(|soap| {
+            method("CreateContainerView", &soap.views)
+                .refer("container", &soap.root)
                 .set("type", "VirtualMachine")
                 .set("recursive", true)
         });
         let view = create.await?.required("returnval")?;
         let mut stamped = Vec::new();
         let spec = el("specSet").with(wanted("VirtualMachine", &[STAMP])).with(referred_by(&view, &["view"]));
-        let read = self.retrieve(spec, |vm| {
+        let read = self.client.retrieve(spec, |vm| {
             let stamp = vm.get(STAMP).map(|option| option.text_at("value").to_owned());
             stamped.extend(stamp.filter(|stamp| !stamp.is_empty()).map(|stamp| (vm.moref, stamp)));
             Ok(())
         });
         let read = read.await;
-        let _it_ends_with_the_login_otherwise = self.call(|_| method("DestroyView", &view)).await;
+        // If this fails, the view ends with the session.
+        let _ = self.client.call(|_| method("DestroyView", &view)).await;
         read.map(|()| Arc::new(stamped))
     }
 }

@@ -63,8 +63,7 @@ impl TaskFacts {
     }
 
     pub fn task(&self) -> Task {
-        let unexplained =
-            || Fault { name: "TaskFailed".into(), message: "vCenter gave no reason".into(), object: None };
+        let unexplained = || Fault::new("TaskFailed", "vCenter gave no reason");
         let state = match self.state.as_str() {
             "success" => TaskState::Succeeded { result: self.result.clone() },
             "error" if self.already_there => TaskState::Succeeded { result: None },

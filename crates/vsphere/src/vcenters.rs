@@ -1,17 +1,23 @@
 //! Which user is bound to which login, and when a login ends.
 
-use std::{collections::HashMap, fmt, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    fmt,
+    sync::Arc,
+    time::Duration,
+};
 
-use aws_lc_rs::digest::{Context, SHA256};
 use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 
 use crate::{
-    Error, Observer, Options, Result, Session, Trust,
-    hub::{Hub, User},
+    Connector, Endpoint, Error, Https, Observer, Options, Result, Session, Trust,
+    client::Client,
+    connection::Connection,
+    context::{Context, User},
+    digest::{Digest, digest},
     server::Server,
-    wire::{endpoint::Endpoint, http::Transport},
 };
 
 /// How long a login outlives its last user, in case another follows.
@@ -36,19 +42,20 @@ impl fmt::Debug for Login {
 
 /// All logins of a process. Dropping it aborts their background work; [`Vcenters::close`] also logs out.
 pub struct Vcenters {
-    hub: Arc<Hub>,
+    context: Arc<Context>,
+    connector: Arc<dyn Connector>,
     registry: Arc<Mutex<Registry>>,
 }
 
 /// A digest of server, credential and trust.
-type Key = [u8; 32];
+type Key = Digest;
 
 #[derive(Default)]
 struct Registry {
     closed: bool,
-    users: HashMap<User, Key>,
-    logins: HashMap<Key, Bound>,
-    servers: HashMap<String, Arc<Server>>,
+    users: BTreeMap<User, Key>,
+    logins: BTreeMap<Key, Bound>,
+    servers: BTreeMap<String, Arc<Server>>,
 }
 
 struct Bound {
@@ -59,19 +66,24 @@ struct Bound {
 
 impl Vcenters {
     pub fn new(options: Options, observer: Arc<dyn Observer>) -> Self {
-        Self { hub: Hub::new(options, observer), registry: Arc::default() }
+        Self::with_connector(options, observer, Arc::new(Https))
+    }
+
+    /// As [`Vcenters::new`], with every request carried by a transport from `connector`.
+    pub fn with_connector(options: Options, observer: Arc<dyn Observer>, connector: Arc<dyn Connector>) -> Self {
+        Self { context: Context::new(options, observer), connector, registry: Arc::default() }
     }
 
     /// Binds `user` to this login, even if it then fails, and releases the user's previous one.
     /// Makes no call when the login is already there.
     pub async fn session(&self, user: &str, login: &Login) -> Result<Session> {
         let session = self.bind(user, login).inspect_err(|_| self.unbind(user, Duration::ZERO))?;
-        session.ticket().await?;
-        session.confirm_trust().await?;
+        session.client.soap_session().await?;
+        session.client.confirm_trust().await?;
         Ok(session)
     }
 
-    /// Forgets `user`, with its watches and its place in the queue. Its running tasks keep their slots until they end.
+    /// Forgets `user`, with its watches and its place in the queue. Its running tasks keep their slots.
     pub fn release(&self, user: &str) {
         self.unbind(user, LINGER);
     }
@@ -107,21 +119,22 @@ impl Vcenters {
         let mut registry = self.registry.lock();
         let Registry { closed: false, users, logins, servers } = &mut *registry else { return Err(Error::Closed) };
         let bound = match logins.entry(key) {
-            std::collections::hash_map::Entry::Occupied(entry) => entry.into_mut(),
-            std::collections::hash_map::Entry::Vacant(entry) => {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
                 servers.retain(|_, server| Arc::strong_count(server) > 1 || server.passwords.prune());
-                let transport = Transport::new(endpoint, &trust, self.hub.options.call_timeout)?;
-                let name = &transport.endpoint.name;
-                let server = servers.entry(name.clone()).or_insert_with(|| Server::new(name, &self.hub));
-                let gate = server.passwords.gate(name, digest([username, password]));
-                let session = Session::new(server.clone(), transport, gate, username, password);
+                let transport = self.connector.connect(&endpoint, &trust, self.context.options.call_timeout)?;
+                let name = &endpoint.name;
+                let server = servers.entry(name.clone()).or_insert_with(|| Server::new(name, &self.context));
+                let connection = Connection::new(endpoint, transport, &self.context, &server.peers);
+                let client = Client::new(connection, &server.passwords, username, password);
+                let session = Session::new(server.clone(), client, username);
                 entry.insert(Bound { session, users: 0, expires: None })
             }
         };
         let user = User::from(user);
         bound.users += usize::from(users.insert(user.clone(), key) != Some(key));
         bound.expires = None;
-        bound.session.server.users.lock().insert(user);
+        bound.session.client.connection.users.lock().insert(user);
         Ok(bound.session.clone())
     }
 
@@ -136,12 +149,12 @@ impl Vcenters {
         bound.expires = unused.then_some(expires);
         drop(registry);
 
-        session.server.users.lock().remove(user);
+        session.client.connection.users.lock().remove(user);
         session.server.slots.leave(user);
         session.mirror.update(|state| state.release(user));
         if unused {
             let registry = self.registry.clone();
-            self.hub.spawn(async move {
+            self.context.spawn(async move {
                 sleep_until(expires).await;
                 if registry.lock().remove_expired(&key, expires) {
                     session.log_out().await;
@@ -159,19 +172,8 @@ impl Registry {
 
 impl Drop for Vcenters {
     fn drop(&mut self) {
-        self.hub.stop();
+        self.context.stop();
         let logins = std::mem::take(&mut self.registry.lock().logins);
-        logins.values().for_each(|bound| bound.session.shut());
+        logins.values().for_each(|bound| bound.session.close());
     }
-}
-
-fn digest<'a>(parts: impl IntoIterator<Item = &'a str>) -> Key {
-    let mut context = Context::new(&SHA256);
-    for part in parts {
-        context.update(&part.len().to_le_bytes());
-        context.update(part.as_bytes());
-    }
-    let mut key = Key::default();
-    key.copy_from_slice(context.finish().as_ref());
-    key
 }

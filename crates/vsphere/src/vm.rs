@@ -279,7 +279,7 @@ impl VmFacts {
 }
 
 fn decode_metadata(value: &str) -> String {
-    BASE64_STANDARD.decode(value.trim()).ok().and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or(value.into())
+    BASE64_STANDARD.decode(value.trim()).map_or_else(|_| value.into(), |bytes| String::from_utf8_lossy(&bytes).into())
 }
 
 fn decode_disk(device: &Node) -> Disk {

@@ -54,7 +54,7 @@ fn vcenters() -> Vcenters {
 #[tokio::test]
 async fn what_is_not_a_vcenter_gets_a_reason() {
     for (status, body, reason) in [
-        ("307 Temporary Redirect\r\nLocation: /other", String::new(), "it answered HTTP 307 Temporary Redirect"),
+        ("307 Temporary Redirect\r\nLocation: /other", String::new(), "must lead straight to vCenter's API"),
         ("503 Service Unavailable", String::new(), "it answered HTTP 503 Service Unavailable"),
         ("404 Not Found", "nothing here".into(), "HTTP 404 Not Found to RetrieveServiceContent"),
         ("200 OK", "<html/>".into(), "it is not an answer to RetrieveServiceContent"),

@@ -1,48 +1,27 @@
 //! Preparing a clone: resolving what the request names. `spec` and `devices` then turn that into XML.
 
+mod datastore;
 mod devices;
 mod request;
 mod spec;
-mod template;
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{fmt, sync::Arc};
 
 use futures::future::join_all;
 
 pub(crate) use devices::device_change;
 pub use request::*;
 pub(crate) use spec::{option, profile};
-use template::Template;
 
 use crate::{
-    Error, Fault, Kind, MoRef, Result, Session,
-    cache::{Cache, INVENTORY},
+    Error, Kind, MoRef, Result, Session,
     inventory::Found,
+    template::{self, Template},
     wire::{
         soap::method,
         xml::{Node, el},
     },
 };
-
-/// Long enough for a burst of clones to share one read, short enough to notice a new snapshot.
-const BRIEF: Duration = Duration::from_secs(3);
-
-/// What clones are made from, shared between users.
-pub(crate) struct Sources {
-    templates: Cache<MoRef, Arc<Template>>,
-    backings: Cache<MoRef, Node>,
-}
-
-impl Sources {
-    pub fn new() -> Self {
-        Self { templates: Cache::new(BRIEF), backings: Cache::new(INVENTORY) }
-    }
-
-    pub fn clear(&self) {
-        self.templates.clear();
-        self.backings.clear();
-    }
-}
 
 /// A clone that has been checked, and is ready for [`Session::start`].
 #[derive(Clone)]
@@ -77,8 +56,8 @@ impl Session {
         }
         let nics = request.nics.iter().enumerate().map(|(index, nic)| async move {
             let field = format!("network.devices[{index}].networkName");
-            let network = self.locate(Kind::Network, datacenter, &nic.network_name, &field, cluster).await?;
-            self.sources.backings.get(network.moref.clone(), self.backing(&network)).await
+            let network = self.inventory.locate(Kind::Network, datacenter, &nic.network_name, &field, cluster).await?;
+            self.caches.backings.get(network.moref.clone(), || self.backing(&network)).await
         });
         let storage = async {
             let pool = self.lookup_in(Kind::ResourcePool, datacenter, &request.resource_pool, "resourcePool", cluster);
@@ -87,9 +66,9 @@ impl Session {
         };
         // Not `try_join`: with two mistakes, the one reported must not depend on timing.
         let (template, folder, storage, backings) = tokio::join!(
-            Box::pin(self.template(request)),
-            Box::pin(self.lookup(Kind::Folder, datacenter, &request.folder, "folder")),
-            Box::pin(storage),
+            self.template(request),
+            self.lookup(Kind::Folder, datacenter, &request.folder, "folder"),
+            storage,
             join_all(nics),
         );
         let (template, folder, (datastore, pool)) = (template?, folder?, storage?);
@@ -102,19 +81,23 @@ impl Session {
     }
 
     async fn template(&self, request: &CloneRequest) -> Result<Arc<Template>> {
-        let found = self.locate(Kind::VirtualMachine, &request.datacenter, &request.template, "template", "").await?;
-        let read = async { Ok(Arc::new(Template::decode(self.properties(&found.moref, template::PATHS).await?))) };
-        let template = self.sources.templates.get(found.moref.clone(), read).await?;
-        if template.name != found.name {
-            // Images are replaced by renaming, and the name may now be another's. This has it looked up again.
-            let message = "the template was renamed".into();
-            return Err(Error::Fault(Fault {
-                name: "ManagedObjectNotFound".into(),
-                message,
-                object: Some(found.moref),
-            }));
+        let mut retried = false;
+        loop {
+            let found = self
+                .inventory
+                .locate(Kind::VirtualMachine, &request.datacenter, &request.template, "template", "")
+                .await?;
+            let read = || async {
+                Ok(Arc::new(Template::decode(self.client.properties(&found.moref, template::PATHS).await?)))
+            };
+            let template = self.caches.templates.get(found.moref.clone(), read).await?;
+            if template.name == found.name || retried {
+                return Ok(template);
+            }
+            // Images are replaced by renaming, so the cached name may now belong to another template.
+            self.forget_lookups();
+            retried = true;
         }
-        Ok(template)
     }
 
     async fn backing(&self, network: &Found) -> Result<Node> {
@@ -122,14 +105,14 @@ impl Session {
         Ok(match network.moref.kind.as_str() {
             "DistributedVirtualPortgroup" => {
                 const SWITCH: &str = "config.distributedVirtualSwitch";
-                let group = self.properties(&network.moref, &["key", SWITCH]).await?;
+                let group = self.client.properties(&network.moref, &["key", SWITCH]).await?;
                 let switch = group.moref_at(SWITCH).ok_or_else(|| Error::protocol("a port group has no switch"))?;
-                let switch = self.properties(&switch, &["uuid"]).await?;
+                let switch = self.client.properties(&switch, &["uuid"]).await?;
                 let port = el("port").set("switchUuid", switch.text("uuid")).set("portgroupKey", group.text("key"));
                 backing.typed("VirtualEthernetCardDistributedVirtualPortBackingInfo").with(port)
             }
             "OpaqueNetwork" => {
-                let network = self.properties(&network.moref, &["summary"]).await?;
+                let network = self.client.properties(&network.moref, &["summary"]).await?;
                 let summary = network.get("summary").ok_or_else(|| Error::protocol("a network has no summary"))?;
                 backing
                     .typed("VirtualEthernetCardOpaqueNetworkBackingInfo")
@@ -151,8 +134,9 @@ impl Session {
 
     async fn generate_key(&self, provider: &str) -> Result<Node> {
         let refused = |reason: &str| Error::invalid("cryptoKeyID", provider, format!("gave no key: {reason}"));
-        let manager = self.ticket().await?.crypto.clone().ok_or_else(|| refused("vCenter has no crypto manager"))?;
-        let reply = self.call(|_| method("GenerateKey", &manager).with(el("keyProvider").set("id", provider)));
+        let manager =
+            self.client.soap_session().await?.crypto.clone().ok_or_else(|| refused("vCenter has no crypto manager"))?;
+        let reply = self.client.call(|_| method("GenerateKey", &manager).with(el("keyProvider").set("id", provider)));
         let reply = match reply.await {
             Err(Error::Fault(fault)) => return Err(refused(&fault.to_string())),
             reply => reply?,

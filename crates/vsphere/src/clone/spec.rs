@@ -6,11 +6,11 @@ use super::{
     Allocation, BOOTSTRAP_KEYS, Bootstrap, BootstrapFormat, CloneMode, CloneRequest, DEFAULT_MEMORY_MIB, LEAST_CPUS,
     PreparedClone,
     devices::{self, Resize},
-    template::Template,
 };
 use crate::{
     DISKS_KEY, Error, MoRef, Result, STAMP_KEY,
     inventory::escape_name,
+    template::Template,
     vm::is_disk,
     wire::{
         soap::method,

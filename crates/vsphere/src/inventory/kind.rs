@@ -2,7 +2,7 @@
 
 use crate::MoRef;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
     Datacenter,
     /// A VM or a template.

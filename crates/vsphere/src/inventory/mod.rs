@@ -2,7 +2,6 @@
 
 mod glob;
 mod kind;
-mod listing;
 mod narrow;
 mod walk;
 
@@ -11,8 +10,9 @@ use std::sync::Arc;
 pub use kind::Kind;
 
 use crate::{
-    Error, MoRef, Result, Session,
+    Error, MoRef, Result,
     cache::{Cache, INVENTORY},
+    client::Client,
     wire::xml::check_text,
 };
 use glob::Glob;
@@ -39,7 +39,7 @@ struct Datacenter {
     folders: Vec<Found>,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Query {
     kind: Kind,
     datacenter: String,
@@ -49,14 +49,9 @@ struct Query {
 }
 
 pub(crate) struct Inventory {
+    client: Arc<Client>,
     datacenters: Cache<String, Arc<Datacenter>>,
     lookups: Cache<Query, Found>,
-}
-
-impl Inventory {
-    pub fn new() -> Self {
-        Self { datacenters: Cache::new(INVENTORY), lookups: Cache::new(INVENTORY) }
-    }
 }
 
 /// A name as vCenter stores it.
@@ -64,28 +59,24 @@ pub(crate) fn escape_name(name: &str) -> String {
     name.replace('%', "%25").replace('/', "%2f").replace('\\', "%5c")
 }
 
-impl Session {
-    /// The one object of `kind` that `text` means: a reference, a name at any depth, or a path; each name may be a
-    /// pattern. Empty text means the default, where there is one. `field` names the text in errors.
-    ///
-    /// An empty `datacenter` means the only one. For [`Kind::Datacenter`] it is ignored.
-    pub async fn lookup(&self, kind: Kind, datacenter: &str, text: &str, field: &str) -> Result<MoRef> {
-        self.lookup_in(kind, datacenter, text, field, "").await
+impl Inventory {
+    pub fn new(client: Arc<Client>) -> Self {
+        Self { client, datacenters: Cache::new(INVENTORY), lookups: Cache::new(INVENTORY) }
     }
 
-    /// As [`Session::lookup`], but of several pools, datastores or networks, those of `compute_cluster` are preferred.
-    pub async fn lookup_in(
-        &self,
-        kind: Kind,
-        datacenter: &str,
-        text: &str,
-        field: &str,
-        compute_cluster: &str,
-    ) -> Result<MoRef> {
-        Ok(self.locate(kind, datacenter, text, field, compute_cluster).await?.moref)
+    pub fn clear(&self) {
+        self.datacenters.clear();
+        self.lookups.clear();
     }
 
-    pub(crate) async fn locate(
+    /// The path of every object of `kind`.
+    pub async fn paths(&self, kind: Kind) -> Result<Vec<String>> {
+        let found = self.search(kind, vec![self.root().await?], &Glob::new("*")).await?;
+        Ok(found.into_iter().map(|found| found.path).filter(|path| !path.is_empty()).collect())
+    }
+
+    /// The one object that `text` means. The arguments are those of `Session::lookup_in`.
+    pub async fn locate(
         &self,
         kind: Kind,
         datacenter: &str,
@@ -104,46 +95,26 @@ impl Session {
             field: field.into(),
             compute_cluster: if narrows { compute_cluster.into() } else { String::new() },
         };
-        let resolve = async {
-            match Box::pin(self.resolve(&query)).await {
+        let resolve = || async {
+            match self.resolve(&query).await {
                 // Something was removed while we walked, or since the datacenter was looked up.
                 Err(error) if error.is_missing_object() => {
-                    self.inventory.datacenters.clear();
-                    Box::pin(self.resolve(&query)).await
+                    self.datacenters.clear();
+                    self.resolve(&query).await
                 }
                 result => result,
             }
         };
-        self.inventory.lookups.get(query.clone(), resolve).await
-    }
-
-    /// Drops every remembered name, because vCenter has rejected something that one led to.
-    pub(crate) fn forget_lookups(&self) {
-        self.inventory.datacenters.clear();
-        self.inventory.lookups.clear();
-        self.sources.clear();
-        self.placement.clear();
-    }
-
-    /// Runs `work`, and once more with fresh lookups if one of its objects is gone.
-    pub(crate) async fn redoing_lookups<T, F: Future<Output = Result<T>>>(&self, work: impl Fn() -> F) -> Result<T> {
-        let mut retried = false;
-        loop {
-            match Box::pin(work()).await {
-                Err(error) if error.is_missing_object() && !retried => self.forget_lookups(),
-                result => return result,
-            }
-            retried = true;
-        }
+        self.lookups.get(query.clone(), resolve).await
     }
 
     async fn root(&self) -> Result<Found> {
-        Ok(Found { moref: self.ticket().await?.root.clone(), name: String::new(), path: String::new() })
+        Ok(Found { moref: self.client.soap_session().await?.root.clone(), name: String::new(), path: String::new() })
     }
 
     async fn datacenter(&self, text: &str, field: &str) -> Result<Arc<Datacenter>> {
         let kind = Kind::Datacenter;
-        let resolve = Box::pin(async {
+        let resolve = || async {
             let pattern = pattern(kind, text, "")?;
             let candidates = match self.by_reference(kind, pattern).await? {
                 Some(found) => vec![Found { path: format!("/{}", found.name), ..found }],
@@ -152,8 +123,8 @@ impl Session {
             let found = only(kind, candidates, text, "", "in vCenter")?;
             let folders = self.children(std::slice::from_ref(&found), &["Folder"], |_, _| true).await?;
             Ok(Arc::new(Datacenter { found, folders }))
-        });
-        self.inventory.datacenters.get(text.into(), resolve).await.map_err(|error| match error {
+        };
+        self.datacenters.get(text.into(), resolve).await.map_err(|error| match error {
             // The cached answer is shared between callers, whose fields have different names.
             Error::Invalid { value, problem, kind, .. } => Error::Invalid { field: field.into(), value, problem, kind },
             error => error,
@@ -197,7 +168,7 @@ impl Session {
         let kind = query.kind;
         if kind == Kind::VirtualMachine && is_uuid(pattern) {
             let mut found = Vec::new();
-            for vm in self.find_all_by_uuid(Some(&datacenter.moref), pattern, true).await? {
+            for vm in self.client.find_all_by_uuid(Some(&datacenter.moref), pattern, true).await? {
                 found.extend(self.by_reference(kind, &vm.to_string()).await?);
             }
             if !found.is_empty() {
@@ -227,7 +198,7 @@ impl Session {
 
     async fn by_reference(&self, kind: Kind, text: &str) -> Result<Option<Found>> {
         let Some(moref) = kind.reference(text).filter(|_| !text.contains('/')) else { return Ok(None) };
-        match self.properties(&moref, &["name"]).await {
+        match self.client.properties(&moref, &["name"]).await {
             Ok(object) => Ok(Some(Found { name: object.text("name").into(), path: moref.to_string(), moref })),
             Err(error) if error.is_missing_object() => Ok(None),
             Err(error) => Err(error),

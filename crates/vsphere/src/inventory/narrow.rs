@@ -1,15 +1,15 @@
 //! What is tried when walking gives no candidate, or too many.
 
-use futures::future::BoxFuture;
+use futures::{FutureExt, future::BoxFuture};
 
-use super::{Found, Kind, Query, glob::Glob};
+use super::{Found, Inventory, Kind, Query, glob::Glob};
 use crate::{
-    Result, Session,
+    Result,
     properties::{object, wanted},
     wire::xml::el,
 };
 
-impl Session {
+impl Inventory {
     /// NSX port groups, by logical switch UUID or segment ID.
     pub(super) async fn by_segment(&self, datacenter: &str, text: &str) -> Result<Vec<Found>> {
         const PORTGROUP: &str = "DistributedVirtualPortgroup";
@@ -19,11 +19,12 @@ impl Session {
         let mut matching = Vec::new();
         if !networks.is_empty() {
             let spec = el("specSet").with(wanted(PORTGROUP, &IDS)).with_all(networks.iter().map(|n| object(&n.moref)));
-            self.retrieve(spec, |group| {
-                matching.extend(IDS.iter().any(|id| group.text(id) == text).then_some(group.moref));
-                Ok(())
-            })
-            .await?;
+            self.client
+                .retrieve(spec, |group| {
+                    matching.extend(IDS.iter().any(|id| group.text(id) == text).then_some(group.moref));
+                    Ok(())
+                })
+                .await?;
         }
         networks.retain(|network| matching.contains(&network.moref));
         // A segment has a port group on each switch that carries it.
@@ -36,9 +37,9 @@ impl Session {
         Ok(networks)
     }
 
-    /// Boxed by hand, because a lookup may need another.
+    /// Boxed, because this makes a lookup recursive.
     pub(super) fn compute_cluster<'a>(&'a self, query: &'a Query) -> BoxFuture<'a, Result<Found>> {
-        Box::pin(self.locate(Kind::ComputeCluster, &query.datacenter, &query.compute_cluster, "computeCluster", ""))
+        self.locate(Kind::ComputeCluster, &query.datacenter, &query.compute_cluster, "computeCluster", "").boxed()
     }
 
     /// The candidates that belong to the compute cluster, or all of them if none does.
@@ -46,8 +47,10 @@ impl Session {
         let cluster = self.compute_cluster(query).await?.moref;
         let members = if query.kind == Kind::ResourcePool {
             let pools = candidates.iter().map(|pool| object(&pool.moref));
-            let pools =
-                self.retrieve_all(el("specSet").with(wanted("ResourcePool", &["owner"])).with_all(pools)).await?;
+            let pools = self
+                .client
+                .retrieve_all(el("specSet").with(wanted("ResourcePool", &["owner"])).with_all(pools))
+                .await?;
             pools
                 .into_iter()
                 .filter(|pool| pool.moref_at("owner").as_ref() == Some(&cluster))
@@ -55,7 +58,7 @@ impl Session {
                 .collect()
         } else {
             let property = if query.kind == Kind::Datastore { "datastore" } else { "network" };
-            self.properties(&cluster, &[property]).await?.morefs(property)
+            self.client.properties(&cluster, &[property]).await?.morefs(property)
         };
         let (inside, outside): (Vec<_>, _) = candidates.into_iter().partition(|found| members.contains(&found.moref));
         Ok(if inside.is_empty() { outside } else { inside })

@@ -1,14 +1,14 @@
 //! Walking the inventory, one call per level. VMs are listed only when nothing else can find the one sought.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use super::{
-    Found, escape_name,
+    Found, Inventory, escape_name,
     glob::Glob,
     kind::{CONTAINERS, Kind, child_properties},
 };
 use crate::{
-    MoRef, Result, Session,
+    MoRef, Result,
     properties::{referred_by, wanted},
     wire::xml::el,
 };
@@ -16,7 +16,7 @@ use crate::{
 /// Up to this many folders, asking each for a child by name is cheaper than listing their VMs.
 const FEW_FOLDERS: usize = 3;
 
-impl Session {
+impl Inventory {
     /// The children of `parents` that are of `types`, or a subtype, and pass `keep`.
     pub(super) async fn children(
         &self,
@@ -33,17 +33,18 @@ impl Session {
             .with_all(types.iter().map(|kind| wanted(kind, &["name", "parent"])))
             .with_all(parents.iter().map(|parent| referred_by(&parent.moref, child_properties(&parent.moref.kind))));
         let mut found = Vec::new();
-        self.retrieve(spec, |child| {
-            // A child that we may not see has no name.
-            let name = child.text("name");
-            if !name.is_empty() && keep(&child.moref, name) {
-                let parent = child.moref_at("parent");
-                let parent = parents.iter().find(|known| Some(&known.moref) == parent.as_ref()).unwrap_or(first);
-                found.push(parent.child(child.moref.clone(), name));
-            }
-            Ok(())
-        })
-        .await?;
+        self.client
+            .retrieve(spec, |child| {
+                // A child that we may not see has no name.
+                let name = child.text("name");
+                if !name.is_empty() && keep(&child.moref, name) {
+                    let parent = child.moref_at("parent");
+                    let parent = parents.iter().find(|known| Some(&known.moref) == parent.as_ref()).unwrap_or(first);
+                    found.push(parent.child(child.moref.clone(), name));
+                }
+                Ok(())
+            })
+            .await?;
         Ok(found)
     }
 
@@ -53,7 +54,7 @@ impl Session {
         let fits = |moref: &MoRef, name: &str| kind.accepts(moref) && glob.matches(name);
         let types = [kind.nests_in(), &kind.types()[..1]].concat();
         let mut found = Vec::new();
-        let mut visited = HashSet::new();
+        let mut visited = BTreeSet::new();
         let mut level = roots;
         while !level.is_empty() {
             level.retain(|entry| visited.insert(entry.moref.clone()));
@@ -103,9 +104,9 @@ impl Session {
         let Some(name) = glob.literal().filter(|_| kind == Kind::VirtualMachine && few) else { return Ok(None) };
         let mut found = Vec::new();
         for parent in parents {
-            let Some(child) = self.find_child(&parent.moref, name).await? else { continue };
+            let Some(child) = self.client.find_child(&parent.moref, name).await? else { continue };
             // The search index may ignore letter case, and gives one child when a folder shares the VM's name.
-            if !kind.accepts(&child) || self.properties(&child, &["name"]).await?.text("name") != name {
+            if !kind.accepts(&child) || self.client.properties(&child, &["name"]).await?.text("name") != name {
                 return Ok(None);
             }
             found.push(parent.child(child, name));

@@ -1,35 +1,18 @@
 //! A compute cluster's DRS groups and rules. They are read and joined, never created.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use crate::{
     Error, MoRef, Result, Session, Task, TaskState,
-    hub::INTERNAL,
+    caches::GroupJoins,
+    context::INTERNAL,
     wire::{
         soap::method,
         xml::{Node, el, reference},
     },
 };
-
-/// An edit replaces a group's whole membership, so those of one cluster take turns.
-#[derive(Default)]
-pub struct Joiners {
-    turn: tokio::sync::Mutex<()>,
-    /// Group names and VMs. Whoever has the turn brings the others along.
-    waiting: Mutex<BTreeSet<(String, MoRef)>>,
-}
-
-impl Joiners {
-    /// `vm`, and the others that wait to join the same group.
-    fn company(&self, group: &str, vm: &MoRef) -> Vec<MoRef> {
-        let waiting = self.waiting.lock();
-        let others = waiting.iter().filter(|(name, other)| name == group && other != vm).map(|(_, other)| other);
-        others.chain([vm]).cloned().collect()
-    }
-}
 
 fn group<'a>(config: &'a Node, kind: &str, name: &str) -> Option<&'a Node> {
     config.each("group").find(|group| group.kind() == kind && group.text_at("name") == name)
@@ -38,11 +21,11 @@ fn group<'a>(config: &'a Node, kind: &str, name: &str) -> Option<&'a Node> {
 impl Session {
     /// The compute cluster or standalone host that a pool belongs to.
     pub async fn pool_owner(&self, pool: &MoRef) -> Result<MoRef> {
-        let read = async {
-            let owner = self.properties(pool, &["owner"]).await?.moref_at("owner");
+        let read = || async {
+            let owner = self.client.properties(pool, &["owner"]).await?.moref_at("owner");
             owner.ok_or_else(|| Error::protocol("a resource pool has no owner"))
         };
-        self.placement.owners.get(pool.clone(), read).await.inspect_err(|error| self.forget_if_rejected(error))
+        self.caches.owners.get(pool.clone(), read).await.inspect_err(|error| self.forget_if_rejected(error))
     }
 
     /// The hosts in a host group. A missing group is an error that names `hostGroupName`.
@@ -66,35 +49,38 @@ impl Session {
         if self.is_member(cluster, name, vm).await? {
             return Ok(());
         }
-        let joiners = self.server.joiners.lock().entry(cluster.clone()).or_default().clone();
-        let (session, cluster, joiner) = (self.clone(), cluster.clone(), (name.to_owned(), vm.clone()));
+        let joins = self.caches.group_joins.lock().entry(cluster.clone()).or_default().clone();
+        let (session, cluster, join) = (self.clone(), cluster.clone(), (name.to_owned(), vm.clone()));
         let (done, outcome) = oneshot::channel();
-        // On a task of its own, so that a caller who gives up does not pass on the turn in the middle of an edit.
-        self.server.hub.spawn(async move {
-            joiners.waiting.lock().insert(joiner.clone());
-            let _turn = joiners.turn.lock().await;
-            let company: Vec<MoRef> = joiners.company(&joiner.0, &joiner.1);
-            let result = match done.is_closed() {
-                true => Ok(()),
-                false => session.join(&cluster, &joiner.0, &joiner.1, &company).await,
-            };
-            joiners.waiting.lock().remove(&joiner);
+        // On a task of its own, so that a caller who gives up does not release the locks in the middle of an edit.
+        self.client.connection.context.spawn(async move {
+            joins.waiting.lock().insert(join.clone());
+            // Only one VM of each login queues for the server's lock, so a backlog delays other logins by one edit.
+            let _next_of_login = joins.lock.lock().await;
+            let result = if done.is_closed() { Ok(()) } else { session.join(&cluster, &join.0, &join.1, &joins).await };
+            joins.waiting.lock().remove(&join);
             let _ = done.send(result);
         });
         outcome.await.unwrap_or(Err(Error::Closed))
     }
 
-    async fn join(&self, cluster: &MoRef, name: &str, vm: &MoRef, company: &[MoRef]) -> Result<()> {
+    /// Adds `vm`, and in the same edit this login's other VMs that wait for the group.
+    async fn join(&self, cluster: &MoRef, name: &str, vm: &MoRef, joins: &GroupJoins) -> Result<()> {
         if self.is_member(cluster, name, vm).await? {
             return Ok(());
         }
-        match self.add_members(cluster, name, company).await {
+        let edit_lock = self.server.group_edit_locks.lock().entry(cluster.clone()).or_default().clone();
+        let editing = edit_lock.lock().await;
+        let batch: Vec<MoRef> =
+            joins.waiting.lock().iter().filter(|(group, _)| group == name).map(|(_, vm)| vm.clone()).collect();
+        match self.add_members(cluster, name, &batch).await {
             // One of the others may be at fault.
-            Err(Error::Fault(_)) if company.len() > 1 => {
+            Err(Error::Fault(_)) if batch.len() > 1 => {
                 self.add_members(cluster, name, std::slice::from_ref(vm)).await?
             }
             result => result?,
         }
+        drop(editing);
         match self.is_member(cluster, name, vm).await? {
             true => Ok(()),
             false => Err(Error::invalid("vmGroupName", name, "did not take the VM, which may be in another cluster")),
@@ -103,7 +89,7 @@ impl Session {
 
     async fn add_members(&self, cluster: &MoRef, name: &str, vms: &[MoRef]) -> Result<()> {
         // An edit whose reply was lost, or somebody else's, would be undone by ours.
-        for task in self.running_tasks_of(cluster, "reconfigure").await? {
+        for task in self.client.running_tasks_of(cluster, "reconfigure").await? {
             self.await_task(&task).await?;
         }
         let config = self.fresh_cluster_config(cluster).await?;
@@ -117,8 +103,9 @@ impl Session {
         let edit = el("groupSpec").set("operation", "edit").with(current.renamed("info").with_all(new));
         let spec = el("spec").typed("ClusterConfigSpecEx").with(edit);
         let call = method("ReconfigureComputeResource_Task", cluster).with(spec).set("modify", true);
-        let ended = async { self.await_task(&self.call(|_| call.clone()).await?.required("returnval")?).await }.await;
-        self.placement.clusters.forget(cluster);
+        let ended =
+            async { self.await_task(&self.client.call(|_| call.clone()).await?.required("returnval")?).await }.await;
+        self.caches.clusters.forget(cluster);
         match ended? {
             Some(Task { state: TaskState::Failed(fault), .. }) => Err(Error::Fault(fault)),
             _ => Ok(()),
@@ -126,8 +113,8 @@ impl Session {
     }
 
     async fn await_task(&self, task: &MoRef) -> Result<Option<Task>> {
-        self.follow_task(INTERNAL, task, None, None);
-        let ended = self.task_end(task).await;
+        self.mirror.follow_task(INTERNAL, task, None, None);
+        let ended = self.mirror.task_end(task).await;
         self.unwatch(INTERNAL, task);
         ended
     }
@@ -138,19 +125,19 @@ impl Session {
     }
 
     async fn fresh_cluster_config(&self, cluster: &MoRef) -> Result<Arc<Node>> {
-        self.placement.clusters.forget(cluster);
+        self.caches.clusters.forget(cluster);
         self.cluster_config(cluster).await
     }
 
     async fn cluster_config(&self, cluster: &MoRef) -> Result<Arc<Node>> {
         cluster.expect_kind("ClusterComputeResource", "computeCluster")?;
-        let read = Box::pin(async {
-            let cluster = self.properties(cluster, &["configurationEx"]).await?;
+        let read = || async {
+            let cluster = self.client.properties(cluster, &["configurationEx"]).await?;
             let kept =
                 cluster.list("configurationEx").iter().filter(|member| matches!(member.name(), "group" | "rule"));
             Ok(Arc::new(el("configurationEx").with_all(kept.cloned())))
-        });
-        self.placement.clusters.get(cluster.clone(), read).await.inspect_err(|error| self.forget_if_rejected(error))
+        };
+        self.caches.clusters.get(cluster.clone(), read).await.inspect_err(|error| self.forget_if_rejected(error))
     }
 
     fn forget_if_rejected(&self, error: &Error) {

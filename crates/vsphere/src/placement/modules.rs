@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use reqwest::Method;
+use http::Method;
 use serde_json::{Value, json};
 
-use super::rest::{Call, found, strings};
+use crate::client::rest::{Call, found, strings};
 use crate::{Error, MoRef, Result, Session};
 
 const MODULES: &str = "rest/vcenter/cluster/modules";
@@ -15,7 +15,7 @@ impl Session {
     pub async fn create_module(&self, cluster: &MoRef) -> Result<String> {
         cluster.expect_kind("ClusterComputeResource", "computeCluster")?;
         let body = Some(json!({"spec": {"cluster": cluster.id}}));
-        match self.rest(Call { body, ..Call::new("CreateModule", Method::POST, MODULES, &[]) }).await? {
+        match self.client.rest(Call { body, ..Call::new("CreateModule", Method::POST, MODULES, &[]) }).await? {
             Value::String(id) if !id.is_empty() => Ok(id),
             _ => Err(Error::protocol("the new cluster module has no ID")),
         }
@@ -23,7 +23,7 @@ impl Session {
 
     /// The compute cluster of every module, by the module's ID.
     pub async fn modules(&self) -> Result<HashMap<String, MoRef>> {
-        let list = self.rest(Call::new("ListModules", Method::GET, MODULES, &[])).await?;
+        let list = self.client.rest(Call::new("ListModules", Method::GET, MODULES, &[])).await?;
         let module = |summary: &Value| {
             let cluster = MoRef::new("ClusterComputeResource", summary["cluster"].as_str()?);
             Some((summary["module"].as_str()?.to_owned(), cluster))
@@ -33,11 +33,14 @@ impl Session {
         modules.ok_or_else(|| Error::protocol("a cluster module has no ID or no cluster"))
     }
 
-    /// `None` if there is no such module.
+    /// The VMs in a module. `None` if there is no such module.
     pub async fn module_members(&self, id: &str) -> Result<Option<Vec<MoRef>>> {
         let segments = ["vm", checked(id)?, "members"];
-        let members = found(self.rest(Call::new("ListModuleMembers", Method::GET, MODULES, &segments)).await)?;
-        Ok(members.map(|members| strings(&members["vms"]).into_iter().map(MoRef::vm).collect()))
+        let members = found(self.client.rest(Call::new("ListModuleMembers", Method::GET, MODULES, &segments)).await)?;
+        let Some(members) = members else { return Ok(None) };
+        // An answer of another shape must not pass for an empty module.
+        let vms = members.get("vms").ok_or_else(|| Error::protocol("a cluster module has no list of members"))?;
+        Ok(Some(strings(vms).into_iter().map(MoRef::vm).collect()))
     }
 
     /// Succeeds too if the VM is a member already.
@@ -60,7 +63,7 @@ impl Session {
 
     /// Succeeds too if the module is gone.
     pub async fn delete_module(&self, id: &str) -> Result<()> {
-        found(self.rest(Call::new("DeleteModule", Method::DELETE, MODULES, &[checked(id)?])).await).map(drop)
+        found(self.client.rest(Call::new("DeleteModule", Method::DELETE, MODULES, &[checked(id)?])).await).map(drop)
     }
 
     async fn is_in_module(&self, id: &str, vm: &MoRef) -> Result<bool> {
@@ -76,7 +79,7 @@ impl Session {
     ) -> Result<Option<bool>> {
         let segments = ["vm", checked(id)?, "members"];
         let call = Call { segments: &segments, ..Call::post(name, MODULES, action, json!({"vms": [vm.id]})) };
-        Ok(found(self.rest(call).await)?.map(|result| result["success"] == true))
+        Ok(found(self.client.rest(call).await)?.map(|result| result["success"] == true))
     }
 }
 

@@ -1,18 +1,13 @@
 //! Storage policies, and the choice of datastore.
 
 use crate::{
-    CloneRequest, Error, Kind, MoRef, Result, Session, Vm,
+    Error, MoRef, Result, Session, Vm,
+    caches::PbmManagers,
     wire::{
         soap::method,
         xml::{Node, el},
     },
 };
-
-#[derive(Clone)]
-pub struct Managers {
-    profiles: MoRef,
-    solver: MoRef,
-}
 
 impl Session {
     /// The keys of the VM's own disks that lack the storage policy of this name. Foreign disks are left alone.
@@ -26,7 +21,7 @@ impl Session {
         let name = |key: &i32| format!("{}:{key}", vm.moref.id);
         let entities = keys.iter().map(|key| el("entities").set("objectType", "virtualDiskId").set("key", name(key)));
         let call = method("PbmQueryAssociatedProfiles", &self.pbm().await?.profiles).with_all(entities);
-        for result in self.call_pbm(&call).await?.each("returnval") {
+        for result in self.client.call_pbm(&call).await?.each("returnval") {
             if result.each("profileId").any(|profile| profile.text_at("uniqueId") == id) {
                 keys.retain(|key| name(key) != result.text_at("object.key"));
             }
@@ -34,57 +29,41 @@ impl Session {
         Ok(keys)
     }
 
-    async fn pbm(&self) -> Result<Managers> {
-        let fetch = async {
+    async fn pbm(&self) -> Result<PbmManagers> {
+        let fetch = || async {
             let call = method("PbmRetrieveServiceContent", &MoRef::new("PbmServiceInstance", "ServiceInstance"));
-            let reply = self.call_pbm(&call).await?;
+            let reply = self.client.call_pbm(&call).await?;
             let profiles = reply.required("returnval.profileManager")?;
-            Ok(Managers { profiles, solver: reply.required("returnval.placementSolver")? })
+            Ok(PbmManagers { profiles, solver: reply.required("returnval.placementSolver")? })
         };
-        self.placement.pbm.get((), fetch).await
+        self.caches.pbm.get((), fetch).await
     }
 
     pub(crate) async fn policy_id(&self, name: &str, field: &'static str) -> Result<String> {
-        let fetch = Box::pin(async {
+        let fetch = || async {
             let missing = || Error::not_found(field, name, "among the storage policies");
             let manager = self.pbm().await?.profiles;
             let query = method("PbmQueryProfile", &manager)
                 .with(el("resourceType").set("resourceType", "STORAGE"))
                 .set("profileCategory", "REQUIREMENT");
-            let ids = self.call_pbm(&query).await?;
+            let ids = self.client.call_pbm(&query).await?;
             let ids: Vec<Node> = ids.each("returnval").map(|id| id.renamed("profileIds")).collect();
             if ids.is_empty() {
                 return Err(missing());
             }
-            let profiles = self.call_pbm(&method("PbmRetrieveContent", &manager).with_all(ids)).await?;
+            let profiles = self.client.call_pbm(&method("PbmRetrieveContent", &manager).with_all(ids)).await?;
             let profile = profiles.each("returnval").find(|profile| profile.text_at("name") == name);
             Ok(profile.ok_or_else(missing)?.text_at("profileId.uniqueId").to_owned())
-        });
-        self.placement.policies.get((name.into(), field), fetch).await
-    }
-
-    pub(crate) async fn choose_datastore(&self, request: &CloneRequest, pool: &MoRef) -> Result<MoRef> {
-        let CloneRequest { datacenter, datastore, storage_policy: policy, compute_cluster, .. } = request;
-        let named = self.lookup_in(Kind::Datastore, datacenter, datastore, "datastore", compute_cluster);
-        if policy.is_empty() {
-            return named.await;
-        }
-        let id = self.policy_id(policy, "storagePolicyName").await?;
-        let scope = if datastore.is_empty() { self.pool_owner(pool).await? } else { named.await? };
-        let fetch = Box::pin(self.compatible(&scope, &id));
-        let compatible = self.placement.compatible.get((scope.clone(), id.clone()), fetch).await?;
-        fastrand::choice(compatible).ok_or_else(|| match datastore.as_str() {
-            "" => Error::invalid("storagePolicyName", policy, "is met by no available datastore of the resource pool"),
-            _ => Error::invalid("datastore", datastore, format!("is not compatible with storage policy {policy:?}")),
-        })
+        };
+        self.caches.policies.get((name.into(), field), fetch).await
     }
 
     /// `scope` is a datastore, or a compute resource that stands for its datastores in normal service.
-    async fn compatible(&self, scope: &MoRef, policy_id: &str) -> Result<Vec<MoRef>> {
+    pub(crate) async fn compatible_datastores(&self, scope: &MoRef, policy_id: &str) -> Result<Vec<MoRef>> {
         let mut candidates = vec![scope.clone()];
         if scope.kind != "Datastore" {
             let paths = ["summary.maintenanceMode", "summary.accessible"];
-            let mut datastores = self.related(scope, "datastore", "Datastore", &paths).await?;
+            let mut datastores = self.client.related(scope, "datastore", "Datastore", &paths).await?;
             datastores.retain(|found| matches!(found.text(paths[0]), "normal" | "") && found.text(paths[1]) != "false");
             candidates = datastores.into_iter().map(|datastore| datastore.moref).collect();
         }
@@ -98,7 +77,7 @@ impl Session {
         let call = method("PbmCheckRequirements", &self.pbm().await?.solver)
             .with_all(candidates.iter().map(|hub| el("hubsToSearch").set("hubType", &hub.kind).set("hubId", &hub.id)))
             .with(requirement);
-        let reply = self.call_pbm(&call).await.inspect_err(|_| self.placement.policies.clear())?;
+        let reply = self.client.call_pbm(&call).await.inspect_err(|_| self.caches.policies.clear())?;
         let fits = |hub: &MoRef, result: &Node| result.text_at("hub.hubId") == hub.id && result.at("error").is_none();
         candidates.retain(|hub| reply.each("returnval").any(|result| fits(hub, result)));
         Ok(candidates)

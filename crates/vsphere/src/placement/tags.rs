@@ -1,9 +1,9 @@
 //! Tags. They are attached and checked, never created or detached.
 
-use reqwest::Method;
+use http::Method;
 use serde_json::{Value, json};
 
-use super::rest::{Call, found, messages, strings};
+use crate::client::rest::{Call, found, messages, strings};
 use crate::{Error, MoRef, Result, Session};
 
 const CATEGORIES: &str = "rest/com/vmware/cis/tagging/category";
@@ -26,7 +26,11 @@ impl Session {
         let refused =
             |reason: &str| Error::invalid("tagIDs", tag_ids.join(", "), format!("could not be attached: {reason}"));
         let body = json!({"object_id": object_id(vm), "tag_ids": tag_ids});
-        match self.rest(Call::post("AttachTags", ASSOCIATIONS, "~action=attach-multiple-tags-to-object", body)).await {
+        match self
+            .client
+            .rest(Call::post("AttachTags", ASSOCIATIONS, "~action=attach-multiple-tags-to-object", body))
+            .await
+        {
             Ok(result) if result["success"] == true => Ok(()),
             Ok(result) => Err(refused(&messages(&result["error_messages"]))),
             Err(Error::Fault(fault)) => Err(refused(&fault.to_string())),
@@ -36,21 +40,21 @@ impl Session {
 
     /// The ID of the tag `name` in `category`, which is a name or an ID. Errors name `tagCategory` or `name`.
     pub async fn tag_id(&self, category: &str, name: &str) -> Result<String> {
-        let fetch = Box::pin(async {
+        let fetch = || async {
             let no_category = || Error::not_found("tagCategory", category, "among the tag categories");
             let category_id = if category.starts_with("urn:") {
                 category.to_owned()
             } else {
-                let ids = self.rest(Call::new("ListCategories", Method::GET, CATEGORIES, &[])).await?;
+                let ids = self.client.rest(Call::new("ListCategories", Method::GET, CATEGORIES, &[])).await?;
                 self.named("GetCategory", CATEGORIES, strings(&ids), category).await?.ok_or_else(no_category)?
             };
             let list =
                 Call::post("ListTags", TAGS, "~action=list-tags-for-category", json!({"category_id": category_id}));
-            let ids = found(self.rest(Call { segments: &[&format!("id:{category_id}")], ..list }).await)?;
+            let ids = found(self.client.rest(Call { segments: &[&format!("id:{category_id}")], ..list }).await)?;
             let tag = self.named("GetTag", TAGS, strings(&ids.ok_or_else(no_category)?), name).await?;
             tag.ok_or_else(|| Error::not_found("name", name, &format!("among the tags of category {category:?}")))
-        });
-        self.placement.tags.get((category.into(), name.into()), fetch).await
+        };
+        self.caches.tags.get((category.into(), name.into()), fetch).await
     }
 
     /// Fails with [`Error::Invalid`] unless the tag exists and a tag of its name is attached to every object.
@@ -58,11 +62,12 @@ impl Session {
         let id = self.tag_id(category, name).await?;
         for object in objects {
             let body = json!({"object_id": object_id(object)});
-            let attached = self.rest(Call::post("ListAttachedTags", ASSOCIATIONS, "~action=list-attached-tags", body));
+            let attached =
+                self.client.rest(Call::post("ListAttachedTags", ASSOCIATIONS, "~action=list-attached-tags", body));
             let attached = strings(&attached.await?);
             if !attached.contains(&id) && self.named("GetTag", TAGS, attached, name).await?.is_none() {
-                self.placement.tags.forget(&(category.into(), name.into()));
-                let object = self.properties(object, &["name"]).await?;
+                self.caches.tags.forget(&(category.into(), name.into()));
+                let object = self.client.properties(object, &["name"]).await?;
                 let problem = format!("is a tag that is not attached to {} {}", object.moref.kind, object.text("name"));
                 return Err(Error::invalid("name", name, problem));
             }
@@ -79,7 +84,7 @@ impl Session {
         name: &str,
     ) -> Result<Option<String>> {
         for id in ids {
-            let object = found(self.rest(Call::new(call, Method::GET, path, &[&format!("id:{id}")])).await)?;
+            let object = found(self.client.rest(Call::new(call, Method::GET, path, &[&format!("id:{id}")])).await)?;
             if object.is_some_and(|object| object["name"] == name) {
                 return Ok(Some(id));
             }

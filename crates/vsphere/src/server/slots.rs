@@ -1,48 +1,103 @@
 //! The limit on running tasks, and the queue for it.
+//!
+//! A free slot goes to the waiting account that has the fewest, and among equals round robin. Within an account,
+//! deletions go first. Two rules keep stuck tasks from stopping others: see [`SLOW_TASK`] and [`LONGEST_TASK`].
+
+#[cfg(test)]
+mod tests;
 
 use std::{
-    collections::{HashMap, HashSet, VecDeque},
+    collections::{BTreeMap, VecDeque},
     sync::Arc,
     time::Duration,
 };
 
 use parking_lot::Mutex;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep_until};
 
 use crate::{
     Error, Result,
-    hub::{Hub, User},
+    context::{Context, User},
 };
 
 /// A reservation that is not used passes to the next in the queue after this long.
 const RESERVATION: Duration = Duration::from_secs(5);
+/// Tasks older than this do not count against an account that has no slot for the same [`Purpose`]. So whatever fills
+/// the slots, each account can soon run one deletion and one other task, beyond the limit if need be.
+const SLOW_TASK: Duration = Duration::from_secs(60);
+/// A task gives up its slot after this long, or a few that never end would stop all work on the vCenter.
+const LONGEST_TASK: Duration = Duration::from_secs(600);
+
+/// Who wants a slot, and what for.
+#[derive(Clone, Copy)]
+pub struct Claim<'a> {
+    pub account: &'a Arc<str>,
+    pub user: &'a str,
+    pub purpose: Purpose,
+}
+
+/// In order of precedence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Purpose {
+    Deletion,
+    Other,
+}
 
 pub struct Slots {
     server: String,
-    hub: Arc<Hub>,
+    context: Arc<Context>,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
+    /// Our tasks that have not ended, whether or not they still count against the limit.
     running: usize,
-    reserved: HashMap<User, Instant>,
-    queue: VecDeque<User>,
-    /// Those whose slot becomes their reservation when their task ends.
-    continuing: HashSet<User>,
-    sweeping: bool,
+    /// The tasks that count, by the ID of their [`Slot`].
+    counted: BTreeMap<u64, Counted>,
+    reserved: BTreeMap<User, Lease>,
+    /// The account that was served last is at the back. None is empty.
+    queues: VecDeque<Queue>,
+    last_id: u64,
+    /// When the earliest timer will fire.
+    timer: Option<Instant>,
+}
+
+struct Lease {
+    account: Arc<str>,
+    purpose: Purpose,
+    began: Instant,
+}
+
+impl Lease {
+    fn new(account: &Arc<str>, purpose: Purpose) -> Self {
+        Self { account: account.clone(), purpose, began: Instant::now() }
+    }
+}
+
+struct Counted {
+    user: User,
+    lease: Lease,
+    /// The slot becomes the user's reservation when the task ends.
+    continues: bool,
+}
+
+struct Queue {
+    account: Arc<str>,
+    /// In order of arrival.
+    waiting: Vec<(User, Purpose)>,
 }
 
 /// Held for as long as a task runs.
 pub struct Slot {
     slots: Arc<Slots>,
-    user: User,
+    id: u64,
 }
 
 impl Slot {
     /// Has the slot reserved for its user once the task has ended, since another will follow.
     pub fn keep_for_next_task(&self) {
-        self.slots.state.lock().continuing.insert(self.user.clone());
+        self.slots.state.lock().counted.entry(self.id).and_modify(|task| task.continues = true);
     }
 }
 
@@ -50,26 +105,96 @@ impl Drop for Slot {
     fn drop(&mut self) {
         self.slots.update(|state| {
             state.running -= 1;
-            state.reserved.extend(state.continuing.take(&self.user).map(|user| (user, Instant::now())));
+            if let Some(task) = state.counted.remove(&self.id).filter(|task| task.continues) {
+                state.reserve(task.user, &task.lease.account, task.lease.purpose);
+            }
         });
     }
 }
 
+impl State {
+    fn leases(&self) -> impl Iterator<Item = &Lease> {
+        self.counted.values().map(|task| &task.lease).chain(self.reserved.values())
+    }
+
+    fn reserve(&mut self, user: User, account: &Arc<str>, purpose: Purpose) {
+        self.dequeue(&user);
+        self.reserved.insert(user, Lease::new(account, purpose));
+    }
+
+    /// A user who is queued already keeps its place.
+    fn enqueue(&mut self, Claim { account, user, purpose }: Claim) {
+        let Some(queue) = self.queues.iter_mut().find(|queue| queue.account == *account) else {
+            return self.queues.push_back(Queue { account: account.clone(), waiting: vec![(user.into(), purpose)] });
+        };
+        match queue.waiting.iter_mut().find(|(waiting, _)| &**waiting == user) {
+            Some(place) => place.1 = purpose,
+            None => queue.waiting.push((user.into(), purpose)),
+        }
+    }
+
+    fn dequeue(&mut self, user: &str) {
+        self.queues.retain_mut(|queue| {
+            queue.waiting.retain(|(waiting, _)| &**waiting != user);
+            !queue.waiting.is_empty()
+        });
+    }
+
+    fn has_slot_for(&self, account: &Arc<str>, purpose: Purpose, limit: usize) -> bool {
+        if limit == 0 || self.counted.len() + self.reserved.len() < limit {
+            return true;
+        }
+        let now = Instant::now();
+        !self.leases().any(|lease| lease.account == *account && lease.purpose == purpose)
+            && self.leases().filter(|lease| now < lease.began + SLOW_TASK).count() < limit
+    }
+
+    /// Gives a reservation to whoever is next, and returns that user.
+    fn serve_next(&mut self, limit: usize) -> Option<User> {
+        let candidates = self.queues.iter().enumerate().filter_map(|(index, queue)| {
+            let purposes = [Purpose::Deletion, Purpose::Other].into_iter();
+            let mut possible = purposes.filter(|purpose| self.has_slot_for(&queue.account, *purpose, limit));
+            let next = possible.find_map(|purpose| queue.waiting.iter().find(|(_, its)| *its == purpose))?;
+            Some((self.leases().filter(|lease| lease.account == queue.account).count(), index, next))
+        });
+        let (_, index, next) = candidates.min()?;
+        let (user, purpose) = next.clone();
+        let queue = self.queues.remove(index)?;
+        let account = queue.account.clone();
+        self.queues.push_back(queue);
+        self.reserve(user.clone(), &account, purpose);
+        Some(user)
+    }
+
+    /// When the passing of time alone may next free a slot.
+    fn next_deadline(&self) -> Option<Instant> {
+        let now = Instant::now();
+        let tasks = self.counted.values().map(|task| match task.lease.began {
+            began if now < began + SLOW_TASK => began + SLOW_TASK,
+            began => began + LONGEST_TASK,
+        });
+        tasks.chain(self.reserved.values().map(|lease| lease.began + RESERVATION)).min()
+    }
+}
+
 impl Slots {
-    pub fn new(server: &str, hub: &Arc<Hub>) -> Arc<Self> {
-        Arc::new(Self { server: server.into(), hub: hub.clone(), state: Mutex::default() })
+    pub fn new(server: &str, context: &Arc<Context>) -> Arc<Self> {
+        Arc::new(Self { server: server.into(), context: context.clone(), state: Mutex::default() })
     }
 
-    pub fn reserve(self: &Arc<Self>, user: &str) -> Result<()> {
-        self.update(|state| self.admit(state, user))
+    pub fn reserve(self: &Arc<Self>, claim: Claim) -> Result<()> {
+        self.update(|state| self.admit(state, claim))
     }
 
-    pub fn take(self: &Arc<Self>, user: &str) -> Result<Slot> {
+    pub fn take(self: &Arc<Self>, claim: Claim) -> Result<Slot> {
         self.update(|state| {
-            self.admit(state, user)?;
-            state.reserved.remove(user);
+            self.admit(state, claim)?;
+            state.reserved.remove(claim.user);
             state.running += 1;
-            Ok(Slot { slots: self.clone(), user: user.into() })
+            state.last_id += 1;
+            let lease = Lease::new(claim.account, claim.purpose);
+            state.counted.insert(state.last_id, Counted { user: claim.user.into(), lease, continues: false });
+            Ok(Slot { slots: self.clone(), id: state.last_id })
         })
     }
 
@@ -82,47 +207,36 @@ impl Slots {
     pub fn leave(self: &Arc<Self>, user: &str) {
         self.update(|state| {
             state.reserved.remove(user);
-            state.continuing.remove(user);
-            state.queue.retain(|queued| &**queued != user);
+            state.counted.values_mut().filter(|task| &*task.user == user).for_each(|task| task.continues = false);
+            state.dequeue(user);
         });
     }
 
-    fn has_room(&self, state: &State) -> bool {
-        let limit = self.hub.options.task_limit;
-        limit == 0 || state.running + state.reserved.len() < limit
-    }
-
-    fn admit(&self, state: &mut State, user: &str) -> Result<()> {
-        if state.reserved.contains_key(user) {
+    fn admit(&self, state: &mut State, claim: Claim) -> Result<()> {
+        if state.reserved.contains_key(claim.user) {
             return Ok(());
         }
-        if self.has_room(state) {
-            state.reserved.insert(user.into(), Instant::now());
+        if state.has_slot_for(claim.account, claim.purpose, self.context.options.task_limit) {
+            state.reserve(claim.user.into(), claim.account, claim.purpose);
             return Ok(());
         }
-        if !state.queue.iter().any(|queued| &**queued == user) {
-            state.queue.push_back(user.into());
-        }
+        state.enqueue(claim);
         Err(Error::Busy)
     }
 
-    /// Hands free slots to the queue, so that there is never room while somebody waits.
+    /// Ends the leases that have expired and serves the queue, so that no slot is free while somebody waits.
     fn promote(&self, state: &mut State, woken: &mut Vec<User>) {
-        state.reserved.retain(|_, since| since.elapsed() < RESERVATION);
-        while self.has_room(state) {
-            let Some(user) = state.queue.pop_front() else { break };
-            state.reserved.insert(user.clone(), Instant::now());
-            woken.push(user);
+        let now = Instant::now();
+        state.reserved.retain(|_, lease| now < lease.began + RESERVATION);
+        for (_, task) in state.counted.extract_if(.., |_, task| task.lease.began + LONGEST_TASK <= now) {
+            tracing::warn!(
+                server = self.server,
+                object = &*task.user,
+                "a vCenter task has run for more than {} minutes, and no longer counts against the task limit",
+                LONGEST_TASK.as_secs() / 60
+            );
         }
-    }
-
-    /// Lets lapsed reservations pass on even if nothing else happens.
-    fn sweep_soon(self: &Arc<Self>) {
-        let slots = self.clone();
-        self.hub.spawn(async move {
-            sleep(RESERVATION / 5).await;
-            slots.update(|state| state.sweeping = false);
-        });
+        woken.extend(std::iter::from_fn(|| state.serve_next(self.context.options.task_limit)));
     }
 
     fn update<T>(self: &Arc<Self>, change: impl FnOnce(&mut State) -> T) -> T {
@@ -134,73 +248,25 @@ impl Slots {
         self.promote(&mut state, &mut woken);
         if state.running != before {
             // Under the lock, or an older count could be reported last.
-            self.hub.observer.tasks(&self.server, state.running);
+            self.context.observer.tasks(&self.server, state.running);
         }
-        let sweep = !state.sweeping && !state.queue.is_empty() && !state.reserved.is_empty();
-        state.sweeping |= sweep;
+        let next_expiry = state.next_deadline().filter(|_| !state.queues.is_empty());
+        let new_timer = next_expiry.filter(|expiry| state.timer.is_none_or(|timer| *expiry < timer));
+        state.timer = new_timer.or(state.timer);
         drop(state);
-        if sweep {
-            self.sweep_soon();
+        if let Some(at) = new_timer {
+            self.update_at(at);
         }
-        self.hub.wake(woken);
+        self.context.wake(woken);
         result
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{Observer, Options};
-
-    #[derive(Default)]
-    struct Woken(Mutex<Vec<String>>);
-
-    impl Observer for Woken {
-        fn changed(&self, user: &str) {
-            self.0.lock().push(user.to_owned());
-        }
-
-        fn call(&self, _: &str, _: &str, _: bool, _: Duration) {}
-
-        fn tasks(&self, _: &str, _: usize) {}
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_user_whose_reservation_lapsed_is_still_woken_in_its_turn() {
-        let woken = Arc::new(Woken::default());
-        let slots = Slots::new("vc", &Hub::new(Options { task_limit: 1, ..Options::default() }, woken.clone()));
-        slots.reserve("slow").unwrap();
-        sleep(RESERVATION * 2).await;
-        let running = slots.take("quick").unwrap();
-        assert!(matches!(slots.take("slow"), Err(Error::Busy)));
-        slots.decline("slow");
-        drop(running);
-        assert_eq!(*woken.0.lock(), ["slow"]);
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_kept_slot_passes_on_once_its_user_declines_leaves_or_dawdles() {
-        for how in ["declines", "leaves", "dawdles"] {
-            let woken = Arc::new(Woken::default());
-            let slots = Slots::new("vc", &Hub::new(Options { task_limit: 1, ..Options::default() }, woken.clone()));
-            let first = slots.take("begun").unwrap();
-            assert_eq!(slots.reserve("next"), Err(Error::Busy));
-            first.keep_for_next_task();
-            drop(first);
-            let second = slots.take("begun").unwrap();
-            second.keep_for_next_task();
-            assert!(woken.0.lock().is_empty());
-
-            if how == "leaves" {
-                slots.leave("begun");
-            }
-            drop(second);
-            match how {
-                "declines" => slots.decline("begun"),
-                "dawdles" => sleep(RESERVATION * 3 / 2).await,
-                _ => {}
-            }
-            assert_eq!(*woken.0.lock(), ["next"], "{how}");
-        }
+    /// An expired lease must pass on even if nothing else happens.
+    fn update_at(self: &Arc<Self>, at: Instant) {
+        let slots = self.clone();
+        self.context.spawn(async move {
+            sleep_until(at).await;
+            slots.update(|state| state.timer.take_if(|timer| *timer == at));
+        });
     }
 }

@@ -1,47 +1,30 @@
-//! vCenter's faults, whether of a call, a task or one property.
-
-use std::fmt;
+//! Decoding vCenter's faults.
 
 use super::xml::Node;
-use crate::{MoRef, error::shortened};
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Fault {
-    /// The fault's type, such as `DuplicateName`.
-    pub name: String,
-    /// vCenter's text, with the details that it keeps elsewhere, such as the missing privilege.
-    pub message: String,
-    /// The object that was missing, denied or in the way.
-    pub object: Option<MoRef>,
-}
+use crate::{Denial, Fault, MoRef, error::shortened};
 
 impl Fault {
     /// From a SOAP `Fault` element.
     pub(crate) fn from_soap(fault: &Node) -> Self {
-        Self::new(fault.at("detail").and_then(|detail| detail.children().first()), fault.text_at("faultstring"))
+        Self::decode(fault.at("detail").and_then(|detail| detail.children().first()), fault.text_at("faultstring"))
     }
 
     /// From a `LocalizedMethodFault`.
     pub(crate) fn from_localized(fault: &Node) -> Self {
-        Self::new(fault.at("fault"), fault.text_at("localizedMessage"))
+        Self::decode(fault.at("fault"), fault.text_at("localizedMessage"))
     }
 
-    fn new(detail: Option<&Node>, text: &str) -> Self {
+    fn decode(detail: Option<&Node>, text: &str) -> Self {
         let Some(detail) = detail else {
-            return Self { name: "ServerFault".into(), message: shortened(text.trim(), 1000), object: None };
+            return Self::new("ServerFault", shortened(text.trim(), 1000));
         };
         let name = match detail.kind() {
             "" => detail.name().strip_suffix("Fault").unwrap_or(detail.name()),
             kind => kind,
         };
         let object = detail.moref_at("obj").or_else(|| detail.moref_at("object"));
+        let denials = if name == "NoPermission" { denials(detail, object.clone()) } else { Vec::new() };
         let mut parts = vec![text.to_owned()];
-        if name == "NoPermission" {
-            parts.extend(denial(detail.each("privilegeId"), object.as_ref()));
-            for missing in detail.each("missingPrivileges") {
-                parts.extend(denial(missing.each("privilegeIds"), missing.moref_at("entity").as_ref()));
-            }
-        }
         parts.extend(detail.each("faultMessage").map(|message| message.text_at("message").to_owned()));
         parts.push(detail.text_at("faultCause.localizedMessage").to_owned());
         for member in ["invalidProperty", "property", "reason"] {
@@ -56,21 +39,23 @@ impl Fault {
                 message.extend([" ", part]);
             }
         }
-        Self { name: name.into(), message: shortened(message.trim(), 1000), object }
+        Self { name: name.into(), message: shortened(message.trim(), 1000), object, denials }
     }
 }
 
-fn denial<'a>(privileges: impl Iterator<Item = &'a Node>, object: Option<&MoRef>) -> Option<String> {
-    let privileges = privileges.map(Node::text).collect::<Vec<_>>().join(", ");
-    let object = object.map(|object| format!(" on {object}")).unwrap_or_default();
-    (!privileges.is_empty()).then(|| format!("Missing privilege {privileges}{object}."))
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.message.as_str() {
-            "" => write!(f, "{}", self.name),
-            message => write!(f, "{}: {message}", self.name),
+/// vCenter names one missing privilege in the fault itself, and newer versions list them all besides.
+fn denials(detail: &Node, object: Option<MoRef>) -> Vec<Denial> {
+    let denial = |within: &Node, member, object| {
+        let privileges = within.each(member).take(10).map(|id| shortened(id.text(), 100)).collect();
+        Denial { privileges, object, object_name: None }
+    };
+    let listed = detail.each("missingPrivileges").take(10);
+    let mut denials = vec![denial(detail, "privilegeId", object)];
+    for listed in listed.map(|missing| denial(missing, "privilegeIds", missing.moref_at("entity"))) {
+        if !denials.contains(&listed) {
+            denials.push(listed);
         }
     }
+    denials.retain(|denial| !denial.privileges.is_empty());
+    denials
 }

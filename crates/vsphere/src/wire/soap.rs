@@ -1,16 +1,13 @@
 //! SOAP envelopes, for vim25 and PBM.
 
-use reqwest::{
-    RequestBuilder,
-    header::{CONTENT_TYPE, COOKIE},
-};
+use http::{Method, Request};
 
 use super::{
-    fault::Fault,
-    http::{Reply, Transport},
+    endpoint::Endpoint,
+    http::Reply,
     xml::{self, Node, el, leaf},
 };
-use crate::{Error, MoRef, Result};
+use crate::{Error, Fault, MoRef, Result};
 
 /// Asked for until the server has told us its own version. Every supported vCenter knows it.
 pub const FIRST_VERSION: &str = "6.5";
@@ -37,17 +34,17 @@ pub fn service_content() -> Node {
 }
 
 pub fn request(
-    transport: &Transport,
+    endpoint: &Endpoint,
     service: Service,
     version: &str,
     cookie: Option<&str>,
     call: &Node,
-) -> Result<RequestBuilder> {
+) -> Result<Request<String>> {
     let mut body = OPENING.to_owned();
     let (url, namespace, version) = match service {
-        Service::Vim => (transport.endpoint.url.clone(), "urn:vim25", version),
+        Service::Vim => (endpoint.url.clone(), "urn:vim25", version),
         // PBM numbers its versions apart from vim25. VMware's own clients name none.
-        Service::Pbm => (transport.endpoint.sibling(["pbm"], None), "urn:pbm", ""),
+        Service::Pbm => (endpoint.sibling(["pbm"], None), "urn:pbm", ""),
     };
     if let (Service::Pbm, Some(cookie)) = (service, cookie) {
         el("soapenv:Header").with(leaf("vcSessionCookie", cookie.trim_matches('"'))).write(None, &mut body)?;
@@ -55,11 +52,11 @@ pub fn request(
     body.push_str("<soapenv:Body>");
     call.write(Some(namespace), &mut body)?;
     body.push_str("</soapenv:Body></soapenv:Envelope>");
-    let mut request = transport.client.post(url).header(CONTENT_TYPE, "text/xml; charset=utf-8");
-    if let Some(cookie) = cookie {
-        request = request.header(COOKIE, format!("vmware_soap_session={cookie}"));
-    }
-    Ok(request.header("SOAPAction", format!("{namespace}/{version}")).body(body))
+    let action = format!("{namespace}/{version}");
+    let cookie = cookie.map(|cookie| format!("vmware_soap_session={cookie}"));
+    let mut headers = vec![("content-type", "text/xml; charset=utf-8"), ("soapaction", &action)];
+    headers.extend(cookie.as_deref().map(|cookie| ("cookie", cookie)));
+    super::http::request(Method::POST, &url, &headers, body)
 }
 
 /// The `<method>Response` element, or the fault in its place.

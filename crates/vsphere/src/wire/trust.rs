@@ -1,9 +1,6 @@
 //! Whether to believe a server's certificate: a pin if there is one, else a CA, else only if that is allowed.
 
-use std::sync::{
-    Arc, LazyLock,
-    atomic::{AtomicBool, Ordering},
-};
+use std::sync::{Arc, LazyLock};
 
 use aws_lc_rs::digest::{Algorithm, SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 use parking_lot::Mutex;
@@ -79,6 +76,13 @@ static SYSTEM_ROOTS: LazyLock<RootCertStore> = LazyLock::new(|| {
     roots
 });
 
+/// A certificate that was not accepted, and why.
+#[derive(Clone, Debug)]
+pub(crate) struct Refusal {
+    pub fingerprint: String,
+    pub reason: String,
+}
+
 /// Judges certificates for one login, and remembers its verdicts.
 #[derive(Debug)]
 pub(crate) struct Verifier {
@@ -89,9 +93,7 @@ pub(crate) struct Verifier {
     roots: RootCertStore,
     unusable_bundle: bool,
     accepted: Mutex<Verification>,
-    refusal: Mutex<Option<Error>>,
-    /// A certificate has been accepted, and nobody has been told of a refusal since.
-    trusted_before: AtomicBool,
+    refusal: Mutex<Option<Refusal>>,
 }
 
 impl Verifier {
@@ -113,7 +115,6 @@ impl Verifier {
             unusable_bundle,
             accepted: Mutex::new(Verification::Unverified { fingerprint: String::new() }),
             refusal: Mutex::default(),
-            trusted_before: AtomicBool::new(false),
         })
     }
 
@@ -129,16 +130,15 @@ impl Verifier {
         self.accepted.lock().clone()
     }
 
-    pub fn refusal(&self) -> Option<Error> {
+    pub fn refusal(&self) -> Option<Refusal> {
         self.refusal.lock().clone()
     }
 
-    /// After a refusal: true once if the server used to be trusted.
-    pub fn take_withdrawal(&self) -> bool {
-        self.trusted_before.swap(false, Ordering::SeqCst)
-    }
-
-    fn judge(&self, leaf: &CertificateDer, signed: impl Fn() -> Result<(), rustls::Error>) -> Result<Verification> {
+    fn judge(
+        &self,
+        leaf: &CertificateDer,
+        signed: impl Fn() -> Result<(), rustls::Error>,
+    ) -> Result<Verification, Refusal> {
         let fingerprint = thumbprint(&SHA256, leaf);
         let reason = if !self.pins.is_empty() {
             if self.pins.contains(&fingerprint) || self.pins.contains(&thumbprint(&SHA1_FOR_LEGACY_USE_ONLY, leaf)) {
@@ -156,7 +156,7 @@ impl Verifier {
                 Err(error) => self.explain(&error).to_owned(),
             }
         };
-        Err(Error::Untrusted { server: self.endpoint.name.clone(), fingerprint, reason })
+        Err(Refusal { fingerprint, reason })
     }
 
     fn explain(&self, error: &rustls::Error) -> &'static str {
@@ -200,7 +200,6 @@ impl ServerCertVerifier for Verifier {
             Ok(verification) => {
                 *self.accepted.lock() = verification;
                 *self.refusal.lock() = None;
-                self.trusted_before.store(true, Ordering::SeqCst);
                 Ok(ServerCertVerified::assertion())
             }
             Err(refusal) => {

@@ -119,7 +119,7 @@ async fn slots_pass_in_order_whatever_their_holders_do() {
     for user in ["leaves", "declines", "forgets", "declines"] {
         assert_eq!(session.reserve(user), Err(Error::Busy));
     }
-    assert_eq!(session.start("last", Action::PowerOff(vm.clone())).await, Err(Error::Busy));
+    assert_eq!(session.start("last", Action::PowerOn(vm.clone())).await, Err(Error::Busy));
     bed.session("last").await;
     bed.vcenters.release(USER);
     bed.vcenters.release("leaves");
@@ -131,7 +131,7 @@ async fn slots_pass_in_order_whatever_their_holders_do() {
     assert_eq!(*bed.record.woken.lock(), ["forgets"]);
     bed.woken("last").await;
     assert_eq!(session.reserve("latecomer"), Err(Error::Busy));
-    session.start("last", Action::PowerOff(vm)).await.unwrap();
+    session.start("last", Action::PowerOn(vm)).await.unwrap();
     bed.woken("latecomer").await;
     assert_eq!(bed.ask("PeakRunningTasks"), 1);
 }

@@ -1,11 +1,11 @@
 //! Showing the end of a task together with what it did, so that nobody acts on the VM as it was before.
 
-use std::{collections::HashSet, mem::take};
+use std::{collections::BTreeSet, mem::take};
 
 use super::{Entry, State};
-use crate::{MoRef, Power, TaskState, Vm, hub::User, mirror::facts::Facts, server::Slot};
+use crate::{MoRef, Power, TaskState, Vm, context::User, mirror::facts::Facts, server::Slot};
 
-/// What a task of ours does. Its end is held back until the mirror shows this, or the VM has been read again.
+/// What a task of ours does. It is shown as running until the mirror shows this, or the VM has been read again.
 #[derive(Clone, Debug)]
 pub(crate) enum Effect {
     Clone,
@@ -19,7 +19,7 @@ pub(crate) enum Effect {
 
 impl State {
     /// Shows the end of each task whose effect is in the mirror. Returns whom to wake and the slots to drop.
-    pub fn settle(&mut self) -> (HashSet<User>, Vec<Slot>) {
+    pub fn settle(&mut self) -> (BTreeSet<User>, Vec<Slot>) {
         for task in take(&mut self.ending) {
             if self.effect_is_shown(&task) {
                 self.show(&task);
@@ -47,7 +47,7 @@ impl State {
                 // Somebody may have looked while the clone was still being configured.
                 let users = entry.users.clone();
                 users.iter().for_each(|user| self.watch(user, &vm));
-                self.doubt(&vm);
+                self.invalidate(&vm);
                 vm
             }
             Effect::Destroy(vm) => {
@@ -55,25 +55,25 @@ impl State {
                 if succeeded {
                     self.accept(&vm, Facts::Gone);
                 } else {
-                    self.doubt(&vm);
+                    self.invalidate(&vm);
                 }
                 vm
             }
-            Effect::Power(vm, power) => self.doubt_unless(vm, |vm| vm.power == power),
-            Effect::Metadata(vm, text, disks) => self.doubt_unless(vm, |vm| {
+            Effect::Power(vm, power) => self.invalidate_unless(vm, |vm| vm.power == power),
+            Effect::Metadata(vm, text, disks) => self.invalidate_unless(vm, |vm| {
                 vm.metadata.as_ref() == Some(&text) && (disks.is_none() || vm.recorded_disks == disks)
             }),
-            Effect::Other(vm) => self.doubt_unless(vm, |_| false),
+            Effect::Other(vm) => self.invalidate_unless(vm, |_| false),
             Effect::Reading(vm) => vm,
         };
-        let reading = self.doubted.contains_key(&vm);
+        let reading = self.stale.contains_key(&vm);
         self.entries.entry(task.clone()).and_modify(|task| task.effect = reading.then_some(Effect::Reading(vm)));
         !reading
     }
 
-    fn doubt_unless(&mut self, vm: MoRef, current: impl Fn(&Vm) -> bool) -> MoRef {
+    fn invalidate_unless(&mut self, vm: MoRef, current: impl Fn(&Vm) -> bool) -> MoRef {
         if !matches!(self.entries.get(&vm), Some(Entry { facts: Facts::Vm(facts), .. }) if current(&facts.vm)) {
-            self.doubt(&vm);
+            self.invalidate(&vm);
         }
         vm
     }

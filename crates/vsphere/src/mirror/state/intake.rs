@@ -1,4 +1,4 @@
-//! The state's dealings with the stream: its life cycle, its work lists, and the results of its calls.
+//! What the stream asks of the state and tells it: its life cycle, its work lists, and the results of its calls.
 
 use std::mem::take;
 
@@ -52,7 +52,7 @@ impl State {
             return;
         }
         self.status = Status::Up;
-        self.leaving.clear();
+        self.to_remove.clear();
         if take(&mut self.reported_down) {
             self.woken.extend(self.watches.keys().cloned());
         }
@@ -64,27 +64,27 @@ impl State {
                     unsure.push(moref.clone());
                 }
             }
-            unsure.iter().for_each(|moref| self.doubt(moref));
+            unsure.iter().for_each(|moref| self.invalidate(moref));
         }
     }
 
-    pub fn doubts(&self) -> usize {
-        self.doubted.len()
+    pub fn stale_count(&self) -> usize {
+        self.stale.len()
     }
 
-    /// The objects to read next, oldest doubt first, and the tick at which that read begins.
+    /// The objects to read next, the longest stale first, and the tick at which that read begins.
     pub fn next_read(&mut self, limit: usize) -> (Vec<MoRef>, u64) {
-        let mut doubted: Vec<_> = self.doubted.iter().collect();
-        doubted.sort_unstable_by_key(|(_, since)| **since);
-        (doubted.into_iter().take(limit).map(|(moref, _)| moref.clone()).collect(), self.tick())
+        let mut stale: Vec<_> = self.stale.iter().collect();
+        stale.sort_unstable_by_key(|(_, since)| **since);
+        (stale.into_iter().take(limit).map(|(moref, _)| moref.clone()).collect(), self.tick())
     }
 
-    pub fn has_joiners(&self) -> bool {
-        !self.joining.is_empty()
+    pub fn has_additions(&self) -> bool {
+        !self.to_add.is_empty()
     }
 
-    pub fn has_leavers(&self) -> bool {
-        !self.leaving.is_empty()
+    pub fn has_removals(&self) -> bool {
+        !self.to_remove.is_empty()
     }
 
     pub fn has_running_tasks(&self) -> bool {
@@ -93,14 +93,14 @@ impl State {
 
     /// What to add to the view, and what to remove.
     pub fn next_edit(&mut self) -> (Vec<MoRef>, Vec<MoRef>) {
-        let add: Vec<MoRef> = self.joining.drain().collect();
+        let add: Vec<MoRef> = take(&mut self.to_add).into_iter().collect();
         for moref in &add {
             if let Some(entry) = self.entries.get_mut(moref) {
                 entry.rejoins = entry.rejoins.saturating_add(take(&mut entry.left).into());
                 entry.member = true;
             }
         }
-        (add, self.leaving.drain().collect())
+        (add, take(&mut self.to_remove).into_iter().collect())
     }
 
     pub fn next_wait(&mut self) {
@@ -109,21 +109,22 @@ impl State {
 
     /// Takes the result of a read that began at tick `began`, unless something newer may have come in since.
     pub fn read(&mut self, moref: &MoRef, mut facts: Facts, began: u64) {
-        let doubted = self.doubted.get(moref).copied();
+        let stale = self.stale.get(moref).copied();
         let Some(entry) = self.entries.get_mut(moref) else { return };
-        let news = entry.facts != facts;
-        if doubted.is_some_and(|since| since > began) || !news && doubted.is_none() {
+        let changed = entry.facts != facts;
+        if stale.is_some_and(|since| since > began) || !changed && stale.is_none() {
             return;
         }
-        // An object outside the view must be in doubt, and so listened for, before it is read.
-        if news && (entry.touched > began || doubted.is_none() && !entry.facts.can_change()) {
-            return self.doubt(moref);
+        // The read may be older than an update. And an object outside the view gets no updates, so it is marked stale
+        // first, and only a read that begins after that counts.
+        if changed && (entry.touched > began || stale.is_none() && !entry.facts.can_change()) {
+            return self.invalidate(moref);
         }
         if entry.left && entry.rejoins >= REJOINS && facts.can_change() {
             entry.rejoins = 0;
             facts = Facts::Failed(Error::protocol(format!("it does not report changes of {moref}")).unsent());
         }
-        if news && entry.member {
+        if changed && entry.member {
             entry.ahead_of = self.wait;
         }
         entry.read_at = Some(Instant::now());
@@ -135,7 +136,7 @@ impl State {
         if let Some(entry) = self.entries.get_mut(moref).filter(|entry| entry.member) {
             entry.left = true;
             if !entry.destroying {
-                self.doubt(moref);
+                self.invalidate(moref);
             }
         }
     }
@@ -148,21 +149,21 @@ impl State {
             "leave" => return self.left(&moref),
             "enter" => {
                 (entry.left, entry.rejoins) = (false, 0);
-                self.joining.remove(&moref);
+                self.to_add.remove(&moref);
             }
             _ => {}
         }
         match entry.facts.after(&moref, update) {
-            Some(facts) if facts == entry.facts && !self.doubted.contains_key(&moref) => {}
-            Some(facts) if entry.ahead_of != self.wait => match self.doubted.get(&moref).copied() {
-                // The doubt stands, and a read that agrees with this change ends it.
+            Some(facts) if facts == entry.facts && !self.stale.contains_key(&moref) => {}
+            Some(facts) if entry.ahead_of != self.wait => match self.stale.get(&moref).copied() {
+                // The object stays stale until a read agrees with this change.
                 Some(_) => {
                     self.clock += 1;
                     (entry.facts, entry.touched) = (facts, self.clock);
                 }
                 None => self.accept(&moref, facts),
             },
-            _ => self.doubt(&moref),
+            _ => self.invalidate(&moref),
         }
     }
 }

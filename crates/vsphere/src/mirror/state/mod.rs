@@ -6,7 +6,7 @@ mod intake;
 mod tests;
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet},
     mem::take,
     sync::Arc,
     time::Duration,
@@ -17,7 +17,7 @@ use tokio::time::Instant;
 pub(crate) use effect::Effect;
 
 use super::facts::Facts;
-use crate::{Error, MoRef, Result, Task, Vm, hub::User, server::Slot};
+use crate::{Error, MoRef, Result, Task, Vm, context::User, server::Slot};
 
 /// An object that could not be read is tried again when asked for, at most this often.
 const RETRY: Duration = Duration::from_millis(500);
@@ -50,7 +50,7 @@ struct Entry {
     /// The tick at which `facts` were last set.
     touched: u64,
     read_at: Option<Instant>,
-    /// The wait that was under way when a read brought news, and whose updates may therefore be older.
+    /// The wait that was under way when a read found a change, and whose updates may therefore be older.
     ahead_of: u64,
     /// It has been added to the view and not removed.
     member: bool,
@@ -66,23 +66,23 @@ struct Entry {
 #[derive(Default)]
 pub(crate) struct State {
     status: Status,
-    /// Users have been told of an outage, and are owed word of its end.
+    /// Users have been told of an outage, and must be woken when it ends.
     reported_down: bool,
-    entries: HashMap<MoRef, Entry>,
-    watches: HashMap<User, Vec<MoRef>>,
+    entries: BTreeMap<MoRef, Entry>,
+    watches: BTreeMap<User, Vec<MoRef>>,
     /// To be read, each by a read that begins after the given tick.
-    doubted: HashMap<MoRef, u64>,
-    joining: HashSet<MoRef>,
-    leaving: HashSet<MoRef>,
-    running: HashSet<MoRef>,
+    stale: BTreeMap<MoRef, u64>,
+    to_add: BTreeSet<MoRef>,
+    to_remove: BTreeSet<MoRef>,
+    running: BTreeSet<MoRef>,
     /// Tasks that have ended but are still shown as running.
-    ending: HashSet<MoRef>,
-    active: HashMap<User, Instant>,
+    ending: BTreeSet<MoRef>,
+    active: BTreeMap<User, Instant>,
     /// A clone has failed, perhaps on an object that a remembered lookup led to.
     clone_failed: bool,
     clock: u64,
     wait: u64,
-    woken: HashSet<User>,
+    woken: BTreeSet<User>,
     freed: Vec<Slot>,
 }
 
@@ -103,8 +103,8 @@ impl State {
             self.watches.entry(user.clone()).or_default().push(moref.clone());
             self.active.insert(user, Instant::now());
         }
-        if read && !self.doubted.contains_key(moref) {
-            self.doubt(moref);
+        if read && !self.stale.contains_key(moref) {
+            self.invalidate(moref);
         }
     }
 
@@ -123,7 +123,7 @@ impl State {
             entry.facts = Facts::blank(task);
         }
         self.watch(user, task);
-        self.place(task);
+        self.apply_facts(task);
     }
 
     pub fn unwatch(&mut self, user: &str, moref: &MoRef) {
@@ -145,9 +145,9 @@ impl State {
         }
     }
 
-    pub fn sighted(&mut self, vm: &MoRef) {
+    pub fn note_found(&mut self, vm: &MoRef) {
         if self.entries.get(vm).is_some_and(|entry| entry.facts == Facts::Gone) {
-            self.doubt(vm);
+            self.invalidate(vm);
         }
     }
 
@@ -156,23 +156,23 @@ impl State {
         match (&self.status, self.entries.get(moref)) {
             (Status::Down(error), _) => Some(Err(error.clone())),
             (Status::Closed, _) | (_, None) => Some(Err(Error::Closed)),
-            (Status::Up, Some(entry)) if !self.doubted.contains_key(moref) => entry.shown.clone(),
+            (Status::Up, Some(entry)) if !self.stale.contains_key(moref) => entry.shown.clone(),
             _ => None,
         }
     }
 
     /// Has the object read again, and answers nobody about it until then.
-    fn doubt(&mut self, moref: &MoRef) {
+    fn invalidate(&mut self, moref: &MoRef) {
         let now = self.tick();
         if let Some(entry) = self.entries.get_mut(moref) {
             // Its removal has not been sent, so the stream goes on reporting it.
-            entry.member |= self.leaving.remove(moref);
-            self.joining.remove(moref);
-            self.doubted.insert(moref.clone(), now);
+            entry.member |= self.to_remove.remove(moref);
+            self.to_add.remove(moref);
+            self.stale.insert(moref.clone(), now);
         }
     }
 
-    /// Takes `facts` as the truth and ends any doubt.
+    /// Takes `facts` as the truth and the object as current.
     fn accept(&mut self, moref: &MoRef, facts: Facts) {
         let now = self.tick();
         let Some(entry) = self.entries.get_mut(moref) else { return };
@@ -180,19 +180,19 @@ impl State {
             entry.facts = facts;
         }
         entry.touched = now;
-        self.doubted.remove(moref);
-        self.place(moref);
+        self.stale.remove(moref);
+        self.apply_facts(moref);
     }
 
-    /// Queues what the object's facts call for.
-    fn place(&mut self, moref: &MoRef) {
+    /// Queues the object for adding to the view or removal from it, and shows its state.
+    fn apply_facts(&mut self, moref: &MoRef) {
         let Some(entry) = self.entries.get_mut(moref) else { return };
         let live = entry.facts.can_change();
         if live && (entry.left || !entry.member) {
-            self.joining.insert(moref.clone());
+            self.to_add.insert(moref.clone());
         } else if !live {
-            self.joining.remove(moref);
-            self.leaving.extend(take(&mut entry.member).then(|| moref.clone()));
+            self.to_add.remove(moref);
+            self.to_remove.extend(take(&mut entry.member).then(|| moref.clone()));
         }
         match (moref.kind == "Task", live) {
             (true, false) => {
@@ -231,13 +231,13 @@ impl State {
         }
     }
 
-    /// A task of ours is followed to its end, whoever still cares, because it holds a slot or has an effect to show.
+    /// A task of ours is followed to its end, even if no user watches it, because it holds a slot or has an effect to show.
     fn drop_if_unused(&mut self, moref: &MoRef) {
         let unused = |entry: &Entry| entry.users.is_empty() && entry.slot.is_none() && entry.effect.is_none();
         if self.entries.get(moref).is_some_and(unused) {
-            self.leaving.extend(self.entries.remove(moref).filter(|entry| entry.member).map(|_| moref.clone()));
-            self.doubted.remove(moref);
-            self.joining.remove(moref);
+            self.to_remove.extend(self.entries.remove(moref).filter(|entry| entry.member).map(|_| moref.clone()));
+            self.stale.remove(moref);
+            self.to_add.remove(moref);
             self.running.remove(moref);
         }
     }

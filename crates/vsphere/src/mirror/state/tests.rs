@@ -123,7 +123,7 @@ fn an_object_that_never_stays_in_the_view_is_an_error() {
         state.left(&vm());
         state.read_now(facts("poweredOff"));
     }
-    assert!(matches!(state.answer(&vm()), Some(Err(Error::Protocol { .. }))) && !state.has_joiners());
+    assert!(matches!(state.answer(&vm()), Some(Err(Error::Protocol { .. }))) && !state.has_additions());
 }
 
 #[test]

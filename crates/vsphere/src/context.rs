@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use parking_lot::Mutex;
 use tokio::{runtime::Handle, task::JoinSet};
 
@@ -25,7 +26,8 @@ pub trait Observer: Send + Sync + 'static {
     fn changed(&self, user: &str);
     /// A call has ended. `method` comes from a small fixed set.
     fn call(&self, server: &str, method: &str, ok: bool, took: Duration);
-    /// The number of our tasks that are running has changed.
+    /// The number of our tasks that are running, which includes any that have run too long to count against the limit,
+    /// has changed.
     fn tasks(&self, server: &str, running: usize);
 }
 
@@ -34,13 +36,13 @@ pub(crate) type User = Arc<str>;
 /// The user behind the client's own watches, who is never woken.
 pub(crate) const INTERNAL: &str = "";
 
-pub(crate) struct Hub {
+pub(crate) struct Context {
     pub options: Options,
     pub observer: Arc<dyn Observer>,
     tasks: Mutex<Option<JoinSet<()>>>,
 }
 
-impl Hub {
+impl Context {
     pub fn new(options: Options, observer: Arc<dyn Observer>) -> Arc<Self> {
         Arc::new(Self { options, observer, tasks: Mutex::new(Some(JoinSet::new())) })
     }
@@ -67,7 +69,8 @@ impl Hub {
     }
 }
 
-/// The pause after `failures` failures in a row.
-pub(crate) fn backoff(failures: u32) -> Duration {
-    (Duration::from_millis(250) * (1 << failures.saturating_sub(1).min(6))).min(Duration::from_secs(15))
+/// The pauses between attempts that keep failing. It never ends.
+pub(crate) fn retry_delays() -> impl Iterator<Item = Duration> {
+    let builder = ExponentialBuilder::new().with_min_delay(Duration::from_millis(250));
+    builder.with_max_delay(Duration::from_secs(15)).without_max_times().build()
 }

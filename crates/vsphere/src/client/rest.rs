@@ -1,9 +1,16 @@
 //! The REST API, which has a login of its own that is made only when needed.
 
-use reqwest::{Method, RequestBuilder, StatusCode};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use http::{Method, StatusCode};
 use serde_json::Value;
 
-use crate::{Error, Fault, Result, Session, error::shortened, wire::http::Reply};
+use super::Client;
+use crate::{
+    Error, Fault, Result,
+    connection::Exchange,
+    error::shortened,
+    wire::http::{Reply, request},
+};
 
 const SESSION: &str = "rest/com/vmware/cis/session";
 const TOKEN_HEADER: &str = "vmware-api-session-id";
@@ -49,13 +56,13 @@ pub fn messages(list: &Value) -> String {
     shortened(&texts.collect::<Vec<_>>().join(" "), 1000)
 }
 
-impl Session {
+impl Client {
     /// The `value` of the reply.
-    pub(super) async fn rest(&self, call: Call<'_>) -> Result<Value> {
+    pub async fn rest(&self, call: Call<'_>) -> Result<Value> {
         let mut lapsed = None;
         loop {
-            let token = Box::pin(self.rest_token(lapsed.as_ref())).await.map_err(Error::unsent)?;
-            match self.send_rest(&call, |request| request.header(TOKEN_HEADER, &token)).await {
+            let token = self.rest_token(lapsed.as_ref()).await.map_err(Error::unsent)?;
+            match self.send_rest(&call, &[(TOKEN_HEADER, &token)]).await {
                 Err(error) if error.is_fault(UNAUTHENTICATED) && lapsed.is_none() => lapsed = Some(token),
                 result => return result,
             }
@@ -63,46 +70,50 @@ impl Session {
     }
 
     async fn rest_token(&self, lapsed: Option<&String>) -> Result<String> {
-        let mut token = self.placement.token.lock().await;
+        let mut token = self.rest_token.lock().await;
         self.check()?;
         token.take_if(|token| Some(&*token) == lapsed);
         if let Some(token) = &*token {
             return Ok(token.clone());
         }
-        let attempt = async {
-            let credentials = |request: RequestBuilder| {
-                request.basic_auth(&self.username, Some(&self.password)).header("vmware-use-header-authn", "true")
-            };
-            match self.send_rest(&Call::new("RestLogin", Method::POST, SESSION, &[]), credentials).await {
+        // A password that SOAP has rejected is wrong here too. The reverse need not hold, since this service can fail alone.
+        self.soap_throttle.check()?;
+        let attempt = || async {
+            let basic = format!("Basic {}", BASE64_STANDARD.encode(format!("{}:{}", self.username, self.password)));
+            let headers = [("authorization", &*basic), ("vmware-use-header-authn", "true")];
+            match self.send_rest(&Call::new("RestLogin", Method::POST, SESSION, &[]), &headers).await {
                 Ok(Value::String(token)) => Ok(Some(token)),
                 Ok(_) => Err(Error::protocol("the REST login gave no token")),
                 Err(error) if error.is_fault(UNAUTHENTICATED) => Ok(None),
+                // Callers take a 404 to mean that the object they asked for does not exist.
+                Err(error) if error.is_fault(NOT_FOUND) => Err(Error::protocol("HTTP 404 Not Found to RestLogin")),
                 Err(error) => Err(error),
             }
         };
-        Ok(token.insert(self.gate.attempt(attempt).await?).clone())
+        Ok(token.insert(self.rest_throttle.attempt(attempt).await?).clone())
     }
 
-    pub(crate) async fn log_out_of_rest(&self) {
-        let Some(token) = self.placement.token.lock().await.take() else { return };
+    pub(super) async fn log_out_of_rest(&self) {
+        let Some(token) = self.rest_token.lock().await.take() else { return };
         let call = Call::new("RestLogout", Method::DELETE, SESSION, &[]);
-        if let Err(error) = self.send_rest(&call, |request| request.header(TOKEN_HEADER, &token)).await {
+        if let Err(error) = self.send_rest(&call, &[(TOKEN_HEADER, &token)]).await {
             tracing::debug!(server = self.server(), %error, "could not log out of vCenter's REST API");
         }
     }
 
-    async fn send_rest(&self, call: &Call<'_>, sign: impl FnOnce(RequestBuilder) -> RequestBuilder) -> Result<Value> {
+    async fn send_rest(&self, call: &Call<'_>, credentials: &[(&'static str, &str)]) -> Result<Value> {
         let url =
-            self.transport.endpoint.sibling(call.path.split('/').chain(call.segments.iter().copied()), call.query);
-        let mut request = self.transport.client.request(call.method.clone(), url).header("Accept", "application/json");
-        request = match &call.body {
-            Some(body) => request.json(body),
-            None if call.method == Method::POST => request.header("Content-Length", "0"),
-            None => request,
-        };
-        self.server
-            .exchange(&self.transport, call.name, sign(request), self.timeout(), |reply| decode(call.name, &reply))
-            .await
+            self.connection.endpoint.sibling(call.path.split('/').chain(call.segments.iter().copied()), call.query);
+        let mut headers = [credentials, &[("accept", "application/json")]].concat();
+        match &call.body {
+            Some(_) => headers.push(("content-type", "application/json")),
+            None if call.method == Method::POST => headers.push(("content-length", "0")),
+            None => {}
+        }
+        let body = call.body.as_ref().map(Value::to_string).unwrap_or_default();
+        let request = request(call.method.clone(), &url, &headers, body)?;
+        let exchange = Exchange { name: call.name, request, deadline: self.timeout(), is_vim: false };
+        self.connection.exchange(exchange, |reply| decode(call.name, &reply)).await
     }
 }
 
@@ -122,5 +133,5 @@ fn decode(name: &str, reply: &Reply) -> Result<Value> {
         _ => body["type"].as_str().and_then(|kind| kind.rsplit('.').next()).unwrap_or("error"),
     };
     let message = format!("HTTP {} to {name}. {}", reply.status, messages(&body["value"]["messages"]));
-    Err(Error::Fault(Fault { name: shortened(kind, 64), message: message.trim().into(), object: None }))
+    Err(Error::Fault(Fault::new(shortened(kind, 64), message.trim())))
 }

@@ -1,0 +1,82 @@
+//! What a login remembers between calls, besides inventory names and the mirror.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+
+use crate::{
+    MoRef,
+    cache::{Cache, INVENTORY},
+    template::Template,
+    wire::xml::Node,
+};
+
+/// Long enough for a burst of clones to share one read, short enough to notice a new snapshot or a full datastore.
+const BRIEF: Duration = Duration::from_secs(3);
+
+pub(crate) struct Caches {
+    pub templates: Cache<MoRef, Arc<Template>>,
+    /// The backing of a NIC, by network.
+    pub backings: Cache<MoRef, Node>,
+    pub host_names: Cache<MoRef, String>,
+    pub stamps: Cache<(), Arc<Vec<(MoRef, String)>>>,
+    pub pbm: Cache<(), PbmManagers>,
+    /// Storage policy IDs, by name and field.
+    pub policies: Cache<(String, &'static str), String>,
+    /// Datastores, by compute resource or datastore, and policy ID.
+    pub compatible: Cache<(MoRef, String), Vec<MoRef>>,
+    /// Compute resources, by pool.
+    pub owners: Cache<MoRef, MoRef>,
+    /// Tag IDs, by category and name.
+    pub tags: Cache<(String, String), String>,
+    /// Each cluster's `configurationEx`, with only its groups and rules.
+    pub clusters: Cache<MoRef, Arc<Node>>,
+    /// By compute cluster.
+    pub group_joins: Mutex<BTreeMap<MoRef, Arc<GroupJoins>>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct PbmManagers {
+    pub profiles: MoRef,
+    pub solver: MoRef,
+}
+
+/// One login's VMs that wait to join the VM groups of one compute cluster.
+#[derive(Default)]
+pub(crate) struct GroupJoins {
+    /// Held by the one that makes the next edit.
+    pub lock: tokio::sync::Mutex<()>,
+    /// Group names and VMs.
+    pub waiting: Mutex<BTreeSet<(String, MoRef)>>,
+}
+
+impl Caches {
+    pub fn new() -> Self {
+        Self {
+            templates: Cache::new(BRIEF),
+            backings: Cache::new(INVENTORY),
+            host_names: Cache::new(Duration::from_secs(3600)),
+            stamps: Cache::new(Duration::ZERO),
+            pbm: Cache::new(INVENTORY),
+            policies: Cache::new(INVENTORY),
+            compatible: Cache::new(BRIEF),
+            owners: Cache::new(INVENTORY),
+            tags: Cache::new(INVENTORY),
+            clusters: Cache::new(Duration::from_secs(30)),
+            group_joins: Mutex::default(),
+        }
+    }
+
+    /// Drops what a clone is made from.
+    pub fn clear_lookups(&self) {
+        self.templates.clear();
+        self.backings.clear();
+        self.policies.clear();
+        self.compatible.clear();
+        self.owners.clear();
+    }
+}
