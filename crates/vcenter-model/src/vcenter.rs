@@ -1,0 +1,197 @@
+//! The handle on a model: what a test can see, what an administrator can do, and the running of timers.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    mem::take,
+    sync::Arc,
+};
+
+use capv_vsphere::{MoRef, Power};
+use parking_lot::Mutex;
+use tokio::{sync::Notify, time::sleep};
+
+use crate::{
+    event::{ADMINISTRATOR, Change, Event, Operation},
+    inventory,
+    settings::{CallFault, Faults, Settings, TaskFault},
+    state::State,
+    vm::Vm,
+};
+
+type Hook = Arc<dyn Fn(&Vcenter, &Event) + Send + Sync>;
+
+/// One vCenter. Clones of the handle share it. It must be made and used inside a tokio runtime.
+#[derive(Clone)]
+pub struct Vcenter(Arc<Shared>);
+
+struct Shared {
+    state: Mutex<State>,
+    changed: Notify,
+    hook: Mutex<Option<Hook>>,
+}
+
+impl Vcenter {
+    pub fn new(settings: Settings) -> Self {
+        Self(Arc::new(Shared {
+            state: Mutex::new(State::new(settings)),
+            changed: Notify::new(),
+            hook: Mutex::default(),
+        }))
+    }
+
+    /// Has `hook` called after each event, before anything else runs. It may use the handle that it is given.
+    pub fn on_event(&self, hook: impl Fn(&Self, &Event) + Send + Sync + 'static) {
+        *self.0.hook.lock() = Some(Arc::new(hook));
+    }
+
+    /// Changes the state, and has the open waits for updates look again.
+    pub(crate) fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let result = self.update_quietly(change);
+        self.0.changed.notify_waiters();
+        result
+    }
+
+    /// Changes the state, starts the timers that this has set, and calls the hook.
+    pub(crate) fn update_quietly<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.0.state.lock();
+        let logged = state.log.len();
+        let result = change(&mut state);
+        let (timers, events) = (take(&mut state.timers), state.log[logged..].to_vec());
+        drop(state);
+        for (delay, action) in timers {
+            let (vcenter, elapsed) = (self.clone(), sleep(delay));
+            tokio::spawn(async move {
+                elapsed.await;
+                vcenter.update(action);
+            });
+        }
+        let hook = self.0.hook.lock().clone();
+        if let Some(hook) = hook {
+            events.iter().for_each(|event| hook(self, event));
+        }
+        result
+    }
+
+    /// Resolves at the first update after this call.
+    pub(crate) fn changed(&self) -> impl Future<Output = ()> {
+        self.0.changed.notified()
+    }
+}
+
+/// Looking. None of this affects a run.
+impl Vcenter {
+    /// Every VM but the template, hidden and unfinished ones included.
+    pub fn vms(&self) -> Vec<Vm> {
+        self.0.state.lock().vms.values().filter(|vm| !vm.is_template).cloned().collect()
+    }
+
+    pub fn vm(&self, moref: &MoRef) -> Option<Vm> {
+        self.0.state.lock().vms.get(moref).cloned()
+    }
+
+    /// The members of each cluster module, by its ID.
+    pub fn modules(&self) -> BTreeMap<String, BTreeSet<MoRef>> {
+        self.0.state.lock().modules.clone()
+    }
+
+    pub fn running_tasks(&self) -> usize {
+        self.0.state.lock().tasks.values().filter(|task| task.outcome.is_none()).count()
+    }
+
+    /// How many requests have arrived, by method, as named for [`Vcenter::disturb_call`].
+    pub fn calls(&self) -> BTreeMap<String, usize> {
+        self.0.state.lock().calls.clone()
+    }
+
+    pub fn log(&self) -> Vec<Event> {
+        self.0.state.lock().log.clone()
+    }
+}
+
+/// What an administrator does. It takes effect at once. `false` or `None` means that there was nothing to do it to.
+impl Vcenter {
+    /// Destroys the VM, even if it runs.
+    pub fn remove_vm(&self, moref: &MoRef) -> bool {
+        self.update(|state| state.remove_vm(ADMINISTRATOR, moref))
+    }
+
+    pub fn power_off(&self, moref: &MoRef) -> bool {
+        let vm = self.finished_vm(moref).filter(|vm| vm.power != Power::Off);
+        vm.map(|vm| self.update(|state| state.power_off(ADMINISTRATOR, Operation::PowerOff, vm))).is_some()
+    }
+
+    pub fn power_on(&self, moref: &MoRef) -> bool {
+        let vm = self.finished_vm(moref).filter(|vm| vm.power != Power::On);
+        vm.map(|vm| self.update(|state| state.power_on(ADMINISTRATOR, vm))).is_some()
+    }
+
+    /// Any other change, such as renaming a VM, hiding it or attaching a volume. `edit` must leave `moref` alone.
+    pub fn edit_vm(&self, moref: &MoRef, edit: impl FnOnce(&mut Vm)) -> bool {
+        let Some(mut vm) = self.finished_vm(moref) else { return false };
+        edit(&mut vm);
+        self.update(|state| state.store(ADMINISTRATOR, Change::Done(Operation::Reconfigure), vm));
+        true
+    }
+
+    /// Clones `source`, with its `extraConfig`, into the same folder. `None` also if the name is taken there.
+    pub fn copy_vm(&self, source: &MoRef, name: &str) -> Option<MoRef> {
+        self.add_copy(&self.finished_vm(source)?, name)
+    }
+
+    /// Clones the template into [`inventory::FOLDER`]. `None` if the name is taken there.
+    pub fn create_vm(&self, name: &str) -> Option<MoRef> {
+        let folder = inventory::ENTITIES.iter().find(|entity| entity.name == inventory::FOLDER)?.moref();
+        self.add_copy(&Vm { folder, ..inventory::template() }, name)
+    }
+
+    pub fn remove_module(&self, id: &str) -> bool {
+        self.update(|state| state.remove_module(ADMINISTRATOR, id))
+    }
+
+    fn add_copy(&self, source: &Vm, name: &str) -> Option<MoRef> {
+        self.update(|state| {
+            let vm = state.copy_of(source, name);
+            state.check_name(&vm).ok()?;
+            let moref = vm.moref.clone();
+            state.store(ADMINISTRATOR, Change::Done(Operation::Clone), vm);
+            Some(moref)
+        })
+    }
+
+    fn finished_vm(&self, moref: &MoRef) -> Option<Vm> {
+        self.vm(moref).filter(|vm| !vm.is_unfinished)
+    }
+}
+
+/// Faults.
+impl Vcenter {
+    pub fn set_faults(&self, faults: Faults) {
+        self.0.state.lock().settings.faults = faults;
+    }
+
+    /// Strikes the next call of `method`, such as `CloneVM_Task` or `POST /rest/vcenter/cluster/modules`.
+    pub fn disturb_call(&self, method: &str, fault: CallFault) {
+        self.0.state.lock().call_faults.push((method.into(), fault));
+    }
+
+    /// Strikes the next task of this kind.
+    pub fn disturb_task(&self, operation: Operation, fault: TaskFault) {
+        self.0.state.lock().task_faults.push((operation, fault));
+    }
+
+    /// Ends every session, with its views and collectors.
+    pub fn lapse_sessions(&self) {
+        self.update(|state| {
+            state.sessions.clear();
+            state.record(ADMINISTRATOR, Change::SessionsLapsed, None);
+        });
+    }
+
+    /// While it is unreachable, connections are refused and open ones break. Tasks and guests go on.
+    pub fn set_reachable(&self, reachable: bool) {
+        self.update(|state| {
+            state.reachable = reachable;
+            state.record(ADMINISTRATOR, Change::Reachable(reachable), None);
+        });
+    }
+}

@@ -1,0 +1,8 @@
+//! The real client against the model, on a paused clock.
+
+#![allow(clippy::panic, clippy::unwrap_used)]
+
+mod faults;
+mod fixture;
+mod life;
+mod replay;
