@@ -150,7 +150,8 @@ func (b *bed) start(flags ...string) (err error) {
 	}
 	// Every cluster has a Secret of its own, but a manager may insist on the file.
 	credentials := filepath.Join(b.local.Group.Dir, "credentials.yaml")
-	if err := os.WriteFile(credentials, fmt.Appendf(nil, "username: %q\npassword: %q\n", vcenter.Username, vcenter.Password), 0o600); err != nil {
+	account := fmt.Appendf(nil, "username: %q\npassword: %q\nservers: %q\n", vcenter.Username, vcenter.Password, b.vc.Server())
+	if err := os.WriteFile(credentials, account, 0o600); err != nil {
 		return err
 	}
 	// One log level for all: CAPV's Deployment asks for more than its default, at a cost in CPU.

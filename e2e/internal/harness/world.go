@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"capv-rs/e2e/internal/environment"
 	"capv-rs/e2e/internal/fakes/apiproxy"
@@ -216,15 +215,6 @@ func (w *World) RestartProvider(flags ...string) {
 	w.t.Helper()
 	w.StopProvider()
 	w.StartProvider(flags...)
-}
-
-// SetFileCredentials writes the provider's credentials file, which does not exist before.
-func (w *World) SetFileCredentials(username, password string) {
-	w.t.Helper()
-	w.KeepSecret(password)
-	text, err := yaml.Marshal(map[string]string{"username": username, "password": password})
-	Must(w.t, err)
-	Must(w.t, w.Provider.SetCredentials(string(text)))
 }
 
 // Metric returns the sum of a metric's samples that carry the labels, each written as `name="value"`.

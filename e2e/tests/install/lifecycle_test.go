@@ -90,12 +90,12 @@ func awaitProbeGone(w *install.World) {
 // It is not parallel, because it takes the provider's webhooks away.
 func TestDeleteInitAndUpgradeUnderARunningCluster(t *testing.T) {
 	w := install.New(t, installed, harness.Stopped())
-	mountCredentials := func() {
-		secret, err := managerObject(w, object.Secret, "capv-manager-bootstrap-credentials")
-		harness.Must(t, err)
+	mountCredentials := func(secret object.Object) {
 		harness.Must(t, w.Provider.SetCredentials(contents(t, secret)["credentials.yaml"]))
 	}
-	mountCredentials()
+	// The management cluster is older than this test's vCenter, so its own Secret cannot list that server.
+	variables := install.InitVariables.With(install.Variables{"VSPHERE_SERVERS": "vcenter.example.com, " + w.VCenter.Server()})
+	mountCredentials(only(t, parse(t, w.Clusterctl(variables, "generate", "provider", "--infrastructure=vsphere")), "Secret"))
 	w.StartProvider("--leader-elect=true")
 
 	// This cluster names no identity, so it runs on the account given to `clusterctl init`.
@@ -128,7 +128,7 @@ func TestDeleteInitAndUpgradeUnderARunningCluster(t *testing.T) {
 	if plan := w.Clusterctl(nil, "upgrade", "plan"); !regexp.MustCompile(`vsphere .* v1\.17\.0 +` + w.Installed.Version).MatchString(plan) {
 		t.Errorf("`clusterctl upgrade plan` does not offer %s:\n%s", w.Installed.Version, plan)
 	}
-	w.Clusterctl(install.InitVariables, "upgrade", "apply", "--infrastructure=vsphere:"+w.Installed.Version)
+	w.Clusterctl(variables, "upgrade", "apply", "--infrastructure=vsphere:"+w.Installed.Version)
 	w.Until("the earlier rights to go, and ours to stay out of Cluster API's roles", func() bool {
 		return !allowed(t, w, ours, "list", "", "persistentvolumes") && allowed(t, w, ours, "list", "", "secrets") &&
 			!allowed(t, w, core, "list", "", "persistentvolumes") &&
@@ -136,7 +136,9 @@ func TestDeleteInitAndUpgradeUnderARunningCluster(t *testing.T) {
 	})
 
 	followInstall(w)
-	mountCredentials()
+	secret, err := managerObject(w, object.Secret, "capv-manager-bootstrap-credentials")
+	harness.Must(t, err)
+	mountCredentials(secret)
 	w.StartProvider("--leader-elect=true")
 	w.Settle()
 	c.WaitAvailable()

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/yaml"
 
 	"capv-rs/e2e/internal/environment/process"
 	"capv-rs/e2e/internal/harness"
@@ -144,6 +145,23 @@ func TestServicesPortsAndCertificatesAgree(t *testing.T) {
 		monitor := only(t, parse(t, string(text)), "PodMonitor")
 		harness.Equal(t, "the PodMonitor selecting the manager", selects(monitor, "spec.selector.matchLabels", deployment), true)
 		harness.Equal(t, "the scraped port", port(monitor.Str("spec.podMetricsEndpoints.0.port")), 8443)
+	}
+}
+
+func TestTheInstallVariablesReachTheCredentialsFileIntact(t *testing.T) {
+	t.Parallel()
+	r := newRelease(t)
+	cases := []install.Variables{nil}
+	for _, servers := range []string{"", "vc1.example.com, 192.0.2.1:8443", "[2001:db8::1]:443,https://vc/sdk", "1.10", `it's: "#1" $x`} {
+		cases = append(cases, install.Variables{"VSPHERE_SERVERS": servers})
+	}
+	for _, variables := range cases {
+		secret := only(t, r.generate(install.InitVariables.With(variables), "provider", "--infrastructure=vsphere"), "Secret")
+		var file map[string]any
+		harness.Must(t, yaml.UnmarshalStrict([]byte(contents(t, secret)["credentials.yaml"]), &file))
+		harness.Equal(t, "the credentials file", file, map[string]any{
+			"username": install.ManagerUsername, "password": install.ManagerPassword, "servers": variables["VSPHERE_SERVERS"],
+		})
 	}
 }
 

@@ -99,7 +99,7 @@ func wholeGraph(t *testing.T) *graph {
 		_, err := w.VCenter.AddTag(tag, tag+"-a", path)
 		harness.Must(t, err)
 	}
-	login := fixture.Secret(name, map[string]string{"username": vcenter.Username, "password": vcenter.Password})
+	login := fixture.Secret(name, w.Account(vcenter.Username, vcenter.Password))
 	login.SetNamespace(environment.ManagerNamespace)
 	w.Create(
 		g.cluster.Credentials, g.cluster.Kubeconfig, g.cluster.Bootstrap, login,

@@ -153,7 +153,7 @@ func TestMoveTakesAlongTheIdentityAndTheZone(t *testing.T) {
 		_, err := source.VCenter.AddTag(category, category+"-a", on)
 		source.Must(err)
 	}
-	secret := fixture.Secret(name, map[string]string{"username": site.Username, "password": site.Password})
+	secret := fixture.Secret(name, source.Account(site.Username, site.Password))
 	secret.SetNamespace(environment.ManagerNamespace)
 	shared := object.Objects{
 		object.New(object.VSphereClusterIdentity, name, Map{"spec": Map{"secretName": name, "allowedNamespaces": Map{"selector": Map{
