@@ -10,10 +10,10 @@ ${VSPHERE_DATASTORE/${VSPHERE_DATASTORE:=-}/datastore: |-}
   ${VSPHERE_DATASTORE}
 ${VSPHERE_STORAGE_POLICY/${VSPHERE_STORAGE_POLICY:=-}/storagePolicyName: |-}
   ${VSPHERE_STORAGE_POLICY}
-cloneMode: linkedClone
 os: Linux
 numCPUs: 2
 memoryMiB: 8192
+# No cloneMode: a linked clone cannot grow its disk, so the provider chooses by this size.
 diskGiB: 25
 powerOffMode: trySoft
 network:

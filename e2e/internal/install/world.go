@@ -87,6 +87,8 @@ func (w *World) NewCluster(name, flavor string, variables Variables) *Cluster {
 	return &Cluster{Name: name, Flavor: flavor, Workload: workload, World: w, Variables: Variables{
 		"VSPHERE_SERVER": w.VCenter.Server(), "VSPHERE_TLS_THUMBPRINT": w.VCenter.Thumbprint(),
 		"VSPHERE_USERNAME": vcenter.Username, "VSPHERE_PASSWORD": vcenter.Password,
+		"VSPHERE_CPI_USERNAME": "cpi@vsphere.local", "VSPHERE_CPI_PASSWORD": "cpi-secret-of-" + name,
+		"VSPHERE_CSI_USERNAME": "csi@vsphere.local", "VSPHERE_CSI_PASSWORD": "csi-secret-of-" + name,
 		"VSPHERE_DATACENTER": vcenter.Datacenter, "VSPHERE_DATASTORE": vcenter.Datastore,
 		"VSPHERE_RESOURCE_POOL": vcenter.ResourcePool, "VSPHERE_FOLDER": vcenter.Folder,
 		"VSPHERE_NETWORK": vcenter.Network, "VSPHERE_TEMPLATE": vcenter.Template,
@@ -102,10 +104,17 @@ func (c *Cluster) On(w *World) *Cluster {
 	return &moved
 }
 
+// Passwords returns those of the cluster's own account and of its add-ons.
+func (c *Cluster) Passwords() []string {
+	return []string{c.Variables["VSPHERE_PASSWORD"], c.Variables["VSPHERE_CPI_PASSWORD"], c.Variables["VSPHERE_CSI_PASSWORD"]}
+}
+
 // Apply pipes `clusterctl generate cluster` into `kubectl apply`.
 func (c *Cluster) Apply() {
 	c.World.t.Helper()
-	c.World.KeepSecret(c.Variables["VSPHERE_PASSWORD"])
+	for _, password := range c.Passwords() {
+		c.World.KeepSecret(password)
+	}
 	text := c.World.Clusterctl(c.Variables, "generate", "cluster", c.Name, "--flavor="+c.Flavor, "--target-namespace="+c.World.Namespace)
 	_, err := c.World.TryKubectl(text, "apply", "--validate=strict", "-f", "-")
 	c.World.Must(err)

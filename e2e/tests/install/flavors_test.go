@@ -47,6 +47,7 @@ func TestTwoClustersShareANamespace(t *testing.T) {
 	harness.Must(t, w.VCenter.RenewCertificate())
 	first.Variables["VSPHERE_TLS_THUMBPRINT"] = w.VCenter.Thumbprint()
 	second.Variables = second.Variables.With(account(w, "second@vsphere.local", changedPassword))
+	second.Variables["VSPHERE_CPI_PASSWORD"] = "a changed one"
 	second.Variables["VSPHERE_TLS_THUMBPRINT"] = w.VCenter.Thumbprint()
 	w.VCenter.ExpireSessions()
 	for _, c := range []*install.Cluster{first, second} {
@@ -56,28 +57,31 @@ func TestTwoClustersShareANamespace(t *testing.T) {
 	harness.Equal(t, "what holds the old password", holders(t, w, secondPassword), nil)
 
 	// Deleting one cluster takes its passwords along and leaves the other's.
-	harness.Equal(t, "what holds the first password", holders(t, w, firstPassword), []string{"Secret/first", "Secret/first-addons"})
+	harness.Equal(t, "what holds the first password", holders(t, w, firstPassword), []string{"Secret/first"})
 	harness.Equal(t, "what holds the CSI password", holders(t, w, csiPassword), []string{"Secret/first-addons"})
 	first.Delete()
-	waitNoHolder(t, w, firstPassword)
-	waitNoHolder(t, w, csiPassword)
-	harness.Equal(t, "what holds the second password", holders(t, w, changedPassword), []string{"Secret/second", "Secret/second-addons"})
+	waitPasswordsGone(t, first)
+	harness.Equal(t, "what holds the second password", holders(t, w, changedPassword), []string{"Secret/second"})
+	harness.Equal(t, "what holds the second CPI password", holders(t, w, second.Variables["VSPHERE_CPI_PASSWORD"]), []string{"Secret/second-addons"})
 	second.WaitAvailable()
 	harness.Equal(t, "the second cluster's machines", identities(second), before)
 	harness.Equal(t, "the number of VMs", len(w.VCenter.VMs()), 2)
 
 	// Destroying VMs shows that the provider has the new password.
 	second.Delete()
-	waitNoHolder(t, w, changedPassword)
+	waitPasswordsGone(t, second)
 	harness.Equal(t, "the number of VMs", len(w.VCenter.VMs()), 0)
 }
 
-func waitNoHolder(t *testing.T, w *install.World, password string) {
+// waitPasswordsGone waits until no Secret or ConfigMap holds a password of a deleted cluster.
+func waitPasswordsGone(t *testing.T, c *install.Cluster) {
 	t.Helper()
-	w.Eventually("the password to go", func() error {
-		left := holders(t, w, password)
-		return harness.Expect(len(left) == 0, "it is in %v", left)
-	})
+	for _, password := range c.Passwords() {
+		c.World.Eventually("the password to go", func() error {
+			left := holders(t, c.World, password)
+			return harness.Expect(len(left) == 0, "it is in %v", left)
+		})
+	}
 }
 
 func TestThreeControlPlaneMachinesRoll(t *testing.T) {
@@ -158,7 +162,7 @@ func TestClusterClassRollsOnlyWhatChanged(t *testing.T) {
 	}
 
 	c.Delete()
-	waitNoHolder(t, w, password)
+	waitPasswordsGone(t, c)
 	harness.Equal(t, "the number of VMs", len(w.VCenter.VMs()), 0)
 }
 
@@ -182,7 +186,7 @@ func TestOtherFlavors(t *testing.T) {
 			}
 			c.Delete()
 			w.WaitNone(object.IPAddressClaim)
-			waitNoHolder(t, w, vcenter.Password)
+			waitPasswordsGone(t, c)
 			harness.Equal(t, "the number of VMs", len(w.VCenter.VMs()), 0)
 		})
 	}

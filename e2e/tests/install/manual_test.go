@@ -67,6 +67,8 @@ func TestTheManualsCommandsWorkAsPrinted(t *testing.T) {
 	r.run("first-cluster.md", "clusterctl generate cluster", "cluster.cluster.x-k8s.io/demo created")
 	c.WaitAvailable()
 	r.run("first-cluster.md", "clusterctl describe", "team-red/demo")
+	r.shell("VSPHERE_CSI_PASSWORD=changed " + generate + ">cluster.yaml")
+	harness.Equal(t, "what a change of the add-ons' accounts applies", r.run("first-cluster.md", "kubectl apply"), "secret/demo-addons configured\n")
 	r.run("first-cluster.md", "clusterctl get kubeconfig")
 	harness.Equal(t, "the number of Nodes", len(strings.Fields(r.shell("kubectl --kubeconfig demo.kubeconfig get nodes -o name"))), 3)
 

@@ -3,6 +3,7 @@ package install
 import (
 	"cmp"
 	"encoding/base64"
+	"fmt"
 	"net"
 	"path/filepath"
 	"strings"
@@ -23,6 +24,8 @@ var required = install.Variables{
 	"CLUSTER_NAME": "demo", "NAMESPACE": "team", "KUBERNETES_VERSION": install.KubernetesVersion,
 	"CONTROL_PLANE_MACHINE_COUNT": "1", "WORKER_MACHINE_COUNT": "1", "CONTROL_PLANE_ENDPOINT_IP": "192.0.2.10",
 	"VSPHERE_SERVER": "vcenter.example.com", "VSPHERE_USERNAME": "capv@vsphere.local", "VSPHERE_PASSWORD": "plain",
+	"VSPHERE_CPI_USERNAME": "cpi@vsphere.local", "VSPHERE_CPI_PASSWORD": "of-cpi",
+	"VSPHERE_CSI_USERNAME": "csi@vsphere.local", "VSPHERE_CSI_PASSWORD": "of-csi",
 	"VSPHERE_DATACENTER": "dc", "VSPHERE_NETWORK": "net", "VSPHERE_TEMPLATE": "ubuntu",
 }
 
@@ -72,10 +75,7 @@ func wantedLogin(v install.Variables, addon string) login {
 	if !strings.Contains(server, ":") {
 		server += ":443"
 	}
-	return login{
-		server, v["VSPHERE_DATACENTER"], v["VSPHERE_TLS_THUMBPRINT"],
-		cmp.Or(v["VSPHERE_"+addon+"_USERNAME"], v["VSPHERE_USERNAME"]), cmp.Or(v["VSPHERE_"+addon+"_PASSWORD"], v["VSPHERE_PASSWORD"]),
-	}
+	return login{server, v["VSPHERE_DATACENTER"], v["VSPHERE_TLS_THUMBPRINT"], v["VSPHERE_"+addon+"_USERNAME"], v["VSPHERE_"+addon+"_PASSWORD"]}
 }
 
 // logins reads the add-ons' settings in the formats that they parse. read returns a ConfigMap's or Secret's values.
@@ -115,7 +115,10 @@ func TestValuesReachEveryFlavorIntact(t *testing.T) {
 	cases := map[string]install.Variables{
 		"only what is required": nil,
 		"empty options": {
-			"VSPHERE_STORAGE_POLICY": "", "VSPHERE_FOLDER": "", "VSPHERE_TLS_THUMBPRINT": "", "VSPHERE_SSH_AUTHORIZED_KEY": "", "VSPHERE_CSI_PASSWORD": "",
+			"VSPHERE_STORAGE_POLICY": "", "VSPHERE_FOLDER": "", "VSPHERE_TLS_THUMBPRINT": "", "VSPHERE_SSH_AUTHORIZED_KEY": "",
+		},
+		"empty accounts of the add-ons": {
+			"VSPHERE_CPI_USERNAME": "", "VSPHERE_CPI_PASSWORD": "", "VSPHERE_CSI_USERNAME": "", "VSPHERE_CSI_PASSWORD": "",
 		},
 		"syntax": {
 			"VSPHERE_SERVER": "192.0.2.1:8443", "VSPHERE_TLS_THUMBPRINT": "01:23:45", "VSPHERE_USERNAME": install.ManagerUsername, "VSPHERE_PASSWORD": install.ManagerPassword,
@@ -123,9 +126,10 @@ func TestValuesReachEveryFlavorIntact(t *testing.T) {
 			"VSPHERE_STORAGE_POLICY": "Tier #1: fast", "VSPHERE_FOLDER": "-", "VSPHERE_DATASTORE": "*", "VSPHERE_RESOURCE_POOL": "*/Resources",
 		},
 		"not strings": {
-			"VSPHERE_PASSWORD": "0123", "VSPHERE_DATACENTER": "no", "VSPHERE_TEMPLATE": "1.10", "VSPHERE_STORAGE_POLICY": "null", "VSPHERE_FOLDER": "2024",
+			"VSPHERE_PASSWORD": "0123", "VSPHERE_CPI_PASSWORD": "0456", "VSPHERE_CSI_PASSWORD": "true",
+			"VSPHERE_DATACENTER": "no", "VSPHERE_TEMPLATE": "1.10", "VSPHERE_STORAGE_POLICY": "null", "VSPHERE_FOLDER": "2024",
 		},
-		"accounts of their own": {
+		"syntax in the add-ons' accounts": {
 			"VSPHERE_CPI_USERNAME": "cpi@vsphere.local", "VSPHERE_CPI_PASSWORD": `"c\p'i`,
 			"VSPHERE_CSI_USERNAME": `vsphere.local\csi`, "VSPHERE_CSI_PASSWORD": `#c"s\i;$`,
 		},
@@ -154,7 +158,15 @@ func TestValuesReachEveryFlavorIntact(t *testing.T) {
 					harness.Equal(t, field, machine.Get("value."+field), want)
 				}
 
+				// A linked clone would ignore the size, and the provider would warn of that on every machine.
+				harness.EqualJSON(t, "diskGiB and cloneMode", object.List{machine.Get("value.diskGiB"), machine.Get("value.cloneMode")}, object.List{25, nil})
+
 				applied := addons(t, all...)
+				for _, o := range applied {
+					if strings.Contains(fmt.Sprint(contents(t, o)), v["VSPHERE_PASSWORD"]) {
+						t.Errorf("%s takes the cluster's own password into the workload cluster", o)
+					}
+				}
 				cpi, csi := logins(t, func(kind object.Kind, namespace, name string) map[string]string {
 					for _, o := range ofKind(applied, kind.Name) {
 						if o.GetNamespace() == namespace && o.GetName() == name {
@@ -173,11 +185,19 @@ func TestValuesReachEveryFlavorIntact(t *testing.T) {
 func TestAMissingVariableIsNamed(t *testing.T) {
 	t.Parallel()
 	r := newRelease(t)
-	for name := range required {
-		lacking := required.With(nil)
+	expectNamed := func(flavor, name string) {
+		lacking := required.With(ipamVariables)
 		delete(lacking, name)
-		if _, err := r.try(lacking, "generate", "yaml", r.template("")); err == nil || !strings.Contains(err.Error(), "["+name+"]") {
-			t.Errorf("without %s: %v", name, err)
+		if _, err := r.try(lacking, "generate", "yaml", r.template(flavor)); err == nil || !strings.Contains(err.Error(), "["+name+"]") {
+			t.Errorf("the flavour %q without %s: %v", flavor, name, err)
+		}
+	}
+	for name := range required {
+		expectNamed("", name)
+	}
+	for _, flavor := range flavors[1:] {
+		for _, name := range []string{"VSPHERE_CPI_USERNAME", "VSPHERE_CPI_PASSWORD", "VSPHERE_CSI_USERNAME", "VSPHERE_CSI_PASSWORD"} {
+			expectNamed(flavor, name)
 		}
 	}
 }

@@ -5,6 +5,6 @@ metadata:
   namespace: kube-system
 stringData:
   '${VSPHERE_SERVER%:*}.username': |2-
-    ${VSPHERE_CPI_USERNAME:=${VSPHERE_USERNAME}}
+    ${VSPHERE_CPI_USERNAME}
   '${VSPHERE_SERVER%:*}.password': |2-
-    ${VSPHERE_CPI_PASSWORD:=${VSPHERE_PASSWORD}}
+    ${VSPHERE_CPI_PASSWORD}

@@ -6,9 +6,9 @@ metadata:
 stringData:
   # The driver gets these two as variables: in its file, quotes and backslashes are syntax.
   username: |2-
-    ${VSPHERE_CSI_USERNAME:=${VSPHERE_USERNAME}}
+    ${VSPHERE_CSI_USERNAME}
   password: |2-
-    ${VSPHERE_CSI_PASSWORD:=${VSPHERE_PASSWORD}}
+    ${VSPHERE_CSI_PASSWORD}
   csi-vsphere.conf: |
     [Global]
     thumbprint = "${VSPHERE_TLS_THUMBPRINT}"

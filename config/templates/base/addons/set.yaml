@@ -30,6 +30,7 @@ data:
     ---
     #include addons/csi-node.yaml
 ---
+# Every administrator of the workload cluster can read these accounts, so they never default to the cluster's own.
 apiVersion: v1
 kind: Secret
 metadata:
