@@ -145,6 +145,12 @@ func (w *World) Delete(kind object.Kind, name string) {
 	Must(w.t, w.Client.Delete(background, w.named(kind, name).Unstructured))
 }
 
+// ForceDelete removes an object, if it exists, without waiting for its finalizers.
+func (w *World) ForceDelete(kind object.Kind, name string) {
+	w.t.Helper()
+	Must(w.t, client.IgnoreNotFound(w.remove(w.named(kind, name))))
+}
+
 // SetPaused sets spec.paused of a Cluster.
 func (w *World) SetPaused(cluster string, paused bool) {
 	w.t.Helper()

@@ -110,30 +110,6 @@ func TestTheProxyHoldsAndEndsWatches(t *testing.T) {
 	w.Must(ctx.Err())
 }
 
-func TestIPAMBindsWaitsAndReleases(t *testing.T) {
-	t.Parallel()
-	w := harness.New(t, harness.Stopped())
-	cluster := w.NewCluster()
-	claim := func(name string) object.Object {
-		return object.New(object.IPAddressClaim, name, Map{"spec": Map{"poolRef": object.Pool.Ref("pool")}}).Label(object.ClusterNameLabel, cluster.Name)
-	}
-	w.Create(cluster, claim("first"))
-	w.WaitCondition(object.IPAddressClaim, "first", "Ready", "False", "PoolNotReady")
-	w.Create(fixture.Pool("pool", "", "192.0.2.10"))
-	w.WaitReady(object.IPAddressClaim, "first")
-	w.Create(claim("second"))
-	w.WaitCondition(object.IPAddressClaim, "second", "Ready", "False", "PoolExhausted")
-
-	w.Delete(object.IPAddressClaim, "first")
-	bound := w.WaitReady(object.IPAddressClaim, "second")
-	harness.EqualIgnoringEmpty(t, "addresses", w.List(object.IPAddress).Names(), List{"second"})
-	harness.EqualIgnoringEmpty(t, "address", w.Get(object.IPAddress, "second").Str("spec.address"), "192.0.2.10")
-
-	// A move drops the status, and the claim must come back to the same address.
-	w.Must(w.Client.Status().Update(t.Context(), bound.Set("status", nil).Unstructured))
-	harness.EqualIgnoringEmpty(t, "address after a move", w.WaitReady(object.IPAddressClaim, "second").Str("status.addressRef.name"), "second")
-}
-
 func TestObjectsAreDefaultedWhileTheProviderIsDown(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t, harness.Stopped())

@@ -16,16 +16,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"capv-rs/e2e/internal/environment/tools"
+	"capv-rs/e2e/internal/fakes/ipam"
 	"capv-rs/e2e/internal/fakes/vcenter"
 	"capv-rs/e2e/internal/harness"
 	"capv-rs/e2e/internal/object"
 )
 
+// appliedKinds has the pool last. Otherwise the IPAM provider would race kubectl to make each IPAddress, and which
+// addresses the recovery meets would be left to chance. The case that calls reallocate is the one where it won.
 const appliedKinds = "clusters,vsphereclusters,secrets,vspheremachinetemplates,machinedeployments,machinesets,machines," +
-	"vspheremachines,vspherevms,pools,ipaddressclaims,ipaddresses.ipam.cluster.x-k8s.io"
+	"vspheremachines,vspherevms,ipaddressclaims,ipaddresses.ipam.cluster.x-k8s.io,pools"
 
 // lostRace is kubectl's complaint about an object that a controller was first to make.
-var lostRace = regexp.MustCompile(`Error from server \((AlreadyExists|Conflict|NotFound)\)|IPAddress spec is immutable`)
+var lostRace = regexp.MustCompile(`Error from server \((AlreadyExists|Conflict|NotFound)\)`)
 
 var recoveryScript = regexp.MustCompile("(?s)\n### Recovery\n.*?```sh\n(.*?)```")
 
@@ -73,12 +76,10 @@ func (f *fleet) reallocate(addresses object.Objects) {
 	for i, saved := range addresses {
 		name, other := saved.GetName(), addresses[(i+1)%len(addresses)].Str("spec.address")
 		f.Eventually(name+" to have "+other, func() error {
-			if f.Exists(object.IPAddress, name) {
-				f.Delete(object.IPAddress, name)
-			}
+			f.ForceDelete(object.IPAddress, name)
 			address := object.New(object.IPAddress, name, Map{"spec": saved.Get("spec")})
 			address.Set("spec.address", other)
-			address.SetFinalizers([]string{"ipam.cluster.x-k8s.io/ProtectAddress"})
+			address.SetFinalizers([]string{ipam.AddressFinalizer})
 			address.SetOwnerReferences([]metav1.OwnerReference{pool.AsOwner()})
 			return f.TryCreate(address)
 		})

@@ -1,5 +1,12 @@
-// Package ipam is a small IPAM provider. It binds the IPAddressClaims that name one of its Pools, as the Cluster API
-// contract asks and the in-cluster provider does.
+// Package ipam is a small IPAM provider for the IPAddressClaims that name one of its Pools. It behaves as Cluster API's
+// in-cluster provider does, also where that is inconvenient:
+//
+//   - A claim gets the lowest free address, so one that was just released is the next to be given out.
+//   - An address is released as soon as its claim has a deletionTimestamp, whatever other finalizers the claim has.
+//   - An IPAddress outlives a claim whose finalizers were removed, and one that is removed by force is allocated again.
+//   - Nothing happens while the Cluster, the Pool or the claim is paused.
+//
+// Beyond that, it reports a Ready condition on each claim, as other providers do.
 package ipam
 
 import (
@@ -7,10 +14,8 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"slices"
 
 	"github.com/go-logr/logr"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -36,8 +41,12 @@ import (
 //go:embed pool.yaml
 var CRD []byte
 
-// Finalizer keeps a claim until its address has been released.
-const Finalizer = "ipam.cluster.x-k8s.io/ReleaseAddress"
+const (
+	// Finalizer keeps a claim until its address has been released.
+	Finalizer = "ipam.cluster.x-k8s.io/ReleaseAddress"
+	// AddressFinalizer keeps an IPAddress until its claim is deleted.
+	AddressFinalizer = "ipam.cluster.x-k8s.io/ProtectAddress"
+)
 
 // provider has one worker and reads live, so it cannot hand an address out twice.
 type provider struct {
@@ -60,15 +69,21 @@ func Run(ctx context.Context, cluster *rest.Config, scheme *runtime.Scheme, log 
 		return err
 	}
 	p := provider{live, mgr.GetCache()}
-	waiting := handler.EnqueueRequestsFromMapFunc(p.waitingClaims)
+	allClaims := handler.EnqueueRequestsFromMapFunc(p.claimsInNamespace)
+	deleted := predicate.Funcs{
+		CreateFunc: func(event.CreateEvent) bool { return false },
+		UpdateFunc: func(event.UpdateEvent) bool { return false },
+	}
 	pauseChanged := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return paused(e.ObjectOld.(*clusterv1.Cluster)) != paused(e.ObjectNew.(*clusterv1.Cluster))
 	}}
 	err = builder.ControllerManagedBy(mgr).
 		For(&ipamv1.IPAddressClaim{}).
-		Watches(&ipamv1.IPAddress{}, waiting, builder.WithPredicates(predicate.Funcs{CreateFunc: func(event.CreateEvent) bool { return false }})).
-		Watches(object.New(object.Pool, "", nil).Unstructured, waiting).
-		Watches(&clusterv1.Cluster{}, waiting, builder.WithPredicates(pauseChanged)).
+		// An IPAddress has the name of its claim, and one that goes may be what another claim waits for.
+		Watches(&ipamv1.IPAddress{}, &handler.EnqueueRequestForObject{}).
+		Watches(&ipamv1.IPAddress{}, handler.EnqueueRequestsFromMapFunc(p.unboundClaims), builder.WithPredicates(deleted)).
+		Watches(object.New(object.Pool, "", nil).Unstructured, allClaims).
+		Watches(&clusterv1.Cluster{}, allClaims, builder.WithPredicates(pauseChanged)).
 		Complete(p)
 	if err != nil {
 		return err
@@ -76,131 +91,80 @@ func Run(ctx context.Context, cluster *rest.Config, scheme *runtime.Scheme, log 
 	return mgr.Start(ctx)
 }
 
-// waitingClaims returns the claims beside changed that have work left.
-func (p provider) waitingClaims(ctx context.Context, changed client.Object) (requests []reconcile.Request) {
+func (p provider) claimsInNamespace(ctx context.Context, changed client.Object) []reconcile.Request {
+	return p.claims(ctx, changed.GetNamespace(), func(ipamv1.IPAddressClaim) bool { return true })
+}
+
+func (p provider) unboundClaims(ctx context.Context, changed client.Object) []reconcile.Request {
+	return p.claims(ctx, changed.GetNamespace(), func(claim ipamv1.IPAddressClaim) bool {
+		return !meta.IsStatusConditionTrue(claim.Status.Conditions, "Ready")
+	})
+}
+
+func (p provider) claims(ctx context.Context, namespace string, wanted func(ipamv1.IPAddressClaim) bool) (requests []reconcile.Request) {
 	var claims ipamv1.IPAddressClaimList
-	if err := p.cache.List(ctx, &claims, client.InNamespace(changed.GetNamespace())); err != nil {
+	if err := p.cache.List(ctx, &claims, client.InNamespace(namespace)); err != nil {
 		logr.FromContextOrDiscard(ctx).Error(err, "listing claims")
 	}
 	for _, claim := range claims.Items {
-		if claim.Status.AddressRef.Name == "" || claim.DeletionTimestamp != nil || !slices.Contains(claim.Finalizers, Finalizer) {
+		if wanted(claim) {
 			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&claim)})
 		}
 	}
 	return requests
 }
 
+func hasPausedAnnotation(o client.Object) bool {
+	_, found := o.GetAnnotations()[object.PausedAnnotation]
+	return found
+}
+
 func paused(cluster *clusterv1.Cluster) bool {
-	return cluster.Spec.Paused != nil && *cluster.Spec.Paused || metav1.HasAnnotation(cluster.ObjectMeta, object.PausedAnnotation)
+	return cluster.Spec.Paused != nil && *cluster.Spec.Paused || hasPausedAnnotation(cluster)
 }
 
 func (p provider) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	return reconcile.Result{}, client.IgnoreNotFound(p.reconcile(ctx, request.NamespacedName))
+}
+
+func (p provider) reconcile(ctx context.Context, key client.ObjectKey) error {
 	claim := &ipamv1.IPAddressClaim{}
-	if err := p.Get(ctx, request.NamespacedName, claim); err != nil {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
+	if err := p.Get(ctx, key, claim); err != nil {
+		return err
 	}
-	if claim.Spec.PoolRef.APIGroup != object.Pool.GVK().Group || claim.Spec.PoolRef.Kind != object.Pool.Name {
-		return reconcile.Result{}, nil
+	if claim.Spec.PoolRef.APIGroup != object.Pool.GVK().Group || claim.Spec.PoolRef.Kind != object.Pool.Name || hasPausedAnnotation(claim) {
+		return nil
 	}
+	deleting := claim.DeletionTimestamp != nil
 	if name := cmp.Or(claim.Spec.ClusterName, claim.Labels[object.ClusterNameLabel]); name != "" {
 		cluster := &clusterv1.Cluster{}
 		err := p.Get(ctx, client.ObjectKey{Namespace: claim.Namespace, Name: name}, cluster)
-		// The address of a Cluster that is gone can still be given back.
-		if gone := apierrors.IsNotFound(err); paused(cluster) || err != nil && !(gone && claim.DeletionTimestamp != nil) {
-			return reconcile.Result{}, client.IgnoreNotFound(err)
+		// A claim whose Cluster is gone gets no address, but can still give one back.
+		if deleting {
+			err = client.IgnoreNotFound(err)
+		}
+		if err != nil || paused(cluster) {
+			return err
 		}
 	}
-	if claim.DeletionTimestamp != nil {
-		return reconcile.Result{}, client.IgnoreNotFound(p.release(ctx, claim))
-	}
-	return reconcile.Result{}, p.bind(ctx, claim)
-}
-
-func (p provider) release(ctx context.Context, claim *ipamv1.IPAddressClaim) error {
-	if !controllerutil.RemoveFinalizer(claim, Finalizer) {
-		return nil
-	}
-	address := &ipamv1.IPAddress{ObjectMeta: metav1.ObjectMeta{Namespace: claim.Namespace, Name: claim.Name}}
-	if err := client.IgnoreNotFound(p.Delete(ctx, address)); err != nil {
-		return err
-	}
-	return p.Update(ctx, claim)
-}
-
-func (p provider) bind(ctx context.Context, claim *ipamv1.IPAddressClaim) error {
-	if controllerutil.AddFinalizer(claim, Finalizer) {
+	if !deleting && controllerutil.AddFinalizer(claim, Finalizer) {
 		if err := p.Update(ctx, claim); err != nil {
 			return err
 		}
 	}
-	if claim.Status.AddressRef.Name != "" {
-		return nil
-	}
 	pool := object.New(object.Pool, claim.Spec.PoolRef.Name, nil)
 	err := p.Get(ctx, client.ObjectKey{Namespace: claim.Namespace, Name: pool.GetName()}, pool.Unstructured)
-	if apierrors.IsNotFound(err) {
-		return p.report(ctx, claim, metav1.ConditionFalse, "PoolNotReady", fmt.Sprintf("pool %s does not exist", claim.Spec.PoolRef.Name))
-	} else if err != nil {
+	switch {
+	case client.IgnoreNotFound(err) != nil:
 		return err
-	}
-
-	// A claim that was moved or restored has lost its status, but its address came along under the same name.
-	address := &ipamv1.IPAddress{ObjectMeta: metav1.ObjectMeta{Namespace: claim.Namespace, Name: claim.Name}}
-	if err := p.Get(ctx, client.ObjectKeyFromObject(address), address); apierrors.IsNotFound(err) {
-		free, err := p.freeAddress(ctx, pool)
-		if err != nil {
-			return err
-		}
-		if free == "" {
-			return p.report(ctx, claim, metav1.ConditionFalse, "PoolExhausted", fmt.Sprintf("pool %s has no free address", pool.GetName()))
-		}
-		address.Labels = claim.Labels
-		address.Spec = ipamv1.IPAddressSpec{
-			ClaimRef: ipamv1.IPAddressClaimReference{Name: claim.Name}, PoolRef: claim.Spec.PoolRef,
-			Address: free, Prefix: new(int32(pool.Int("spec.prefix"))), Gateway: pool.Str("spec.gateway"),
-		}
-	} else if err != nil {
-		return err
-	}
-	address.OwnerReferences = []metav1.OwnerReference{
-		*metav1.NewControllerRef(claim, object.IPAddressClaim.GVK()),
-		pool.AsOwner(),
-	}
-	if address.UID == "" {
-		err = p.Create(ctx, address)
-	} else {
-		err = p.Update(ctx, address)
-	}
-	if err != nil {
-		return err
-	}
-	claim.Status.AddressRef.Name = address.Name
-	return p.report(ctx, claim, metav1.ConditionTrue, "Ready", "")
-}
-
-func (p provider) freeAddress(ctx context.Context, pool object.Object) (string, error) {
-	var addresses ipamv1.IPAddressList
-	if err := p.List(ctx, &addresses, client.InNamespace(pool.GetNamespace())); err != nil {
-		return "", err
-	}
-	taken := map[string]bool{}
-	for _, address := range addresses.Items {
-		if address.Spec.PoolRef.Name == pool.GetName() {
-			taken[address.Spec.Address] = true
-		}
-	}
-	for _, candidate := range pool.Strings("spec.addresses") {
-		if !taken[candidate] {
-			return candidate, nil
-		}
-	}
-	return "", nil
-}
-
-func (p provider) report(ctx context.Context, claim *ipamv1.IPAddressClaim, status metav1.ConditionStatus, reason, message string) error {
-	ready := metav1.Condition{Type: "Ready", Status: status, Reason: reason, Message: message, ObservedGeneration: claim.Generation}
-	if !meta.SetStatusCondition(&claim.Status.Conditions, ready) && status == metav1.ConditionFalse {
+	case hasPausedAnnotation(pool):
 		return nil
+	case deleting:
+		return p.release(ctx, claim)
+	case err == nil:
+		return p.bind(ctx, claim, pool)
+	case claim.Status.AddressRef.Name == "":
+		return p.report(ctx, claim, metav1.ConditionFalse, "PoolNotReady", fmt.Sprintf("pool %s does not exist", claim.Spec.PoolRef.Name))
 	}
-	return p.Status().Update(ctx, claim)
+	return nil
 }

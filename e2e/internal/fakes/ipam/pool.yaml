@@ -22,7 +22,7 @@ spec:
               required: [prefix]
               properties:
                 addresses:
-                  description: The addresses to hand out, in order.
+                  description: The addresses to hand out, lowest first.
                   type: array
                   items: {type: string}
                 prefix: {type: integer}
