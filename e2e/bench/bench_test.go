@@ -78,7 +78,7 @@ func sample() *Report {
 			{Provider: "a<b", Machines: 100, Create: &Cost{Seconds: 50, Calls: 1300, Writes: 1201, CPU: 2, PeakMiB: 18}, Idle: &Cost{Seconds: 30, Calls: 3, PeakMiB: 21}},
 			{Provider: "a<b", Machines: 1000, Create: &Cost{Calls: 26000, Writes: 12010, CPU: 25, PeakMiB: 60}},
 		},
-		Rivals: []*Life{{Provider: "c", Machines: 100, Create: &Cost{Seconds: 100, Calls: 13000, CPU: 40, PeakMiB: 120}}},
+		Rivals: []*Life{{Provider: "c", Machines: 100, Create: &Cost{Seconds: 100, Calls: 13000, CPU: 40, PeakMiB: 80}}},
 	}
 }
 
@@ -94,7 +94,7 @@ func TestOnlyWhatWasMeasuredIsJudged(t *testing.T) {
 	equal(t, "targets", got, map[string]verdict{
 		"100: vCenter calls per machine created":                      {13, true},
 		"100: writes per machine created":                             {12.01, false},
-		"100: peak MiB":                                               {21, false},
+		"100: peak memory, as a share of the other's":                 {0.26, false},
 		"100: vCenter calls in an idle minute":                        {6, false},
 		"100: writes when idle":                                       {0, true},
 		"100: CPU to create, as a share of the other's":               {0.05, true},
@@ -102,7 +102,7 @@ func TestOnlyWhatWasMeasuredIsJudged(t *testing.T) {
 		"1000: vCenter calls per machine created, times those at 100": {2, false},
 		"1000: writes per machine created, times those at 100":        {1, true},
 		"1000: CPU seconds per machine created, times those at 100":   {1.25, true},
-		"1000: peak MiB":                                              {60, true},
+		"1000: peak MiB": {60, true},
 	})
 }
 
@@ -110,7 +110,7 @@ func TestTheTableHasRatiosAndVerdicts(t *testing.T) {
 	var out strings.Builder
 	equal(t, "error", sample().Print(&out), nil)
 	words := strings.Join(strings.Fields(out.String()), " ")
-	for _, want := range []string{"ratio 0.5 0.1 - - - 0.05 0.15 -", "100: peak MiB 21 20 MISSED"} {
+	for _, want := range []string{"ratio 0.5 0.1 - - - 0.05 0.225 -", "100: peak memory, as a share of the other's 0.263 0.25 MISSED"} {
 		if !strings.Contains(words, want) {
 			t.Errorf("no %q in\n%s", want, &out)
 		}

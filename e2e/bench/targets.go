@@ -31,6 +31,7 @@ func (r *Report) Targets() []Target {
 	if ours, theirs := hundred.Create, ofSize(r.Rivals, 100).Create; ours != nil && theirs != nil {
 		t.add("100: CPU to create, as a share of the other's", ours.CPU/theirs.CPU, 1.0/15)
 		t.add("100: time to create, as a share of the other's", ours.Seconds/theirs.Seconds, 1.0/3)
+		t.add("100: peak memory, as a share of the other's", hundred.peakMiB()/ofSize(r.Rivals, 100).peakMiB(), 1.0/4)
 	}
 	if ours, theirs := one.Create, ofSize(r.Rivals, 1).Create; ours != nil && theirs != nil {
 		t.add("1: time to create, as a share of the other's", ours.Seconds/theirs.Seconds, 1.0/4)
@@ -48,7 +49,6 @@ func (t *targets) ofHundred(life *Life) {
 	if c := life.Create; c != nil {
 		t.add("100: vCenter calls per machine created", float64(c.Calls)/100, 13)
 		t.add("100: writes per machine created", float64(c.Writes)/100, 12)
-		t.add("100: peak MiB", life.peakMiB(), 20)
 	}
 	if c := life.Delete; c != nil {
 		t.add("100: vCenter calls per machine deleted", float64(c.Calls)/100, 8)
@@ -100,8 +100,8 @@ func (c *Cost) requests() int {
 	return c.Calls - c.CallsByMethod["WaitForUpdatesEx"] - c.CallsByMethod["ModifyListView"]
 }
 
-// growth is how far the least of the later rounds lies above the most of the earlier ones. Pools of connections come
-// and go, which that ignores; a leak in every round raises it.
+// growth is the minimum of the last three rounds less the maximum of the first three. That ignores a connection pool
+// that grows and shrinks, and still shows a leak in every round.
 func (c *Churn) growth(of func(Held) float64) float64 {
 	var values []float64
 	for _, round := range c.Rounds {
