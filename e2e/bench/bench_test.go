@@ -64,9 +64,9 @@ func TestChurnTellsALeakFromAPool(t *testing.T) {
 	growth := func(sockets ...int) float64 {
 		churn := Churn{}
 		for _, count := range sockets {
-			churn.Rounds = append(churn.Rounds, Held{Sockets: count})
+			churn.Rounds = append(churn.Rounds, Resources{Sockets: count})
 		}
-		return churn.growth(func(h Held) float64 { return float64(h.Sockets) })
+		return churn.growth(func(h Resources) float64 { return float64(h.Sockets) })
 	}
 	equal(t, "a pool", growth(20, 24, 22, 25, 21, 23, 20, 25, 24, 26), 0.0)
 	equal(t, "a leak", growth(20, 21, 22, 23, 24, 25, 26, 27, 28, 29), 5.0)
@@ -78,7 +78,7 @@ func sample() *Report {
 			{Provider: "a<b", Machines: 100, Create: &Cost{Seconds: 50, Calls: 1300, Writes: 1201, CPU: 2, PeakMiB: 18}, Idle: &Cost{Seconds: 30, Calls: 3, PeakMiB: 21}},
 			{Provider: "a<b", Machines: 1000, Create: &Cost{Calls: 26000, Writes: 12010, CPU: 25, PeakMiB: 60}},
 		},
-		Rivals: []*Life{{Provider: "c", Machines: 100, Create: &Cost{Seconds: 100, Calls: 13000, CPU: 40, PeakMiB: 80}}},
+		Others: []*Life{{Provider: "c", Machines: 100, Create: &Cost{Seconds: 100, Calls: 13000, CPU: 40, PeakMiB: 80}}},
 	}
 }
 

@@ -44,7 +44,7 @@ func (r *Report) Chart() string {
 	draw := func(format string, args ...any) { fmt.Fprintf(&svg, format+"\n", args...) }
 	draw(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="sans-serif" font-size="11" fill="#333">`, len(panels)*panelWidth, panelHeight)
 	draw(`<title>Cost against fleet size</title><rect width="100%%" height="100%%" fill="#fff"/>`)
-	series, colours := [][]*Life{r.Lives, r.Rivals}, []string{"#0b66c3", "#b45309"}
+	series, colours := [][]*Life{r.Lives, r.Others}, []string{"#0b66c3", "#b45309"}
 	for i, lives := range series {
 		if len(lives) > 0 {
 			draw(`<text x="%d" y="20" font-size="13" fill="%s">● %s</text>`, plotLeft+i*110, colours[i], html.EscapeString(lives[0].Provider))

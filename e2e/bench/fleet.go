@@ -1,6 +1,6 @@
 package bench
 
-// The clusters and machines of a bed.
+// The clusters and machines of a testbed.
 
 import (
 	"context"
@@ -24,7 +24,7 @@ const (
 )
 
 type fleet struct {
-	*bed
+	*testbed
 	clusters []*fixture.Cluster
 	// made numbers the machines, so that no name is used twice.
 	made int
@@ -32,12 +32,12 @@ type fleet struct {
 	infrastructure, vsphereMachines *view
 }
 
-func newFleet(b *bed) (*fleet, error) {
+func newFleet(b *testbed) (*fleet, error) {
 	client, err := dynamic.NewForConfig(b.server.Config)
 	if err != nil {
 		return nil, err
 	}
-	f := &fleet{bed: b}
+	f := &fleet{testbed: b}
 	if f.infrastructure, err = watch(b.ctx, client, object.VSphereCluster, "vsphereclusters"); err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func (f *fleet) removeMachines(machines []*fixture.Machine) error {
 	return f.await("machines deleted", len(machines), func() (int, error) { return before - f.vsphereMachines.count(exists), deleting() })
 }
 
-// expectVMs keeps a provider from being timed for work that it only claims to have done.
+// expectVMs checks vCenter itself, so that a status which says Ready is not taken on trust.
 func (f *fleet) expectVMs(machines []*fixture.Machine, each int) error {
 	named := map[string]int{}
 	for _, vm := range f.vc.VMs() {

@@ -1,6 +1,6 @@
 package bench
 
-// What must not grow: with objects that are somebody else's, or with time.
+// Measures whether the provider's cost grows with unrelated objects, or over time.
 
 import (
 	"context"
@@ -16,20 +16,21 @@ const (
 	churnRounds      = 10
 )
 
-// Unrelated is the creation of one cluster's machines by a new process, before and after the clutter has come.
+// Unrelated is the creation of one cluster's machines by a new process, before and after unrelated
+// Secrets and VMs are added.
 type Unrelated struct {
 	Machines int   `json:"machines"`
 	Objects  int   `json:"secretsAndVMsEach"`
 	Before   *Cost `json:"before"`
 	After    *Cost `json:"after"`
-	// ArrivalMiB is how far the clutter's arrival raised the peak of the process that was running then.
+	// ArrivalMiB is how far adding them raised the peak of the process that was running then.
 	ArrivalMiB float64 `json:"arrivalMiB"`
 }
 
 // Unrelated measures what others' Secrets and VMs cost.
 func (r Runner) Unrelated(ctx context.Context) (*Unrelated, error) {
 	result := &Unrelated{Machines: machinesPerCluster, Objects: unrelatedObjects}
-	return result, r.onBed(ctx, "unrelated objects", func(b *bed) (err error) {
+	return result, r.onTestbed(ctx, "unrelated objects", func(b *testbed) (err error) {
 		if err := b.fleet.addClusters(1); err != nil {
 			return err
 		}
@@ -43,7 +44,7 @@ func (r Runner) Unrelated(ctx context.Context) (*Unrelated, error) {
 		if machines, result.Before, err = afresh(); err != nil {
 			return err
 		}
-		arrival, err := b.measureSettled("adding Secrets and VMs", b.addClutter)
+		arrival, err := b.measureSettled("adding Secrets and VMs", b.addUnrelated)
 		if err != nil {
 			return err
 		}
@@ -56,9 +57,9 @@ func (r Runner) Unrelated(ctx context.Context) (*Unrelated, error) {
 	})
 }
 
-// createInTurn makes one machine after the other. Machines made together share reads as their timing happens to allow,
-// which would hide a difference of a call.
-func (b *bed) createInTurn(count int) (machines []*fixture.Machine, cost *Cost, err error) {
+// createInTurn makes one machine after the other. Machines made together share a varying number of reads,
+// which would hide a difference of one call.
+func (b *testbed) createInTurn(count int) (machines []*fixture.Machine, cost *Cost, err error) {
 	cost, err = b.measureSettled("create", func() error {
 		for range count {
 			one, err := b.fleet.addMachines(1)
@@ -72,7 +73,7 @@ func (b *bed) createInTurn(count int) (machines []*fixture.Machine, cost *Cost, 
 	return machines, cost, err
 }
 
-func (b *bed) addClutter() error {
+func (b *testbed) addUnrelated() error {
 	data := map[string]string{"release": strings.Repeat("x", secretBytes)}
 	var names []string
 	for i := range unrelatedObjects {
@@ -84,14 +85,14 @@ func (b *bed) addClutter() error {
 	return b.vc.AddUnrelatedVMs(unrelatedObjects)
 }
 
-// Churn is what one process holds after each round of creating and deleting machines.
+// Churn is what one process uses after each round of creating and deleting machines.
 type Churn struct {
-	Machines int    `json:"machines"`
-	Rounds   []Held `json:"rounds"`
+	Machines int         `json:"machines"`
+	Rounds   []Resources `json:"rounds"`
 }
 
-// Held is what a provider holds while it has no machine.
-type Held struct {
+// Resources is what a provider uses while it has no machine.
+type Resources struct {
 	ResidentMiB float64 `json:"residentMiB"`
 	// Tasks are asynchronous tasks, or goroutines.
 	Tasks   int `json:"tasks"`
@@ -103,7 +104,7 @@ type Held struct {
 
 // Churn fills in churn, whose Machines says how many, round by round.
 func (r Runner) Churn(ctx context.Context, churn *Churn) error {
-	return r.onBed(ctx, "churn", func(b *bed) error {
+	return r.onTestbed(ctx, "churn", func(b *testbed) error {
 		if err := b.fleet.addClusters(clustersFor(churn.Machines)); err != nil {
 			return err
 		}
@@ -115,32 +116,32 @@ func (r Runner) Churn(ctx context.Context, churn *Churn) error {
 			if _, err := b.deleteMachines(machines); err != nil {
 				return err
 			}
-			held, err := b.held()
+			resources, err := b.resources()
 			if err != nil {
 				return err
 			}
-			churn.Rounds = append(churn.Rounds, held)
-			b.say("round %d of %d: %+v", round+1, churnRounds, held)
+			churn.Rounds = append(churn.Rounds, resources)
+			b.say("round %d of %d: %+v", round+1, churnRounds, resources)
 		}
 		return nil
 	})
 }
 
-func (b *bed) held() (Held, error) {
+func (b *testbed) resources() (Resources, error) {
 	used, err := usageOf(b.manager.PID())
 	if err != nil {
-		return Held{}, err
+		return Resources{}, err
 	}
-	held := Held{ResidentMiB: used.residentMiB, Threads: used.threads, Sockets: sockets(b.manager.PID())}
+	resources := Resources{ResidentMiB: used.residentMiB, Threads: used.threads, Sockets: sockets(b.manager.PID())}
 	for _, count := range b.vc.ViewMembers() {
-		held.Members += count
+		resources.Members += count
 	}
 	metrics, err := b.providerMetrics()
 	if err != nil {
-		return Held{}, err
+		return Resources{}, err
 	}
-	if held.Tasks = int(metrics.Sum("capv_async_tasks") + metrics.Sum("go_goroutines")); held.Tasks == 0 {
-		return Held{}, fmt.Errorf("%s reports neither capv_async_tasks nor go_goroutines", b.Provider.Name)
+	if resources.Tasks = int(metrics.Sum("capv_async_tasks") + metrics.Sum("go_goroutines")); resources.Tasks == 0 {
+		return Resources{}, fmt.Errorf("%s reports neither capv_async_tasks nor go_goroutines", b.Provider.Name)
 	}
-	return held, nil
+	return resources, nil
 }

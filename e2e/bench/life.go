@@ -14,7 +14,7 @@ import (
 // same fleet before the deletion.
 func (r Runner) Life(ctx context.Context, life *Life, repair *Repair) error {
 	life.Provider = r.Provider.Name
-	return r.onBed(ctx, fmt.Sprintf("fleet of %d", life.Machines), func(b *bed) (err error) {
+	return r.onTestbed(ctx, fmt.Sprintf("fleet of %d", life.Machines), func(b *testbed) (err error) {
 		life.Clusters, err = b.measureSettled("clusters", func() error { return b.fleet.addClusters(clustersFor(life.Machines)) })
 		if err != nil {
 			return err
@@ -39,7 +39,7 @@ func (r Runner) Life(ctx context.Context, life *Life, repair *Repair) error {
 	})
 }
 
-func (b *bed) createMachines(count int) (machines []*fixture.Machine, cost *Cost, err error) {
+func (b *testbed) createMachines(count int) (machines []*fixture.Machine, cost *Cost, err error) {
 	cost, err = b.measureSettled("create", func() (err error) {
 		machines, err = b.fleet.addMachines(count)
 		return err
@@ -50,7 +50,7 @@ func (b *bed) createMachines(count int) (machines []*fixture.Machine, cost *Cost
 	return machines, cost, err
 }
 
-func (b *bed) deleteMachines(machines []*fixture.Machine) (*Cost, error) {
+func (b *testbed) deleteMachines(machines []*fixture.Machine) (*Cost, error) {
 	cost, err := b.measureSettled("delete", func() error { return b.fleet.removeMachines(machines) })
 	if err == nil {
 		err = b.fleet.expectVMs(machines, 0)
@@ -59,7 +59,7 @@ func (b *bed) deleteMachines(machines []*fixture.Machine) (*Cost, error) {
 }
 
 // restart kills the provider and starts it with a short resync. It ends when that is quiet, or at the first resync.
-func (b *bed) restart() (time.Duration, error) {
+func (b *testbed) restart() (time.Duration, error) {
 	start, calls, resync := time.Now(), b.vc.TotalCalls(), b.Idle/2
 	if err := b.start("--sync-period=" + resync.String()); err != nil {
 		return 0, err

@@ -1,6 +1,6 @@
 package bench
 
-// Waiting, and putting a cost on what happens meanwhile.
+// Waits for a phase to end, and measures its cost.
 
 import (
 	"errors"
@@ -18,7 +18,7 @@ const (
 )
 
 // await polls until count reaches want.
-func (b *bed) await(what string, want int, count func() (int, error)) error {
+func (b *testbed) await(what string, want int, count func() (int, error)) error {
 	last, moved, shown := 0, time.Now(), time.Now()
 	for {
 		now, err := count()
@@ -41,7 +41,7 @@ func (b *bed) await(what string, want int, count func() (int, error)) error {
 }
 
 // sleep fails if the run is interrupted or the provider has ended.
-func (b *bed) sleep(duration time.Duration) error {
+func (b *testbed) sleep(duration time.Duration) error {
 	select {
 	case <-b.ctx.Done():
 		return b.ctx.Err()
@@ -54,13 +54,13 @@ func (b *bed) sleep(duration time.Duration) error {
 }
 
 // settle waits until the provider has been quiet for a while, but no longer than limit.
-func (b *bed) settle(limit time.Duration) error {
+func (b *testbed) settle(limit time.Duration) error {
 	_, err := b.lastActivity(limit)
 	return err
 }
 
 // lastActivity is settle, and says when the quiet began.
-func (b *bed) lastActivity(limit time.Duration) (time.Time, error) {
+func (b *testbed) lastActivity(limit time.Duration) (time.Time, error) {
 	last, moved := -1, time.Now()
 	for start := moved; time.Since(moved) < b.Quiet && time.Since(start) < limit; {
 		if err := b.audit.catchUp(); err != nil {
@@ -77,7 +77,7 @@ func (b *bed) lastActivity(limit time.Duration) (time.Time, error) {
 }
 
 // totals is the cost of everything so far.
-func (b *bed) totals() (Cost, error) {
+func (b *testbed) totals() (Cost, error) {
 	provider, providerErr := usageOf(b.manager.PID())
 	server, serverErr := usageOf(b.server.Process.PID())
 	err := errors.Join(providerErr, serverErr, b.audit.catchUp())
@@ -88,7 +88,7 @@ func (b *bed) totals() (Cost, error) {
 }
 
 // measure returns the cost of act, which says how long its goal took.
-func (b *bed) measure(name string, act func() (time.Duration, error)) (*Cost, error) {
+func (b *testbed) measure(name string, act func() (time.Duration, error)) (*Cost, error) {
 	b.say("%s", name)
 	before, err := b.totals()
 	if err != nil {
@@ -109,7 +109,7 @@ func (b *bed) measure(name string, act func() (time.Duration, error)) (*Cost, er
 }
 
 // measureSettled times reach, and counts until the provider is quiet.
-func (b *bed) measureSettled(name string, reach func() error) (*Cost, error) {
+func (b *testbed) measureSettled(name string, reach func() error) (*Cost, error) {
 	return b.measure(name, func() (time.Duration, error) {
 		start := time.Now()
 		if err := reach(); err != nil {

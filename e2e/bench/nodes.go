@@ -40,7 +40,7 @@ type Nodes struct {
 // Nodes measures workload connections. One cluster has machines, so that some Nodes are of interest to a reconciler.
 func (r Runner) Nodes(ctx context.Context) (*Nodes, error) {
 	result := &Nodes{Connections: workloadClusters, Nodes: nodesPerCluster, Heartbeats: workloadClusters * nodesPerCluster}
-	return result, r.onBed(ctx, "workload connections", func(b *bed) error {
+	return result, r.onTestbed(ctx, "workload connections", func(b *testbed) error {
 		workload, err := b.local.WorkloadServer("shared")
 		if err != nil {
 			return err
@@ -80,7 +80,7 @@ func (r Runner) Nodes(ctx context.Context) (*Nodes, error) {
 	})
 }
 
-func (b *bed) registerNodes(workload *environment.APIServer, machines []*fixture.Machine) (nodes []*corev1.Node, err error) {
+func (b *testbed) registerNodes(workload *environment.APIServer, machines []*fixture.Machine) (nodes []*corev1.Node, err error) {
 	for _, m := range machines {
 		vm, err := b.vc.VM(m.Name)
 		if err != nil {
@@ -96,7 +96,7 @@ func (b *bed) registerNodes(workload *environment.APIServer, machines []*fixture
 
 // connect gives every cluster its kubeconfig. Core watches no Nodes before a control plane is up, so every watch is
 // the provider's.
-func (b *bed) connect(workload *environment.APIServer) error {
+func (b *testbed) connect(workload *environment.APIServer) error {
 	err := each(b.fleet.clusters, clients, func(c *fixture.Cluster) error {
 		return b.fleet.create(fixture.ClusterSecret(c.Name, c.Kubeconfig.GetName(), map[string]string{"value": string(workload.Kubeconfig)}))
 	})
@@ -116,7 +116,7 @@ func (b *bed) connect(workload *environment.APIServer) error {
 	})
 }
 
-func (b *bed) heartbeat(workload *environment.APIServer, node *corev1.Node) error {
+func (b *testbed) heartbeat(workload *environment.APIServer, node *corev1.Node) error {
 	for i := range node.Status.Conditions {
 		beat := &node.Status.Conditions[i].LastHeartbeatTime
 		*beat = metav1.NewTime(beat.Add(time.Minute))
@@ -127,7 +127,7 @@ func (b *bed) heartbeat(workload *environment.APIServer, node *corev1.Node) erro
 	return b.sleep(100 * time.Millisecond)
 }
 
-func (b *bed) reconciles() (int, error) {
+func (b *testbed) reconciles() (int, error) {
 	metrics, err := b.providerMetrics()
 	return int(metrics.Sum("controller_runtime_reconcile_total")), err
 }

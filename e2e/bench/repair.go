@@ -16,8 +16,8 @@ import (
 
 const (
 	repairSamples = 200
-	// strippers outnumber the provider's calls in flight, so that damage piles up.
-	strippers = 128
+	// parallelRemovals exceeds the provider's calls in flight, so that a backlog of repairs builds up.
+	parallelRemovals = 128
 )
 
 // Repair is about the finalizers of VSphereMachines.
@@ -27,7 +27,7 @@ type Repair struct {
 	Samples  int     `json:"samples"`
 	MedianMs float64 `json:"medianMs"`
 	P99Ms    float64 `json:"p99Ms"`
-	// Then all are stripped at once. Two machines are created at the end of that, when Backlog of them are still bare,
+	// Then all are stripped at once. Two machines are created at the end of that, when Backlog of them still lack theirs,
 	// and all times count from there.
 	Backlog        int     `json:"backlog"`
 	BacklogSeconds float64 `json:"backlogSeconds"`
@@ -38,7 +38,7 @@ type Repair struct {
 	PlainMachineSeconds float64 `json:"plainMachineSeconds"`
 }
 
-func (b *bed) repair(machines []*fixture.Machine, result *Repair) error {
+func (b *testbed) repair(machines []*fixture.Machine, result *Repair) error {
 	view := b.fleet.vsphereMachines
 	strip := func(m *fixture.Machine) error {
 		return b.server.Client.Patch(b.ctx, m.Infra.Copy().Unstructured, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))
@@ -59,7 +59,7 @@ func (b *bed) repair(machines []*fixture.Machine, result *Repair) error {
 	measured := Repair{Machines: len(machines), Samples: samples, MedianMs: percentileMs(times, 50), P99Ms: percentileMs(times, 99)}
 	b.say("median %.0f ms, 99th percentile %.0f ms; removing all at once", measured.MedianMs, measured.P99Ms)
 
-	if err := each(machines, strippers, strip); err != nil {
+	if err := each(machines, parallelRemovals, strip); err != nil {
 		return err
 	}
 	start := time.Now()

@@ -1,6 +1,6 @@
 // Package bench measures what a provider costs: its load on vCenter and the API server, its CPU and its memory.
 //
-// Each measurement has a fresh bed (bed.go). The workload is in life.go and the growth scenarios in repair.go,
+// Each measurement has a fresh testbed (testbed.go). The workload is in life.go and the growth scenarios in repair.go,
 // growth.go and nodes.go. They fill in a Report, from which targets.go, table.go and chart.go derive the rest.
 package bench
 
@@ -8,9 +8,9 @@ package bench
 type Report struct {
 	Hardware string `json:"hardware"`
 	Command  string `json:"command"`
-	// Lives are those of the provider under test, and Rivals those of the one that it is compared with.
+	// Lives are the lifecycles of the provider under test, and Others those of the provider that it is compared with.
 	Lives  []*Life `json:"lives,omitempty"`
-	Rivals []*Life `json:"rivals,omitempty"`
+	Others []*Life `json:"others,omitempty"`
 
 	Repair    *Repair    `json:"repair,omitempty"`
 	Unrelated *Unrelated `json:"unrelated,omitempty"`
@@ -18,7 +18,7 @@ type Report struct {
 	Churn     *Churn     `json:"churn,omitempty"`
 }
 
-// A Life is the workload at one size. A phase that was not reached is nil.
+// A Life is the lifecycle of a fleet of one size, from creation to deletion. A phase that was not reached is nil.
 type Life struct {
 	Provider string `json:"provider"`
 	Machines int    `json:"machines"`
@@ -29,7 +29,7 @@ type Life struct {
 	Delete   *Cost  `json:"delete,omitempty"`
 }
 
-// A Cost is what one phase took. Seconds ends when the goal is reached; the rest also covers what trails it.
+// A Cost is what one phase took. Seconds ends when the goal is reached; the other figures count until the provider is idle.
 type Cost struct {
 	Seconds float64 `json:"seconds"`
 	Calls   int     `json:"vcenterCalls"`

@@ -15,17 +15,17 @@ func (c *Cost) columns() []float64 {
 	return []float64{c.Seconds, float64(c.Calls), float64(c.Writes), float64(c.Conflicts), float64(c.Reads), c.CPU, c.PeakMiB, c.APIServerCPU}
 }
 
-// Print writes the tables: costs, ratios if there is a rival, scenarios and targets.
+// Print writes the tables: costs, ratios if there is a second provider, scenarios and targets.
 func (r *Report) Print(out io.Writer) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(w, "\n%s\n", r.Hardware)
 	for _, life := range r.Lives {
 		fmt.Fprintf(w, "\nfleet of %d\t\t%s\n", life.Machines, header)
-		rival := ofSize(r.Rivals, life.Machines)
+		other := ofSize(r.Others, life.Machines)
 		for i, p := range life.phases() {
 			fmt.Fprintf(w, "%s\t%s\t%s\n", p.name, life.Provider, row(p.cost.columns()))
-			if theirs := rival.phases(); i < len(theirs) {
-				fmt.Fprintf(w, "\t%s\t%s\n", rival.Provider, row(theirs[i].cost.columns()))
+			if theirs := other.phases(); i < len(theirs) {
+				fmt.Fprintf(w, "\t%s\t%s\n", other.Provider, row(theirs[i].cost.columns()))
 				fmt.Fprintf(w, "\tratio\t%s\n", ratios(p.cost.columns(), theirs[i].cost.columns()))
 			}
 		}

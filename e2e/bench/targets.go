@@ -28,12 +28,12 @@ func (r *Report) Targets() []Target {
 	var t targets
 	one, hundred, thousand := ofSize(r.Lives, 1), ofSize(r.Lives, 100), ofSize(r.Lives, 1000)
 	t.ofHundred(hundred)
-	if ours, theirs := hundred.Create, ofSize(r.Rivals, 100).Create; ours != nil && theirs != nil {
+	if ours, theirs := hundred.Create, ofSize(r.Others, 100).Create; ours != nil && theirs != nil {
 		t.add("100: CPU to create, as a share of the other's", ours.CPU/theirs.CPU, 1.0/15)
 		t.add("100: time to create, as a share of the other's", ours.Seconds/theirs.Seconds, 1.0/3)
-		t.add("100: peak memory, as a share of the other's", hundred.peakMiB()/ofSize(r.Rivals, 100).peakMiB(), 1.0/4)
+		t.add("100: peak memory, as a share of the other's", hundred.peakMiB()/ofSize(r.Others, 100).peakMiB(), 1.0/4)
 	}
-	if ours, theirs := one.Create, ofSize(r.Rivals, 1).Create; ours != nil && theirs != nil {
+	if ours, theirs := one.Create, ofSize(r.Others, 1).Create; ours != nil && theirs != nil {
 		t.add("1: time to create, as a share of the other's", ours.Seconds/theirs.Seconds, 1.0/4)
 	}
 	t.ofGrowth("created", hundred.Create, thousand.Create)
@@ -88,10 +88,10 @@ func (t *targets) ofScenarios(r *Report) {
 	}
 	if c := r.Churn; c != nil && len(c.Rounds) == churnRounds {
 		name := fmt.Sprintf("churn of %d: ", c.Machines) + "growth in %s"
-		t.add(fmt.Sprintf(name, "MiB"), c.growth(func(h Held) float64 { return h.ResidentMiB }), 1)
-		t.add(fmt.Sprintf(name, "tasks"), c.growth(func(h Held) float64 { return float64(h.Tasks) }), 0)
-		t.add(fmt.Sprintf(name, "sockets"), c.growth(func(h Held) float64 { return float64(h.Sockets) }), 0)
-		t.add(fmt.Sprintf(name, "stream members"), c.growth(func(h Held) float64 { return float64(h.Members) }), 0)
+		t.add(fmt.Sprintf(name, "MiB"), c.growth(func(h Resources) float64 { return h.ResidentMiB }), 1)
+		t.add(fmt.Sprintf(name, "tasks"), c.growth(func(h Resources) float64 { return float64(h.Tasks) }), 0)
+		t.add(fmt.Sprintf(name, "sockets"), c.growth(func(h Resources) float64 { return float64(h.Sockets) }), 0)
+		t.add(fmt.Sprintf(name, "stream members"), c.growth(func(h Resources) float64 { return float64(h.Members) }), 0)
 	}
 }
 
@@ -102,7 +102,7 @@ func (c *Cost) requests() int {
 
 // growth is the minimum of the last three rounds less the maximum of the first three. That ignores a connection pool
 // that grows and shrinks, and still shows a leak in every round.
-func (c *Churn) growth(of func(Held) float64) float64 {
+func (c *Churn) growth(of func(Resources) float64) float64 {
 	var values []float64
 	for _, round := range c.Rounds {
 		values = append(values, of(round))

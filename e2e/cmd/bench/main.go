@@ -50,9 +50,9 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 	if err != nil {
 		return err
 	}
-	var rival *bench.Runner
-	if o.rivalBinary != "" {
-		if rival, err = o.runner(o.rivalName, o.rivalBinary, o.rivalManifests, progress); err != nil {
+	var other *bench.Runner
+	if o.otherBinary != "" {
+		if other, err = o.runner(o.otherName, o.otherBinary, o.otherManifests, progress); err != nil {
 			return err
 		}
 	}
@@ -60,7 +60,7 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 		return err
 	}
 	report.Hardware, report.Command = bench.Hardware(), strings.Join(append([]string{"bench"}, args...), " ")
-	return errors.Join(o.measure(ctx, ours, rival, report), report.Print(out), save(report, o.out, out))
+	return errors.Join(o.measure(ctx, ours, other, report), report.Print(out), save(report, o.out, out))
 }
 
 func (o *options) runner(name, binary, manifests string, progress io.Writer) (*bench.Runner, error) {
@@ -85,7 +85,7 @@ func readManifests(file string) ([]byte, error) {
 	return tools.Render(filepath.Join(root, "config", "default"))
 }
 
-func (o *options) measure(ctx context.Context, ours, rival *bench.Runner, report *bench.Report) error {
+func (o *options) measure(ctx context.Context, ours, other *bench.Runner, report *bench.Report) error {
 	for i, size := range o.sizes {
 		if slices.Contains(o.scenarios, "repair") && i == len(o.sizes)-1 {
 			report.Repair = &bench.Repair{}
@@ -95,10 +95,10 @@ func (o *options) measure(ctx context.Context, ours, rival *bench.Runner, report
 		if err := ours.Life(ctx, life, report.Repair); err != nil {
 			return err
 		}
-		if rival != nil && size <= o.rivalUpTo {
+		if other != nil && size <= o.otherUpTo {
 			life := &bench.Life{Machines: size}
-			report.Rivals = append(report.Rivals, life)
-			if err := rival.Life(ctx, life, nil); err != nil {
+			report.Others = append(report.Others, life)
+			if err := other.Life(ctx, life, nil); err != nil {
 				return err
 			}
 		}

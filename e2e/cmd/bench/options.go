@@ -16,10 +16,10 @@ var scenarios = []string{"repair", "unrelated", "nodes", "churn"}
 
 type options struct {
 	name, binary, manifests                string
-	rivalName, rivalBinary, rivalManifests string
+	otherName, otherBinary, otherManifests string
 	sizes                                  []int
 	scenarios                              []string
-	rivalUpTo, churn                       int
+	otherUpTo, churn                       int
 	idle, quiet                            time.Duration
 	out, from                              string
 }
@@ -30,10 +30,10 @@ func parse(args []string, usage io.Writer) (*options, error) {
 	flags.StringVar(&o.binary, "binary", "target/release/capv-rs", "the provider to measure")
 	flags.StringVar(&o.manifests, "manifests", "", "its components `file` (default: config/default)")
 	flags.StringVar(&o.name, "name", "capv-rs", "its name in the report")
-	flags.StringVar(&o.rivalBinary, "other-binary", "", "a second provider, for ratios")
-	flags.StringVar(&o.rivalManifests, "other-manifests", "", "its components `file`")
-	flags.StringVar(&o.rivalName, "other-name", "other", "its name in the report")
-	flags.IntVar(&o.rivalUpTo, "other-up-to", 100, "the largest fleet for the second provider")
+	flags.StringVar(&o.otherBinary, "other-binary", "", "a second provider, for ratios")
+	flags.StringVar(&o.otherManifests, "other-manifests", "", "its components `file`")
+	flags.StringVar(&o.otherName, "other-name", "other", "its name in the report")
+	flags.IntVar(&o.otherUpTo, "other-up-to", 100, "the largest fleet for the second provider")
 	sizes := flags.String("sizes", "1,100,1000", "fleet sizes for the workload, or none")
 	chosen := flags.String("scenarios", "none", "growth scenarios: all, none, or some of "+strings.Join(scenarios, ","))
 	flags.IntVar(&o.churn, "churn-machines", 100, "the machines in each round of churn")
@@ -64,7 +64,7 @@ func parse(args []string, usage io.Writer) (*options, error) {
 	switch {
 	case flags.NArg() > 0:
 		return nil, fmt.Errorf("%q is not a flag", flags.Arg(0))
-	case (o.rivalBinary == "") != (o.rivalManifests == ""):
+	case (o.otherBinary == "") != (o.otherManifests == ""):
 		return nil, errors.New("-other-binary and -other-manifests go together: a provider runs under its own CRDs, webhooks and role")
 	case len(o.sizes) == 0 && slices.Contains(o.scenarios, "repair"):
 		return nil, errors.New("the repair scenario uses the largest fleet, so it needs -sizes")

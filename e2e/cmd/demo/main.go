@@ -23,7 +23,7 @@ func main() {
 	harness.Command(environment.Options{}, 130, func(t harness.T, local *environment.Local) {
 		heading("1. Starting Kubernetes, Cluster API, a simulated vCenter and capv-rs")
 		start := time.Now()
-		// The workload API server starts meanwhile; whoever asks for it next gets its error.
+		// Start the workload API server in the background. If that fails, the next call for it returns the error.
 		go local.Workload(harness.SharedWorkload)
 		pace := vcenter.Options{CloneTime: 1500 * time.Millisecond, TaskTime: 300 * time.Millisecond, BootTime: time.Second}
 		w := harness.New(t, harness.In(local), harness.Namespace(name), harness.VCenter(pace))

@@ -37,7 +37,7 @@ func main() {
 			t.Fatalf("%v", err)
 		}
 		fmt.Println("Starting Kubernetes, Cluster API, a simulated vCenter and capv-rs.")
-		// The workload API server starts meanwhile; whoever asks for it next gets its error.
+		// Start the workload API server in the background. If that fails, the next call for it returns the error.
 		go local.Workload(harness.SharedWorkload)
 		pace := vcenter.Options{CloneTime: time.Second, BootTime: time.Second}
 		w := harness.New(t, harness.In(local), harness.Namespace("dev"), harness.VCenter(pace), harness.Stopped())
@@ -57,7 +57,7 @@ func main() {
 		everywhere.Namespace = ""
 		for range time.Tick(time.Second) {
 			w.Must(w.Provider.Crashed())
-			// Asking is what makes core look again for a first Node that came late.
+			// Running also makes Cluster API look again for a first Node that registered late.
 			machines, _ := everywhere.TryList(object.Machine)
 			for _, machine := range machines {
 				w.Running(machine)

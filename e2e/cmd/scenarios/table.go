@@ -111,7 +111,7 @@ func (t *table) endPackage(e event) {
 	clear(t.output)
 }
 
-// word prefers the names that have capitals inside them.
+// word splits a test's name into words, and keeps names with inner capitals whole.
 var word = regexp.MustCompile(`VSphere(?:ClusterIdentit(?:y|ies)|Clusters?|Machines?|VMs?)|VCenters?|ConfigMaps?|MachineDeployments?|` +
 	`(?:VM|CAPV|CPU|NIC|CRD|UUID|UID|API|DHCP|IPAM|TLS|BIOS)s?|[A-Z][a-z0-9]*|[a-z0-9]+`)
 

@@ -55,7 +55,7 @@ func (l *Local) StartAPIServer(name string, flags ...string) (*APIServer, error)
 		"--service-account-key-file=" + key, "--service-account-signing-key-file=" + key, "--service-account-issuer=https://" + name + ".invalid",
 		"--authorization-mode=RBAC",
 		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
-		// Both count on controllers that do not run here.
+		// Both admission plugins need controllers that do not run here.
 		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
 		"--service-cluster-ip-range=10.96.0.0/24", "--endpoint-reconciler-type=none", "--allow-privileged=true",
 		"--enable-priority-and-fairness=false", "--profiling=false",
@@ -140,7 +140,7 @@ func (l *Local) WorkloadServer(name string) (*APIServer, error) {
 	return l.workloads.get(name, func() (*APIServer, error) { return l.StartAPIServer("workload-" + name) })
 }
 
-// override returns base and then flags, less those of base that flags name again. Values are joined on by "=".
+// override returns base followed by flags, without the flags of base that are given again. Each is "--name=value".
 func override(base, flags []string) []string {
 	kept := slices.DeleteFunc(slices.Clone(base), func(old string) bool {
 		return slices.ContainsFunc(flags, func(flag string) bool { return flagName(flag) == flagName(old) })

@@ -158,7 +158,7 @@ func (l *Local) StartTool(tool tools.Tool, log string, args ...string) (*process
 	if err != nil {
 		return nil, err
 	}
-	// Memory is plentiful and CPU is not, so the collector may run less often.
+	// Memory is plentiful and CPU is not, so Go's garbage collector may run less often.
 	return l.Group.Start(process.Spec{Path: path, Args: args, Env: []string{"GOGC=300"}, Log: l.logFile(log)})
 }
 

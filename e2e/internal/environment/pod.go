@@ -75,7 +75,7 @@ func (p *podProvider) newName() metav1.ObjectMeta {
 // newPod has no labels, so that the webhook Service keeps to the Deployment's own Pod.
 func (p *podProvider) newPod(flags []string) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: p.newName(), Spec: *p.template.DeepCopy()}
-	// This keeps the exit status and the log until they have been read.
+	// The finalizer keeps the exit status and the log until they have been read.
 	pod.Finalizers = []string{"example.com/exit-status"}
 	pod.Spec.HostNetwork, pod.Spec.RestartPolicy = true, corev1.RestartPolicyNever
 	files := corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: p.files.Name}}
@@ -159,7 +159,7 @@ func (p *podProvider) Crashed() error {
 	if p.current == nil {
 		return nil
 	}
-	// An API server that does not answer is no crash, and fails the test by itself.
+	// An error from the API server is not a crash of the provider. The test will fail on it elsewhere.
 	if exit, _ := p.exit(); exit != nil {
 		return fmt.Errorf("Pod %s ended by itself with status %d: %s", p.current.Name, exit.ExitCode, exit.Message)
 	}
@@ -214,7 +214,7 @@ func (p *podProvider) Close() {
 
 // poll waits until ready returns nil, and else gives its last error.
 func poll(ready func() error) error {
-	for deadline := time.Now().Add(process.Patience); ; time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(process.Timeout); ; time.Sleep(100 * time.Millisecond) {
 		if err := ready(); err == nil || time.Now().After(deadline) {
 			return err
 		}

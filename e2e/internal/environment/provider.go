@@ -22,8 +22,8 @@ type LocalProvider struct {
 
 	mu      sync.Mutex
 	current *process.Process
-	// dismissed says that current was told to end.
-	dismissed bool
+	// exitExpected says that current was told to end.
+	exitExpected bool
 }
 
 // Provider implements Environment. An empty namespace means all.
@@ -76,11 +76,11 @@ func (p *LocalProvider) Start(flags ...string) error {
 	err = started.Await(answers(plainHTTP, "http://"+p.Health.Addr()+"/readyz"))
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.dismissed {
+	if p.exitExpected {
 		// A hook has killed it before it was seen to be ready.
 		return nil
 	}
-	p.dismissed = started.Exited() != nil && err != nil
+	p.exitExpected = started.Exited() != nil && err != nil
 	return err
 }
 
@@ -94,25 +94,25 @@ func (p *LocalProvider) launch(flags []string) (*process.Process, error) {
 	spec.Log = p.logFile
 	started, err := p.local.Group.Start(spec)
 	if err == nil {
-		p.current, p.dismissed = started, false
+		p.current, p.exitExpected = started, false
 	}
 	return started, err
 }
 
-// dismiss returns the process if it is running, and notes that its end is expected.
-func (p *LocalProvider) dismiss() *process.Process {
+// expectExit returns the process if it is running, and notes that its end is expected.
+func (p *LocalProvider) expectExit() *process.Process {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.current == nil || p.current.Exited() != nil {
 		return nil
 	}
-	p.dismissed = true
+	p.exitExpected = true
 	return p.current
 }
 
 // Stop implements Provider.
 func (p *LocalProvider) Stop() error {
-	if running := p.dismiss(); running != nil {
+	if running := p.expectExit(); running != nil {
 		return running.Stop()
 	}
 	return p.Crashed()
@@ -120,7 +120,7 @@ func (p *LocalProvider) Stop() error {
 
 // Kill implements Provider.
 func (p *LocalProvider) Kill() {
-	if running := p.dismiss(); running != nil {
+	if running := p.expectExit(); running != nil {
 		running.Kill()
 	}
 }
@@ -129,7 +129,7 @@ func (p *LocalProvider) Kill() {
 func (p *LocalProvider) Crashed() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.current == nil || p.dismissed || p.current.Exited() == nil {
+	if p.current == nil || p.exitExpected || p.current.Exited() == nil {
 		return nil
 	}
 	return p.current.Failure("ended by itself with " + p.current.Exited().String())

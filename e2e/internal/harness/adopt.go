@@ -6,5 +6,5 @@ import "capv-rs/e2e/internal/object"
 func (w *World) Adopt(o object.Object) {
 	w.shared.mu.Lock()
 	defer w.shared.mu.Unlock()
-	w.strays = append(w.strays, o.Copy())
+	w.outside = append(w.outside, o.Copy())
 }

@@ -12,7 +12,7 @@ import (
 	"capv-rs/e2e/internal/object"
 )
 
-// neverLogged is what must not appear in the provider's log: a panic, or a write conflict that it did not absorb.
+// neverLogged is what must not appear in the provider's log: a panic, or a write conflict that it should have retried quietly.
 var neverLogged = regexp.MustCompile(`(?im)^.*(panic|conflict|the object has been modified).*$`)
 
 // KeepSecret adds to the texts that must not show in the provider's log, metrics, Events or conditions. vCenter's
@@ -20,7 +20,7 @@ var neverLogged = regexp.MustCompile(`(?im)^.*(panic|conflict|the object has bee
 func (w *World) KeepSecret(text string) {
 	w.shared.mu.Lock()
 	defer w.shared.mu.Unlock()
-	// A very short one would be found in innocent words.
+	// A very short password would match ordinary words.
 	if text = strings.TrimSpace(text); len(text) >= 6 && !slices.Contains(w.shared.secrets, text) {
 		w.shared.secrets = append(w.shared.secrets, text)
 	}
@@ -82,7 +82,7 @@ func (w *World) checkSecrets(where, text string) {
 }
 
 // Describe returns the state of the namespace's objects: all conditions of the provider's, and of the others those
-// that are amiss.
+// that show a problem.
 func (w *World) Describe() string {
 	objects, err := w.TryList(
 		object.Cluster, object.VSphereCluster, object.MachineDeployment, object.Machine,
@@ -99,8 +99,8 @@ func (w *World) Describe() string {
 		}
 		for _, c := range o.Conditions() {
 			telling := slices.Contains([]string{"InfrastructureReady", "NodeReady", "RemoteConnectionProbe", "MachinesReady"}, c.Type)
-			amiss := telling && c.Status != "True" || (c.Type == "Deleting" || c.Type == "Paused") && c.Status == "True"
-			if amiss || o.GetAPIVersion() != object.ClusterAPI {
+			showsProblem := telling && c.Status != "True" || (c.Type == "Deleting" || c.Type == "Paused") && c.Status == "True"
+			if showsProblem || o.GetAPIVersion() != object.ClusterAPI {
 				fmt.Fprintf(&text, "\n    %s", c)
 			}
 		}

@@ -88,7 +88,7 @@ func (w *World) removeNodes() {
 	w.shared.mu.Lock()
 	defer w.shared.mu.Unlock()
 	for _, node := range w.shared.nodes {
-		// The test may have stopped that API server, and then its Nodes trouble nobody.
+		// An error is ignored: the test may have stopped that API server, and then no other test uses it.
 		_ = node.cluster.Client.Delete(background, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.name}})
 	}
 }
@@ -103,7 +103,7 @@ func (w *World) Running(machine object.Object) bool {
 	if controlPlane && !found && machine.Str("spec.providerID") != "" {
 		if since, err := time.Parse(time.RFC3339, machine.Str("status.lastUpdated")); err == nil && time.Since(since) > 3*time.Second {
 			touched := machine.Copy().Annotate("example.com/look-again", time.Now().Truncate(2*time.Second).Format(time.RFC3339))
-			// A failure shows as a Machine that does not run.
+			// An error is ignored: it shows as a Machine that never becomes Running.
 			_ = w.Client.Patch(background, touched.Unstructured, client.MergeFrom(machine.Unstructured))
 		}
 	}

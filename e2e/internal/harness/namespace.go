@@ -30,18 +30,18 @@ func (w *World) emptyNamespace() error {
 	}
 	for deadline := time.Now().Add(Timeout); ; {
 		left, err := w.TryList(object.ClusterKinds...)
-		if err != nil || len(left)+len(w.strays) == 0 {
+		if err != nil || len(left)+len(w.outside) == 0 {
 			return err
 		}
 		if time.Now().After(deadline) {
 			return fmt.Errorf("these will not go: %v", left)
 		}
-		for _, o := range slices.Concat(left, w.strays) {
+		for _, o := range slices.Concat(left, w.outside) {
 			if err := client.IgnoreNotFound(w.remove(o)); err != nil {
 				return err
 			}
 		}
-		w.strays = nil
+		w.outside = nil
 	}
 }
 

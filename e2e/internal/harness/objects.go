@@ -45,7 +45,7 @@ func (w *World) TryCreate(o object.Object) error {
 	if o.GetNamespace() != w.Namespace {
 		w.shared.mu.Lock()
 		defer w.shared.mu.Unlock()
-		w.strays = append(w.strays, o.Copy())
+		w.outside = append(w.outside, o.Copy())
 	}
 	return nil
 }

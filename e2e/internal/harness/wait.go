@@ -51,7 +51,7 @@ func (w *World) Until(what string, holds func() bool) {
 	w.Eventually(what, func() error { return Expect(holds(), "it did not happen") })
 }
 
-// Expect returns nil if ok, and else the complaint. It suits the end of a check.
+// Expect returns nil if ok, and otherwise an error with the message. It suits the end of a check.
 func Expect(ok bool, format string, args ...any) error {
 	if ok {
 		return nil

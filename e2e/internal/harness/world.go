@@ -38,8 +38,8 @@ type World struct {
 
 	t      T
 	shared *shared
-	// strays are the objects that were created outside Namespace.
-	strays []object.Object
+	// outside holds the objects that were created outside Namespace, for the cleanup.
+	outside []object.Object
 }
 
 // shared is the state of a test across its Worlds.
@@ -116,11 +116,11 @@ func (w *World) On(management string, options ...Option) *World {
 func (w *World) Neighbour() *World {
 	w.t.Helper()
 	other := *w
-	other.Namespace, other.strays = newNamespace(), nil
+	other.Namespace, other.outside = newNamespace(), nil
 	other.createNamespace()
 	w.t.Cleanup(func() {
 		other.reportState()
-		// Emptying a namespace under a running provider would have it fight back.
+		// A running provider would restore the finalizers that the cleanup removes.
 		other.Provider.Kill()
 	})
 	return &other
@@ -129,11 +129,11 @@ func (w *World) Neighbour() *World {
 // For returns the same World reporting to a subtest. What it creates lives as long as the World.
 func (w *World) For(t T) *World {
 	other := *w
-	other.t, other.strays = t, nil
+	other.t, other.outside = t, nil
 	t.Cleanup(func() {
 		w.shared.mu.Lock()
 		defer w.shared.mu.Unlock()
-		w.strays = append(w.strays, other.strays...)
+		w.outside = append(w.outside, other.outside...)
 	})
 	return &other
 }

@@ -76,7 +76,7 @@ func (w *Workload) announce(peer string) (others []string, err error) {
 		}
 	}
 	err = newest.process.Await(func() error {
-		// An earlier try may have worked and lost its reply, so the list decides.
+		// An earlier attempt may have succeeded without a reply, so check the member list instead of the error.
 		addErr := newest.call("member/add", fmt.Sprintf(`{"peerURLs":[%q]}`, peer), new(any))
 		list.Members, others = nil, nil
 		listErr := newest.call("member/list", "{}", &list)

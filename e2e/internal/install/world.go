@@ -79,7 +79,7 @@ type Cluster struct {
 }
 
 // NewCluster prepares a cluster of one control plane machine and one worker on the World's vCenter. The variables
-// are laid over those that this takes.
+// override the defaults.
 func (w *World) NewCluster(name, flavor string, variables Variables) *Cluster {
 	w.t.Helper()
 	workload, err := w.Guests.Expect(w.Namespace + "-" + name)

@@ -18,8 +18,8 @@ import (
 	"capv-rs/e2e/internal/object"
 )
 
-// operate runs one of the binary's commands, and requires that exit status and that vCenter is left as it was.
-func operate(t *testing.T, w *harness.World, status int, input []byte, args ...string) string {
+// runCommand runs one of the binary's commands, and requires the given exit status and an unchanged vCenter.
+func runCommand(t *testing.T, w *harness.World, status int, input []byte, args ...string) string {
 	t.Helper()
 	tasks := len(w.VCenter.Tasks())
 	cmd := exec.Command(harness.Local(t).Binary, args...)
@@ -35,7 +35,7 @@ func operate(t *testing.T, w *harness.World, status int, input []byte, args ...s
 	return string(out)
 }
 
-func inWorld(w *harness.World, args ...string) []string {
+func withWorldFlags(w *harness.World, args ...string) []string {
 	return append(args, "--kubeconfig", w.Management.KubeconfigFile, "--context", "local", "-n", w.Namespace)
 }
 
@@ -51,7 +51,7 @@ func TestAuditShowsTheGraphAndEverythingWrongWithIt(t *testing.T) {
 	w.Settle()
 	w.StopProvider()
 	name := machine.Name
-	whole := operate(t, w, 0, nil, inWorld(w, "audit")...)
+	whole := runCommand(t, w, 0, nil, withWorldFlags(w, "audit")...)
 	t.Log("\n" + whole)
 	harness.Mentions(t, "the audit", whole, "Cluster "+w.Namespace+"/"+cluster.Name, "Secret "+cluster.Name+"-login", "VSphereVM "+name,
 		"VM "+name+" ("+w.VM(name).ID+", on, 192.0.2.10)", "IPAddressClaim "+name+"-0-0", "Node "+name, "Safe to move.", "Safe to back up.")
@@ -68,14 +68,14 @@ func TestAuditShowsTheGraphAndEverythingWrongWithIt(t *testing.T) {
 	_, err := w.VCenter.CloneForeign(vcenter.Foreign{Name: "leaked", ExtraConfig: map[string]string{"capv-rs.stamp": "nobody's"}})
 	w.Must(err)
 	before := w.Get(object.VSphereVM, name).GetResourceVersion()
-	damaged := operate(t, w, 1, nil, inWorld(w, "audit")...)
+	damaged := runCommand(t, w, 1, nil, withWorldFlags(w, "audit")...)
 	t.Log("\n" + damaged)
 	harness.Mentions(t, "the audit", damaged, "✗ missing owner reference to VSphereMachine "+name, "✗ missing finalizer vspherevm.",
 		"✗ outdated apiVersion in the owner reference to VSphereCluster", "Not safe to move", "VSphereVM "+name+" would be left behind",
 		"IPAddressClaim "+name+"-0-0 would be left behind: its owner VSphereVM")
 
 	var report struct{ Unattached []struct{ Kind, Name string } }
-	w.Must(json.Unmarshal([]byte(operate(t, w, 1, nil, inWorld(w, "audit", "-o", "json")...)), &report))
+	w.Must(json.Unmarshal([]byte(runCommand(t, w, 1, nil, withWorldFlags(w, "audit", "-o", "json")...)), &report))
 	harness.EqualIgnoringEmpty(t, "in no cluster", report.Unattached, List{Map{"Kind": "IPAddressClaim", "Name": w.Namespace + "/gone-0-0"}, Map{"Kind": "VM", "Name": "leaked"}})
 	harness.EqualIgnoringEmpty(t, "the VSphereVM's version", w.Get(object.VSphereVM, name).GetResourceVersion(), before)
 }
@@ -85,7 +85,7 @@ func TestCheckNamesFileLineAndFieldBeforeAnythingIsCreated(t *testing.T) {
 	w := harness.New(t, harness.Stopped())
 	cluster := w.NewCluster()
 	good := object.Format(cluster.Credentials, cluster.Infra, cluster.Cluster, cluster.Template("good"))
-	harness.Mentions(t, "a good file", operate(t, w, 0, good, "check", "-f", "-"), "4 objects read: 0 errors, 0 warnings.")
+	harness.Mentions(t, "a good file", runCommand(t, w, 0, good, "check", "-f", "-"), "4 objects read: 0 errors, 0 warnings.")
 
 	text := object.Format(cluster.Credentials, cluster.Infra,
 		cluster.Template("slips", Map{"template": "ubunut", "memoryMib": 4096}, fixture.Devices(fixture.DHCP("vm network"))),
@@ -98,7 +98,7 @@ func TestCheckNamesFileLineAndFieldBeforeAnythingIsCreated(t *testing.T) {
 		line := slices.IndexFunc(strings.Split(string(text), "\n"), func(line string) bool { return strings.HasSuffix(line, part) }) + 1
 		return fmt.Sprintf("%s:%d: %s: VSphereMachineTemplate default/%s-%s: spec.template.spec.%s: ", file, line, severity, cluster.Name, suffix, field)
 	}
-	out := operate(t, w, 1, nil, "check", "-f", file)
+	out := runCommand(t, w, 1, nil, "check", "-f", file)
 	t.Log("\n" + out)
 	harness.Mentions(t, "the findings", out,
 		at("memoryMib: 4096", "error", "slips", "memoryMib")+`is not a known field; did you mean "memoryMiB"?`,
@@ -108,17 +108,17 @@ func TestCheckNamesFileLineAndFieldBeforeAnythingIsCreated(t *testing.T) {
 		at(`hardwareVersion: "19"`, "error", "refused", "hardwareVersion"), "5 errors, 1 warning.")
 
 	calls := w.VCenter.TotalCalls()
-	harness.Mentions(t, "offline", operate(t, w, 1, nil, "check", "--offline", "-f", file), "2 errors, 0 warnings.")
+	harness.Mentions(t, "offline", runCommand(t, w, 1, nil, "check", "--offline", "-f", file), "2 errors, 0 warnings.")
 	harness.EqualIgnoringEmpty(t, "calls when offline", w.VCenter.TotalCalls(), calls)
-	harness.Mentions(t, "an empty file", operate(t, w, 2, []byte("---\n"), "check", "-f", "-"), "no objects")
-	harness.Mentions(t, "a missing file", operate(t, w, 2, nil, "check", "-f", "no-such.yaml"), "cannot read no-such.yaml")
+	harness.Mentions(t, "an empty file", runCommand(t, w, 2, []byte("---\n"), "check", "-f", "-"), "no objects")
+	harness.Mentions(t, "a missing file", runCommand(t, w, 2, nil, "check", "-f", "no-such.yaml"), "cannot read no-such.yaml")
 
 	logins := w.VCenter.Calls()["Login"]
 	unpinned := object.Format(cluster.Credentials, cluster.Infra.Copy().Merge(Map{"spec": Map{"thumbprint": nil}}))
-	harness.Mentions(t, "no thumbprint", operate(t, w, 1, unpinned, "check", "-f", "-"), "spec.thumbprint", w.VCenter.Thumbprint(), "swap to capv-rs")
+	harness.Mentions(t, "no thumbprint", runCommand(t, w, 1, unpinned, "check", "-f", "-"), "spec.thumbprint", w.VCenter.Thumbprint(), "swap to capv-rs")
 	harness.EqualIgnoringEmpty(t, "passwords sent to an unverified server", w.VCenter.Calls()["Login"], logins)
 	wrong := object.Format(fixture.Secret(cluster.Credentials.GetName(), map[string]string{"username": vcenter.Username, "password": "wrong"}), cluster.Infra)
-	harness.Mentions(t, "a wrong password", operate(t, w, 1, wrong, "check", "-f", "-"), "spec.identityRef", "rejected")
+	harness.Mentions(t, "a wrong password", runCommand(t, w, 1, wrong, "check", "-f", "-"), "spec.identityRef", "rejected")
 }
 
 func TestCheckSaysWhatASwapWouldChangeForTheLiveObjects(t *testing.T) {
@@ -126,7 +126,7 @@ func TestCheckSaysWhatASwapWouldChangeForTheLiveObjects(t *testing.T) {
 	w := harness.New(t, harness.Stopped())
 	cluster, second := w.NewCluster(), w.NewCluster()
 	w.Create(cluster, cluster.Template("good"))
-	harness.Mentions(t, "a plain cluster", operate(t, w, 0, nil, inWorld(w, "check")...), "0 errors, 0 warnings.")
+	harness.Mentions(t, "a plain cluster", runCommand(t, w, 0, nil, withWorldFlags(w, "check")...), "0 errors, 0 warnings.")
 
 	second.Infra.Set("spec.identityRef.name", cluster.Credentials.GetName())
 	held := cluster.Worker("held", Map{"thumbprint": strings.Repeat("AB:", 31) + "AB"}).Infra.Annotate(object.Ours+"power-hold", "yes")
@@ -134,7 +134,7 @@ func TestCheckSaysWhatASwapWouldChangeForTheLiveObjects(t *testing.T) {
 	var report struct {
 		Findings []struct{ Severity, Object, Field string }
 	}
-	w.Must(json.Unmarshal([]byte(operate(t, w, 1, nil, inWorld(w, "check", "-o", "json")...)), &report))
+	w.Must(json.Unmarshal([]byte(runCommand(t, w, 1, nil, withWorldFlags(w, "check", "-o", "json")...)), &report))
 	var got []string
 	for _, finding := range report.Findings {
 		got = append(got, finding.Severity+" "+strings.Fields(finding.Object)[0]+" "+finding.Field)

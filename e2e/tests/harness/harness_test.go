@@ -16,20 +16,20 @@ import (
 	"capv-rs/e2e/internal/object"
 )
 
-// complaints collects the errors of a World without failing the test.
-type complaints struct {
+// errorRecorder collects the errors of a World without failing the test.
+type errorRecorder struct {
 	*testing.T
 	text *strings.Builder
 }
 
-func (c complaints) Errorf(format string, args ...any) { fmt.Fprintf(c.text, format+"\n", args...) }
+func (c errorRecorder) Errorf(format string, args ...any) { fmt.Fprintf(c.text, format+"\n", args...) }
 
 func TestTheEndOfATestCatchesWhatMustNeverHappen(t *testing.T) {
 	t.Parallel()
 	var caught strings.Builder
 	var ended *harness.World
 	t.Run("misbehaving", func(t *testing.T) {
-		w := harness.New(complaints{t, &caught}, harness.Stopped())
+		w := harness.New(errorRecorder{t, &caught}, harness.Stopped())
 		ended = w
 		w.Create(fixture.Secret("login", map[string]string{"password": "hunter-two"}).Set("metadata.finalizers", List{"example.com/stuck"}))
 		w.Must(os.WriteFile(w.Provider.LogFile(), []byte("thread panicked\n409 Conflict\nlogging in with hunter-two\n"), 0o644))
@@ -44,6 +44,6 @@ func TestTheEndOfATestCatchesWhatMustNeverHappen(t *testing.T) {
 		w.Must(err)
 		reply.Body.Close()
 	})
-	harness.Mentions(t, "the complaints", caught.String(), "thread panicked", "409 Conflict", `the password "hunter-two"`, "list pods", "VMware's schema")
+	harness.Mentions(t, "the errors", caught.String(), "thread panicked", "409 Conflict", `the password "hunter-two"`, "list pods", "VMware's schema")
 	harness.EqualIgnoringEmpty(t, "Secrets left", ended.For(t).List(object.Secret).Names(), List{})
 }

@@ -21,7 +21,7 @@ func TestALiveChangeOfProviderWithClusterctl(t *testing.T) {
 	c := w.NewCluster("steady", "", nil)
 	c.Apply()
 	c.WaitAvailable()
-	// A machine more shows that the provider of the moment is at work. No other task may have run since the last one.
+	// Adding a machine shows that the current provider works. Only that machine's tasks may have run since the last one.
 	tasks := len(w.VCenter.Tasks())
 	grow := func(count int) {
 		c.Variables["WORKER_MACHINE_COUNT"] = strconv.Itoa(count)

@@ -60,9 +60,9 @@ func TestTheManagerIsRestricted(t *testing.T) {
 	}
 }
 
-// earlier stands for CAPV's last release in what outlives `clusterctl upgrade`: a role that is aggregated into
-// Cluster API's and grants more than ours.
-func earlier(t *testing.T, w *install.World) []byte {
+// capvLikeRelease is our release with the one trait of CAPV's that outlives `clusterctl upgrade`: a role that is
+// aggregated into Cluster API's and grants more than ours.
+func capvLikeRelease(t *testing.T, w *install.World) []byte {
 	t.Helper()
 	manifests, err := os.ReadFile(filepath.Join(w.Installed.Release, install.ComponentsFile))
 	harness.Must(t, err)
@@ -78,8 +78,8 @@ func followInstall(w *install.World) {
 	w.Must(w.Provider.(*environment.LocalProvider).RenewToken())
 }
 
-// awaitProbeGone comes before a second `clusterctl init`, which hangs if it finds the namespace of the first one's
-// probe of cert-manager still being deleted.
+// awaitProbeGone must precede a second `clusterctl init`. Each init probes cert-manager in a temporary namespace, and
+// hangs if the previous one is still being deleted.
 func awaitProbeGone(w *install.World) {
 	probe := object.New(object.Kind{APIVersion: "v1", Name: "Namespace"}, "cert-manager-test", nil)
 	w.Until("clusterctl's probe to go", func() bool {
@@ -106,7 +106,7 @@ func TestDeleteInitAndUpgradeUnderARunningCluster(t *testing.T) {
 	only(t, generated, "VSphereCluster").Set("spec.identityRef", nil)
 	w.Create(generated)
 	c.WaitAvailable()
-	// A counter with labels is exported from its first count on.
+	// Cause a repair, because a counter with labels is not exported before its first increment.
 	w.Patch(object.VSphereVM, c.List(object.VSphereVM)[0].GetName(), object.Map{"metadata": object.Map{"finalizers": nil}})
 	w.Until("a repair", func() bool { return w.Metric("capv_repairs_total") > 0 })
 	checkAlerts(t, w)
@@ -121,7 +121,7 @@ func TestDeleteInitAndUpgradeUnderARunningCluster(t *testing.T) {
 	harness.Equal(t, "the number of VSphereVMs after `clusterctl delete`", len(c.List(object.VSphereVM)), 2)
 
 	const core, ours = "capi-system:capi-manager", "capv-system:capv-manager"
-	harness.Must(t, w.Installed.Publish("v1.17.0", earlier(t, w)))
+	harness.Must(t, w.Installed.Publish("v1.17.0", capvLikeRelease(t, w)))
 	awaitProbeGone(w)
 	w.Clusterctl(install.InitVariables, "init", "--infrastructure=vsphere:v1.17.0")
 	w.Until("the earlier role to reach core", func() bool { return allowed(t, w, core, "list", "", "persistentvolumes") })

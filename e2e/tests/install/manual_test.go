@@ -32,7 +32,7 @@ func TestTheManualsManifestsAreAccepted(t *testing.T) {
 func TestTheManualsCommandsWorkAsPrinted(t *testing.T) {
 	w := install.New(t, "manual", harness.Stopped(), harness.Namespace("team-red"))
 	c := w.NewCluster("demo", "", install.Variables{"WORKER_MACHINE_COUNT": "2"})
-	r := newReader(t, w,
+	r := newManualShell(t, w,
 		"vcenter.example.com:443", w.VCenter.Server(), "vcenter.example.com", w.VCenter.Server(), "5A:3C:...", w.VCenter.Thumbprint(),
 		"capv@vsphere.local", vcenter.Username, "'...'", "'"+vcenter.Password+"'",
 		"dc1", vcenter.Datacenter, "ds1", vcenter.Datastore, "ubuntu-2404-kube-v1.34.1", vcenter.Template,
@@ -84,7 +84,7 @@ func TestTheManualsCommandsWorkAsPrinted(t *testing.T) {
 	r.run("migration.md", "capv-rs")
 	r.run("migration.md", "kubectl -n capv-system set image", "image updated")
 	w.StopProvider()
-	harness.Must(t, w.Installed.Publish("v1.17.0", earlier(t, w)))
+	harness.Must(t, w.Installed.Publish("v1.17.0", capvLikeRelease(t, w)))
 	r.run("migration.md", "clusterctl delete")
 	awaitProbeGone(w)
 	r.shell(r.take("migration.md", "clusterctl init")[0] + ":v1.17.0")
@@ -106,7 +106,7 @@ func TestTheManualsCommandsWorkAsPrinted(t *testing.T) {
 	r.shell(r.take("install.md", "clusterctl delete")[0] + " --include-crd --include-namespace")
 	r.shell("kubectl wait --for=delete --timeout=1h namespace/capv-system crd/vspheremachines.infrastructure.cluster.x-k8s.io")
 	r.shell("kubectl get clusterrole/capv-manager-role clusterrole/capv-aggregated-manager-role clusterrolebinding/capv-manager-rolebinding")
-	// The World lists its objects at the end.
+	// Install again, because the World's cleanup lists the provider's kinds.
 	awaitProbeGone(w)
 	r.run("install.md", "clusterctl init")
 
@@ -118,9 +118,9 @@ func TestTheManualsCommandsWorkAsPrinted(t *testing.T) {
 	r.expectAllRun(
 		// These build the product, or run these tests.
 		"make ", "cargo install", "docker buildx",
-		// It takes the default port of the probes.
+		// It would listen on the default port of the probes, which may be in use.
 		"capv-rs --kubeconfig",
-		// It is named, not recommended.
+		// The manual mentions it only as a way not to back up.
 		"kubectl get -o yaml",
 	)
 }

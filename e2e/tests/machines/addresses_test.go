@@ -75,7 +75,7 @@ func TestDHCPAndStaticAddressesOnStandardAndDistributedNetworks(t *testing.T) {
 	w.Run(machine)
 
 	vm := w.VM(machine.Name)
-	nics := deviceChanges[*types.VirtualVmxnet3](cloneRequest(t, w, machine.Name).Spec, types.VirtualDeviceConfigSpecOperationAdd)
+	nics := added[*types.VirtualVmxnet3](cloneRequest(t, w, machine.Name).Spec.Config)
 	if len(nics) != 2 || len(vm.NICs) != 2 {
 		t.Fatalf("the request adds %d NICs and the VM has %d", len(nics), len(vm.NICs))
 	}

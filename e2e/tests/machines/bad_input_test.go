@@ -9,7 +9,7 @@ import (
 	"capv-rs/e2e/internal/object"
 )
 
-// Most of a VSphereMachine's spec cannot be edited, so most mistakes are mended on the other side.
+// Most of a VSphereMachine's spec cannot be edited, so most cases are put right by changing vCenter or a Secret.
 func TestABadMachineSaysWhyCreatesNothingAndRecovers(t *testing.T) {
 	t.Parallel()
 	addTemplate := func(w *harness.World, path string) {

@@ -19,7 +19,7 @@ import (
 const kibPerGiB = 1 << 20
 
 func editedDiskSizes(clone types.VirtualMachineCloneSpec) (gib []int64) {
-	for _, disk := range deviceChanges[*types.VirtualDisk](clone, types.VirtualDeviceConfigSpecOperationEdit) {
+	for _, disk := range deviceChanges[*types.VirtualDisk](clone.Config, types.VirtualDeviceConfigSpecOperationEdit) {
 		gib = append(gib, disk.CapacityInKB/kibPerGiB)
 	}
 	return gib

@@ -55,7 +55,7 @@ func TestRepeatedTaskFailuresBackOff(t *testing.T) {
 	w.Create(machine)
 	w.WaitCondition(object.VSphereMachine, machine.Name, object.VMProvisioned, "False", "TaskFailed", "NoDiskSpace", text)
 	harness.EqualJSON(t, "the Event's type", w.WaitEvent(object.VSphereMachine, machine.Name, "TaskFailed").Str("type"), "Warning")
-	// Being woken is no reason to try sooner.
+	// An edit triggers a reconcile, which must not shorten the backoff.
 	w.Patch(object.VSphereVM, machine.Name, object.Annotations("example.com/touched", "yes"))
 	w.WaitMachinesProvisioned(machine)
 

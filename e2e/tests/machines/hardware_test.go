@@ -142,7 +142,7 @@ func TestDataDisksAndStoragePolicies(t *testing.T) {
 	w.WaitNotProvisioned(unfit, "spec.datastore", vcenter.Datastore, "not compatible", "fast")
 	w.WaitNotProvisioned(homeless, "spec.storagePolicyName", "nowhere", "no available datastore")
 
-	// They are the machine's own, so they go with it.
+	// The data disks belong to the machine, so they are destroyed with it.
 	w.DeleteMachines(chosen, named)
 	for _, file := range files {
 		harness.EqualJSON(t, "whether "+file+" is left", w.VCenter.FileExists(file), false)

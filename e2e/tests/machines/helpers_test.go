@@ -12,9 +12,9 @@ import (
 	"capv-rs/e2e/internal/object"
 )
 
-// deviceChanges returns the devices of type D in a clone request that have the given operation.
-func deviceChanges[D types.BaseVirtualDevice](clone types.VirtualMachineCloneSpec, operation types.VirtualDeviceConfigSpecOperation) (devices []D) {
-	for _, change := range clone.Config.DeviceChange {
+// deviceChanges returns the devices of type D in a request that have the given operation.
+func deviceChanges[D types.BaseVirtualDevice](config *types.VirtualMachineConfigSpec, operation types.VirtualDeviceConfigSpecOperation) (devices []D) {
+	for _, change := range config.DeviceChange {
 		spec := change.GetVirtualDeviceConfigSpec()
 		if device, ok := spec.Device.(D); ok && spec.Operation == operation {
 			devices = append(devices, device)
@@ -65,14 +65,8 @@ func cloneRequest(t *testing.T, w *harness.World, name string) *types.CloneVM_Ta
 }
 
 // added returns the devices of type D that a request adds.
-func added[D types.BaseVirtualDevice](config *types.VirtualMachineConfigSpec) (devices []D) {
-	for _, change := range config.DeviceChange {
-		spec := change.GetVirtualDeviceConfigSpec()
-		if device, ok := spec.Device.(D); ok && spec.Operation == types.VirtualDeviceConfigSpecOperationAdd {
-			devices = append(devices, device)
-		}
-	}
-	return devices
+func added[D types.BaseVirtualDevice](config *types.VirtualMachineConfigSpec) []D {
+	return deviceChanges[D](config, types.VirtualDeviceConfigSpecOperationAdd)
 }
 
 // adminVM is a VM as an administrator works on it, behind the provider's back.

@@ -26,7 +26,7 @@ type shape struct {
 
 func shapeOf(t *testing.T, o object.Object) shape {
 	t.Helper()
-	s := shape{Owners: o.Owners(), Finalizers: slices.Sorted(slices.Values(o.GetFinalizers())), Labels: o.GetLabels()}
+	s := shape{Owners: o.Owners(), Finalizers: harness.Sorted(o.GetFinalizers()...), Labels: o.GetLabels()}
 	for _, c := range o.Conditions() {
 		s.Conditions = append(s.Conditions, fmt.Sprintf("%s=%s %s", c.Type, c.Status, c.Reason))
 		harness.EqualIgnoringEmpty(t, fmt.Sprintf("observedGeneration of %s on %s", c.Type, o), c.ObservedGeneration, o.GetGeneration())

@@ -35,7 +35,7 @@ func TestTheTaskLimitHoldsForEachVCenter(t *testing.T) {
 
 func TestASilentVCenterHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
-	// One worker, and no deadline that could free it: whatever shares it with the silent vCenter waits for ever.
+	// There is one worker and no timeout, so a reconcile that waited for the silent vCenter would block all others.
 	w := harness.New(t, harness.Flags("--vspherevm-concurrency=1", "--vspherecluster-concurrency=1", "--vspheremachine-concurrency=1", "--vcenter-timeout=1h"))
 	silent := w.AddVCenter(vcenter.Options{})
 	stuck := w.StartCluster(w.NewClusterWithoutNodesOn(silent)).Workers(3)

@@ -1,7 +1,6 @@
 package machines
 
 import (
-	"slices"
 	"testing"
 
 	"capv-rs/e2e/internal/fakes/vcenter"
@@ -36,7 +35,7 @@ func TestBootstrapDataIsErasedOnlyOnceTheNodeHasJoined(t *testing.T) {
 	w.Settle()
 	harness.EqualIgnoringEmpty(t, "user data before the Node", has("guestinfo.userdata"), true)
 
-	// A refusal is worth an Event, but the machine is as good as before.
+	// A failed erase gives an Event, and the machine stays Ready.
 	w.VCenter.Inject(vcenter.Fault{Kind: vcenter.FailTask, Method: "ReconfigVM_Task", Times: 1})
 	w.Join(<-booted)
 	w.WaitEvent(object.VSphereMachine, machine.Name, "TaskFailed")
@@ -68,7 +67,7 @@ func TestTagsByNameAndAPowerHold(t *testing.T) {
 	w.WaitCondition(object.VSphereVM, machine.Name, "TagsAttached", "True", "Attached")
 	attached, err := w.VCenter.VMTags(vm.ID)
 	w.Must(err)
-	harness.EqualIgnoringEmpty(t, "tags", slices.Sorted(slices.Values(attached)), slices.Sorted(slices.Values([]string{production, nightly})))
+	harness.EqualIgnoringEmpty(t, "tags", harness.Sorted(attached...), harness.Sorted(production, nightly))
 
 	w.Patch(object.VSphereMachine, machine.Name, object.Annotations(object.Ours+"power-hold", "new GPU"))
 	w.Settle()

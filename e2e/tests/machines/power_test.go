@@ -64,7 +64,7 @@ func TestThePowerOffModes(t *testing.T) {
 		if waited := time.Since(began); c.name == "late" && waited < (timeout-1)*time.Second {
 			t.Errorf("the guest was given only %s", waited)
 		}
-		// The first three made it.
+		// The first three tasks created the VM.
 		harness.EqualJSON(t, "the end of "+name, tasksOn(w, name)[3:], c.want)
 	}
 }

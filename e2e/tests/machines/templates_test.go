@@ -12,7 +12,7 @@ import (
 )
 
 // A ClusterClass needs a control plane kind. This one has no controller.
-func planeKinds() (definitions object.Objects) {
+func controlPlaneCRDs() (definitions object.Objects) {
 	for kind, plural := range map[string]string{"IdlePlane": "idleplanes", "IdlePlaneTemplate": "idleplanetemplates"} {
 		definitions = append(definitions, object.New(object.CRD, plural+".controlplane.cluster.x-k8s.io", Map{"spec": Map{
 			"group": "controlplane.cluster.x-k8s.io", "scope": "Namespaced", "names": Map{"kind": kind, "plural": plural},
@@ -28,8 +28,8 @@ func planeKinds() (definitions object.Objects) {
 func TestTemplatesHandOnTheirMetadataAndTheClusterItsEndpoint(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
-	// They stay, since core goes on watching them.
-	for _, definition := range planeKinds() {
+	// The CRDs are never removed, because Cluster API keeps watching their kinds.
+	for _, definition := range controlPlaneCRDs() {
 		w.Must(client.IgnoreAlreadyExists(w.Client.Create(t.Context(), definition.Unstructured)))
 	}
 	planeTemplate := object.Kind{APIVersion: "controlplane.cluster.x-k8s.io/v1beta2", Name: "IdlePlaneTemplate"}

@@ -1,6 +1,6 @@
 package placement
 
-// Zones are cluster-scoped, so these tests take turns.
+// Zones are cluster-scoped, so these tests are not parallel.
 
 import (
 	"strings"
@@ -226,14 +226,14 @@ func TestAZoneUsesOnlyTheAccountsOfClustersThatSelectIt(t *testing.T) {
 	}
 	unread("selects this zone", "credentials.yaml")
 
-	// The manager's account, then, but the bystander's pin is not the zone's either.
+	// The zone falls back to the manager's account, and does not use the thumbprint of a cluster that does not select it.
 	w.SetFileCredentials("file", w.AddAccount("file")["password"])
 	unread(w.VCenter.Thumbprint())
 	w.CreateInManagerNamespace(fixture.CABundle(w.Namespace, w.VCenter.CA()))
 	w.WaitReady(object.VSphereDeploymentZone, z.name)
 	harness.EqualJSON(t, "REST logins, which only the zone needs", List{w.VCenter.RESTSessions("file"), w.VCenter.RESTSessions("bystander")}, List{1, 0})
 
-	// Of those that select it, one whose password works.
+	// Among the clusters that select the zone, one whose password works is used.
 	tenant := w.Neighbour()
 	mistaken, selector := zonedCluster(w), zonedCluster(w)
 	mistaken.Credentials.Set("stringData.password", "not-the-password")
@@ -268,7 +268,7 @@ func TestAZoneThatCannotBeReadIsWaitedFor(t *testing.T) {
 	w.WaitProvisioned(cluster.Name)
 	harness.EqualJSON(t, "failure domains", offered(w.Get(object.Cluster, cluster.Name)), List{z.name})
 
-	// Once offered, it stays so through an outage.
+	// A zone that has been offered stays offered during an outage of vCenter.
 	w.VCenter.Inject(tagging)
 	w.Patch(object.VSphereDeploymentZone, z.name, Map{"spec": Map{"placementConstraint": Map{"folder": vcenter.Folder}}})
 	harness.EqualJSON(t, "failure domains", offered(waiting()), List{z.name})

@@ -29,8 +29,8 @@ func atStep(wanted string) killPoint {
 	return func(_ int, step string) bool { return step == wanted }
 }
 
-// A trap kills the provider once.
-type trap struct {
+// A killSwitch kills the provider once.
+type killSwitch struct {
 	f      *fleet
 	unhook func()
 
@@ -42,73 +42,73 @@ type trap struct {
 	down bool
 }
 
-func (f *fleet) setTrap(point killPoint) *trap {
-	tr := &trap{f: f}
+func (f *fleet) armKillSwitch(point killPoint) *killSwitch {
+	ks := &killSwitch{f: f}
 	after := func(step string) {
-		tr.mu.Lock()
-		defer tr.mu.Unlock()
-		if tr.count++; !tr.disarmed && point(tr.count, step) {
+		ks.mu.Lock()
+		defer ks.mu.Unlock()
+		if ks.count++; !ks.disarmed && point(ks.count, step) {
 			f.Provider.Kill()
-			tr.step, tr.down, tr.disarmed = step, true, true
+			ks.step, ks.down, ks.disarmed = step, true, true
 		}
 	}
-	tr.unhook = f.API.AfterWrite(func(call apiproxy.Call) { after(call.Verb + " " + call.Target()) })
+	ks.unhook = f.API.AfterWrite(func(call apiproxy.Call) { after(call.Verb + " " + call.Target()) })
 	f.VCenter.AfterCall(func(request vcenter.Request) { after(request.Method) })
-	return tr
+	return ks
 }
 
-// revive starts the provider if the trap has killed it.
-func (tr *trap) revive() {
-	tr.mu.Lock()
-	down := tr.down
-	tr.down = false
-	tr.mu.Unlock()
+// restartIfKilled starts the provider if the switch has killed it.
+func (ks *killSwitch) restartIfKilled() {
+	ks.mu.Lock()
+	down := ks.down
+	ks.down = false
+	ks.mu.Unlock()
 	if down {
-		tr.f.StartProvider(tr.f.flags...)
+		ks.f.StartProvider(ks.f.flags...)
 	}
 }
 
 // disarm leaves the provider running, and returns the step that it was killed after, if any.
-func (tr *trap) disarm() string {
-	tr.unhook()
-	tr.f.VCenter.AfterCall(nil)
-	tr.mu.Lock()
-	tr.disarmed = true
-	tr.mu.Unlock()
-	tr.revive()
-	return tr.step
+func (ks *killSwitch) disarm() string {
+	ks.unhook()
+	ks.f.VCenter.AfterCall(nil)
+	ks.mu.Lock()
+	ks.disarmed = true
+	ks.mu.Unlock()
+	ks.restartIfKilled()
+	return ks.step
 }
 
-// survive acts, and waits for done across a kill at the point. It returns the step of the kill, if it came to that.
-func (f *fleet) survive(point killPoint, act func(), done func() error) string {
+// runWithKill acts, and waits for done across a kill at the point. It returns the step of the kill, if it came to that.
+func (f *fleet) runWithKill(point killPoint, act func(), done func() error) string {
 	f.t.Helper()
-	tr := f.setTrap(point)
+	ks := f.armKillSwitch(point)
 	act()
 	f.Eventually("the work to be done despite the kill", func() error {
-		tr.revive()
+		ks.restartIfKilled()
 		if err := done(); err != nil {
-			tr.mu.Lock()
-			defer tr.mu.Unlock()
-			return fmt.Errorf("killed after %q: %w", tr.step, err)
+			ks.mu.Lock()
+			defer ks.mu.Unlock()
+			return fmt.Errorf("killed after %q: %w", ks.step, err)
 		}
 		return nil
 	})
-	return tr.disarm()
+	return ks.disarm()
 }
 
-// crashingLife creates and deletes a machine with a kill in each half, and returns the steps of the kills.
-func (f *fleet) crashingLife(suffix string, creating, deleting killPoint) (inCreate, inDelete string) {
+// lifeWithKills creates and deletes a machine with a kill in each half, and returns the steps of the kills.
+func (f *fleet) lifeWithKills(suffix string, creating, deleting killPoint) (inCreate, inDelete string) {
 	f.t.Helper()
 	// A fresh process has every lookup still to do.
 	f.RestartProvider(f.flags...)
 	name := f.cluster.Name + "-" + suffix
-	inCreate = f.survive(creating, func() { f.add(suffix) }, func() error { return f.isUp(name) })
+	inCreate = f.runWithKill(creating, func() { f.add(suffix) }, func() error { return f.isUp(name) })
 	vm := f.waitUp(name)
 	harness.Equal(f.t, "the VMs", f.VMNames(), []string{name})
 	volume, err := f.VCenter.AttachForeignDisk(vm.ID)
 	f.Must(err)
 
-	inDelete = f.survive(deleting, func() { f.Delete(object.Machine, name) }, func() error { return f.isGone(name) })
+	inDelete = f.runWithKill(deleting, func() { f.Delete(object.Machine, name) }, func() error { return f.isGone(name) })
 	harness.Equal(f.t, "the VMs left", f.VMNames(), nil)
 	f.requireDestroyed(vm)
 	harness.Equal(f.t, "the number of clones", f.clones(name), 1)
@@ -131,7 +131,7 @@ func TestAKillAfterTheRiskiestStepsLosesNothing(t *testing.T) {
 		{reconfigTask, reconfigTask},
 		{powerOnTask, "patch ipaddressclaims"},
 	} {
-		inCreate, inDelete := f.crashingLife(fmt.Sprint("k", i), atStep(steps[0]), atStep(steps[1]))
+		inCreate, inDelete := f.lifeWithKills(fmt.Sprint("k", i), atStep(steps[0]), atStep(steps[1]))
 		harness.Equal(t, "the steps of the kills", [2]string{inCreate, inDelete}, steps)
 	}
 }
@@ -163,7 +163,7 @@ func TestSweepOfKills(t *testing.T) {
 			f := newFleet(t, slowTasks)
 			for {
 				count := int(next.Add(1))
-				inCreate, inDelete := f.crashingLife(fmt.Sprint("k", count), atCount(count), atCount(count))
+				inCreate, inDelete := f.lifeWithKills(fmt.Sprint("k", count), atCount(count), atCount(count))
 				if inCreate == "" && inDelete == "" {
 					return
 				}

@@ -13,8 +13,8 @@ import (
 	"capv-rs/e2e/internal/object"
 )
 
-// disturb injects a fault into the next call of a method. The end of the test requires that there was one.
-func (f *fleet) disturb(kind vcenter.FaultKind, method string) vcenter.FaultID {
+// injectOnce injects a fault into the next call of a method. The end of the test requires that there was one.
+func (f *fleet) injectOnce(kind vcenter.FaultKind, method string) vcenter.FaultID {
 	id := f.VCenter.Inject(vcenter.Fault{Kind: kind, Method: method, Times: 1})
 	f.t.Cleanup(func() { harness.Equal(f.t, "the hits of "+string(kind)+" on "+method, f.VCenter.FaultHits(id), 1) })
 	return id
@@ -27,8 +27,8 @@ func (f *fleet) waitRunningTask(method string) {
 	})
 }
 
-// waitEnded waits for a deleted machine to go, and requires that its one VM went too.
-func (f *fleet) waitEnded(vm vcenter.VM) {
+// waitDestroyed waits for a deleted machine to go, and requires that its one VM went too.
+func (f *fleet) waitDestroyed(vm vcenter.VM) {
 	f.t.Helper()
 	f.waitGone(vm.Name)
 	f.requireDestroyed(vm)
@@ -39,23 +39,23 @@ func (f *fleet) waitEnded(vm vcenter.VM) {
 func TestLostRepliesLoseNoVM(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, vcenter.Options{})
-	cloning := f.disturb(vcenter.BlockTask, cloneTask)
+	cloning := f.injectOnce(vcenter.BlockTask, cloneTask)
 	for _, method := range []string{cloneTask, reconfigTask, powerOnTask, powerOffTask, destroyTask} {
-		f.disturb(vcenter.LoseReply, method)
+		f.injectOnce(vcenter.LoseReply, method)
 	}
 	name := f.add("a")
 	f.WaitCondition(object.VSphereMachine, name, vmProvisioned, "False", "WaitingForClone", "may have been started")
 	f.VCenter.ClearFault(cloning)
 	vm := f.waitUp(name)
 	f.Delete(object.Machine, name)
-	f.waitEnded(vm)
+	f.waitDestroyed(vm)
 }
 
 func TestAMachineDeletedAfterALostCloneReplyLeaksNoVM(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, vcenter.Options{})
-	cloning := f.disturb(vcenter.BlockTask, cloneTask)
-	f.disturb(vcenter.LoseReply, cloneTask)
+	cloning := f.injectOnce(vcenter.BlockTask, cloneTask)
+	f.injectOnce(vcenter.LoseReply, cloneTask)
 	name := f.add("a")
 	f.waitRunningTask(cloneTask)
 	f.Delete(object.Machine, name)
@@ -74,7 +74,7 @@ func TestAFailedTaskIsReportedAndTriedAgain(t *testing.T) {
 	pairs := [][2]string{{cloneTask, destroyTask}, {reconfigTask, reconfigTask}, {powerOnTask, powerOffTask}}
 	var names []string
 	for i, pair := range pairs {
-		f.disturb(vcenter.FailTask, pair[0])
+		f.injectOnce(vcenter.FailTask, pair[0])
 		names = append(names, f.add(string(rune('a'+i))))
 	}
 	var vms []vcenter.VM
@@ -111,7 +111,7 @@ func TestWatchesTenSecondsLateLoseNoVM(t *testing.T) {
 	f.WaitExists(object.VSphereVM, name)
 	vm := f.waitUp(name)
 	f.Delete(object.Machine, name)
-	f.waitEnded(vm)
+	f.waitDestroyed(vm)
 }
 
 func TestAnExpiredSessionLosesNoVM(t *testing.T) {
@@ -123,14 +123,14 @@ func TestAnExpiredSessionLosesNoVM(t *testing.T) {
 		f.VCenter.ExpireSessions()
 		f.VCenter.ClearFault(blocked)
 	}
-	cloning, destroying := f.disturb(vcenter.BlockTask, cloneTask), f.disturb(vcenter.BlockTask, destroyTask)
+	cloning, destroying := f.injectOnce(vcenter.BlockTask, cloneTask), f.injectOnce(vcenter.BlockTask, destroyTask)
 	name := f.add("a")
 	expireDuring(cloneTask, cloning)
 	vm := f.waitUp(name)
 	f.VCenter.ExpireSessions()
 	f.Delete(object.Machine, name)
 	expireDuring(destroyTask, destroying)
-	f.waitEnded(vm)
+	f.waitDestroyed(vm)
 	harness.Equal(t, "the provider logged in again", f.VCenter.Calls()["Login"] > 2, true)
 }
 
@@ -152,7 +152,7 @@ func TestASilentVCenterLosesNoVM(t *testing.T) {
 	f.WaitCondition(object.VSphereMachine, name, vmProvisioned, "False", "Deleting", f.VCenter.Server(), onDelete)
 	harness.Equal(t, "the claim exists", f.Exists(object.IPAddressClaim, name+"-0-0"), true)
 	f.VCenter.ClearFaults()
-	f.waitEnded(vm)
+	f.waitDestroyed(vm)
 }
 
 // restartAPIServer kills the shared API server, calls meanwhile, and starts it again. No test may run in parallel.
@@ -176,8 +176,8 @@ func (f *fleet) restartAPIServer(meanwhile func()) {
 func TestAnAPIServerRestartLosesNoVM(t *testing.T) {
 	f := newFleet(t, vcenter.Options{})
 	old := f.waitUp(f.add("old"))
-	f.disturb(vcenter.BlockTask, cloneTask)
-	f.disturb(vcenter.BlockTask, destroyTask)
+	f.injectOnce(vcenter.BlockTask, cloneTask)
+	f.injectOnce(vcenter.BlockTask, destroyTask)
 	name := f.add("new")
 	f.Delete(object.Machine, old.Name)
 	f.waitRunningTask(cloneTask)
@@ -189,7 +189,7 @@ func TestAnAPIServerRestartLosesNoVM(t *testing.T) {
 	f.waitGone(old.Name)
 	f.requireDestroyed(old)
 	f.Delete(object.Machine, name)
-	f.waitEnded(vm)
+	f.waitDestroyed(vm)
 }
 
 func TestAVMHiddenDuringItsDeletionIsStillDestroyed(t *testing.T) {
@@ -202,13 +202,13 @@ func TestAVMHiddenDuringItsDeletionIsStillDestroyed(t *testing.T) {
 	f.WaitCondition(object.VSphereVM, name, vmProvisioned, "False", "Deleting", "missing for 3600 s")
 	harness.Equal(t, "the claim is being deleted", f.Get(object.IPAddressClaim, name+"-0-0").Deleting(), false)
 	f.Must(f.VCenter.Unhide(vm.ID))
-	f.waitEnded(vm)
+	f.waitDestroyed(vm)
 }
 
 func TestAVMHiddenJustAfterItsCloneIsNotClonedAgain(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, vcenter.Options{}, "--missing-vm-grace-period=1h")
-	cloning := f.disturb(vcenter.BlockTask, cloneTask)
+	cloning := f.injectOnce(vcenter.BlockTask, cloneTask)
 	name := f.add("a")
 	f.WaitFor(object.VSphereVM, name, func(o object.Object) error { return harness.Expect(o.Str("status.taskRef") != "", "it has no task") })
 	f.Provider.Kill()

@@ -29,7 +29,7 @@ func TestUnrelatedSecretsAndConfigMapsNeverCrossTheWire(t *testing.T) {
 	w.StartProvider("--namespace=")
 	g := smallGraph(w)
 	scatter("unrelated-after")
-	// Events come in order, so once these have crossed, the unrelated ones would have.
+	// Events come in order, so an event about an unrelated object would have reached the provider before these.
 	w.Create(object.New(object.ConfigMap, "last-bundle", nil).Label(object.Ours+"trust", "true"), fixture.ClusterSecret(g.cluster.Name, "last-secret", nil))
 	w.Until("the labelled objects to cross", func() bool {
 		crossed := w.API.History().Objects()
@@ -52,7 +52,7 @@ func TestHealingOfASecretThatLeavesTheWatch(t *testing.T) {
 	secret, label := g.row("cluster Secret"), object.Ours+"credentials"
 	waitLabelled := func() {
 		g.Until("the label", func() bool { return secret.get().GetLabels()[label] == "true" })
-		g.waitWhole(secret)
+		g.waitRepaired(secret)
 	}
 	for _, metadata := range []Map{{"labels": nil}, {"labels": nil, "ownerReferences": nil, "finalizers": nil}} {
 		g.Patch(secret.kind, secret.name, Map{"metadata": metadata})
@@ -71,8 +71,8 @@ func TestHealingOfASecretThatLeavesTheWatch(t *testing.T) {
 	g.pause(true)
 	g.Patch(secret.kind, secret.name, object.Labels(label, nil))
 	g.Until("a live read", func() bool { return len(g.API.Calls().Matching(apiproxy.Match{Verb: "get", Name: secret.name})) > 0 })
-	harm{dropHolder: true}.strike(secret)
-	g.waitWhole(secret)
+	drift{dropFinalizer: true}.apply(secret)
+	g.waitRepaired(secret)
 	g.pause(false)
 	waitLabelled()
 	harness.Equal(t, "VCenterAvailable", g.Get(object.VSphereCluster, g.cluster.Name).Condition("VCenterAvailable").Status, "True")
@@ -117,12 +117,12 @@ func TestTheWatchFilterPicksObjectsAndMarksThoseThatWeCreate(t *testing.T) {
 	w.Patch(object.VSphereCluster, g.cluster.Name, object.Labels(label, "ours"))
 	w.Patch(object.VSphereMachine, g.machine, object.Labels(label, "ours"))
 	w.WaitRunning(g.machine)
-	g.settleWhole()
+	g.settle()
 	for _, title := range []string{"VSphereVM", "claim"} {
 		harness.Equal(t, "the label of the "+title, g.row(title).get().GetLabels()[label], "ours")
 	}
-	harm{dropOwner: true, dropHolder: true}.strike(g.rows...)
-	g.waitWhole(g.rows...)
+	drift{dropOwner: true, dropFinalizer: true}.apply(g.rows...)
+	g.waitRepaired(g.rows...)
 	w.DeleteCluster(g.cluster.Name)
 	harness.Equal(t, "VMs", w.VMNames(), nil)
 }

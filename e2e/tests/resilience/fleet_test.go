@@ -29,7 +29,7 @@ const (
 	destroyTask  = "Destroy_Task"
 )
 
-// exhaustive selects the whole of what is otherwise sampled. `make e2e-sweep` sets it.
+// exhaustive runs every case of the tests that otherwise run a sample. `make e2e-sweep` sets it.
 var exhaustive = os.Getenv("CAPV_RS_SWEEP") != ""
 
 // A fleet is a World with one cluster and a pool.
@@ -185,17 +185,17 @@ func (f *fleet) requireUntouched(vm vcenter.VM) {
 	}
 }
 
-// A standing is what must be the same after a restore or a move.
-type standing struct {
+// A snapshot is what must be the same after a restore or a move.
+type snapshot struct {
 	Inventory []string
 	Tasks     []vcenter.Task
 	// Machines has each one's providerID and addresses, and Leases the address of each claim.
 	Machines, Leases map[string]string
 }
 
-func (f *fleet) standing() standing {
+func (f *fleet) snapshot() snapshot {
 	f.t.Helper()
-	s := standing{f.VCenter.Snapshot(), f.VCenter.Tasks(), map[string]string{}, map[string]string{}}
+	s := snapshot{f.VCenter.Snapshot(), f.VCenter.Tasks(), map[string]string{}, map[string]string{}}
 	for _, machine := range f.List(object.VSphereMachine) {
 		s.Machines[machine.GetName()] = fmt.Sprint(machine.Get("spec.providerID"), machine.Get("status.addresses"))
 	}
@@ -205,8 +205,8 @@ func (f *fleet) standing() standing {
 	return s
 }
 
-// requireStanding waits until every machine is under management, and requires that it took no task in vCenter.
-func (f *fleet) requireStanding(before standing) {
+// requireUnchanged waits until every machine is under management, and requires that it took no task in vCenter.
+func (f *fleet) requireUnchanged(before snapshot) {
 	f.t.Helper()
 	for name := range before.Machines {
 		f.Eventually(name+" to be up", func() error {
@@ -219,7 +219,7 @@ func (f *fleet) requireStanding(before standing) {
 	}
 	f.WaitMachines(len(before.Machines))
 	f.Settle()
-	after := f.standing()
+	after := f.snapshot()
 	f.requireNoTaskSince(before)
 	harness.Equal(f.t, "the inventory", after.Inventory, before.Inventory)
 	harness.Equal(f.t, "the machines", after.Machines, before.Machines)
@@ -229,15 +229,15 @@ func (f *fleet) requireStanding(before standing) {
 	}
 }
 
-func (f *fleet) requireNoTaskSince(before standing) {
+func (f *fleet) requireNoTaskSince(before snapshot) {
 	f.t.Helper()
 	if tasks := f.VCenter.Tasks()[len(before.Tasks):]; len(tasks) > 0 {
 		f.t.Fatalf("the provider started %v", tasks)
 	}
 }
 
-// dissolve deletes the Cluster and requires that nothing leaks.
-func (f *fleet) dissolve() {
+// deleteClusterAndCheck deletes the Cluster and requires that nothing leaks.
+func (f *fleet) deleteClusterAndCheck() {
 	f.t.Helper()
 	vms := f.VCenter.VMs()
 	f.DeleteCluster(f.cluster.Name)

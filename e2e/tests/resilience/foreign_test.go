@@ -1,6 +1,6 @@
 package resilience
 
-// What others do in vCenter: their VMs and disks survive, and a VM that they remove stays removed.
+// What others do in vCenter: their VMs and disks runWithKill, and a VM that they remove stays removed.
 
 import (
 	"strings"
@@ -30,7 +30,7 @@ func TestAForeignNamesakeSurvives(t *testing.T) {
 	namesake := f.cloneForeign(vcenter.Foreign{Name: f.cluster.Name + "-a", PowerOn: true})
 	name := f.add("a")
 	f.WaitCondition(object.VSphereMachine, name, vmProvisioned, "False", "NameTaken", namesake.ID)
-	// A new process cannot know that it never cloned.
+	// After a restart the provider has no memory of not having cloned, and must still leave the foreign VM alone.
 	f.RestartProvider(f.flags...)
 	f.remove(name)
 	f.requireUntouched(namesake)
@@ -51,7 +51,7 @@ func TestACopyWithTheSameBIOSUUIDSurvives(t *testing.T) {
 	f.WaitCondition(object.VSphereMachine, b.Name, vmProvisioned, "False", "NotFoundByBIOSUUID")
 
 	// After this kill the provider knows nothing of its destroy, and finds the copy in the VM's place.
-	step := f.survive(atStep(destroyTask), func() { f.Delete(object.Machine, a.Name) }, func() error {
+	step := f.runWithKill(atStep(destroyTask), func() { f.Delete(object.Machine, a.Name) }, func() error {
 		f.requireUntouched(copies[0])
 		said := f.Get(object.VSphereMachine, a.Name).Condition(vmProvisioned)
 		return harness.Expect(strings.Contains(said.Message, copies[0].ID), "it has %s", said)
@@ -72,13 +72,13 @@ func TestAForeignDiskSurvivesEvenIfAttachedAtTheLastMoment(t *testing.T) {
 	vm := f.waitUp(f.add("a"))
 	early, err := f.VCenter.AttachForeignDisk(vm.ID)
 	f.Must(err)
-	detaching := f.disturb(vcenter.BlockTask, reconfigTask)
+	detaching := f.injectOnce(vcenter.BlockTask, reconfigTask)
 	f.Delete(object.Machine, vm.Name)
 	f.waitRunningTask(reconfigTask)
 	late, err := f.VCenter.AttachForeignDisk(vm.ID)
 	f.Must(err)
 	f.VCenter.ClearFault(detaching)
-	f.waitEnded(vm)
+	f.waitDestroyed(vm)
 	harness.Equal(t, "the foreign disks exist", []bool{f.VCenter.FileExists(early), f.VCenter.FileExists(late)}, []bool{true, true})
 }
 
@@ -87,12 +87,12 @@ func TestAVMRemovedBehindOurBackIsNeverClonedAgain(t *testing.T) {
 	f := newFleet(t, vcenter.Options{})
 	vm := f.waitUp(f.add("a"))
 	f.Settle()
-	before := f.standing()
+	before := f.snapshot()
 	f.Must(f.VCenter.Destroy(vm.ID))
-	// The resync is off and nothing else changes, so only vCenter's own news can do this.
+	// The resync is off and nothing else changes, so only vCenter's change stream can trigger this.
 	f.WaitCondition(object.VSphereMachine, vm.Name, "Ready", "False", "", vm.BIOSUUID)
 
-	// Nor does it help to forget: the providerID is enough.
+	// A restart and a new VSphereVM cause no clone either, because the VSphereMachine has a providerID.
 	first := f.Get(object.VSphereVM, vm.Name).GetUID()
 	f.RestartProvider(f.flags...)
 	f.Delete(object.VSphereVM, vm.Name)
@@ -110,9 +110,9 @@ func TestASecondMachineWithTheSameProviderIDNeitherTakesNorDestroysTheVM(t *test
 	f := newFleet(t, vcenter.Options{})
 	name := f.add("a")
 	vm := f.waitUp(name)
-	before := f.standing()
+	before := f.snapshot()
 
-	// The same vCenter, by another name.
+	// The same vCenter, with its address written differently.
 	twin := f.cluster.Worker("b", Map{"providerID": "vsphere://" + vm.BIOSUUID, "server": "https://" + f.VCenter.Server()})
 	f.Create(twin)
 	f.WaitCondition(object.VSphereMachine, twin.Name, vmProvisioned, "False", "AmbiguousVirtualMachine", name)

@@ -27,11 +27,11 @@ const (
 	identityFinalizer = "vsphereclusteridentity/infrastructure.cluster.x-k8s.io"
 	zoneFinalizer     = "vspheredeploymentzone.infrastructure.cluster.x-k8s.io"
 
-	// Whatever belongs to a third party has a name that begins so.
+	// thirdParty is the prefix of labels and finalizers that are not the provider's.
 	thirdParty = "example.com/"
 )
 
-// A row is one object of a graph.
+// A row is one object of a graph, with the owners and finalizers that it must have.
 type row struct {
 	title string
 	// in is the World of the object's namespace.
@@ -60,7 +60,7 @@ func ownedBy(kind object.Kind, name string) string {
 // planGraph creates nothing yet but the pool.
 func planGraph(w *harness.World) (*graph, *fixture.Machine) {
 	cluster := w.NewCluster()
-	machine := cluster.ControlPlane("a", fixture.Devices(fixture.FromPools(vcenter.Network, "pool")))
+	machine := cluster.ControlPlane("a", fromPool())
 	w.Create(fixture.Pool("pool", "192.0.2.1", "192.0.2.10", "192.0.2.11"))
 	c, m := cluster.Name, machine.Name
 	g := &graph{World: w, cluster: cluster, machine: m, rows: []*row{
@@ -86,18 +86,17 @@ func smallGraph(w *harness.World) *graph {
 	g, machine := planGraph(w)
 	g.Create(g.cluster)
 	g.Run(machine)
-	g.settleWhole()
+	g.settle()
 	return g
 }
 
-// wholeGraph has every row. Some are cluster-scoped, so its test must not be parallel.
-func wholeGraph(t *testing.T) *graph {
+// fullGraph has every row. Some are cluster-scoped, so its test must not be parallel.
+func fullGraph(t *testing.T) *graph {
 	w := harness.New(t)
 	g, machine := planGraph(w)
 	name := g.cluster.Name
 	for tag, path := range map[string]string{"region": "/" + vcenter.Datacenter, "zone": vcenter.ClusterPath} {
-		_, err := w.VCenter.AddTag(tag, tag+"-a", path)
-		harness.Must(t, err)
+		w.AddTag(tag, tag+"-a", path)
 	}
 	login := fixture.Secret(name, w.Account(vcenter.Username, vcenter.Password))
 	login.SetNamespace(environment.ManagerNamespace)
@@ -114,11 +113,9 @@ func wholeGraph(t *testing.T) *graph {
 		}}).Label(thirdParty+"for", name),
 		g.cluster.Infra.Set("spec.failureDomainSelector", Map{"matchLabels": Map{thirdParty + "for": name}}), g.cluster.Cluster,
 	)
-	home := *w
-	home.Namespace = environment.ManagerNamespace
 	g.rows = append(g.rows,
 		&row{title: "identity", in: w, kind: object.VSphereClusterIdentity, resource: "vsphereclusteridentities", name: name, finalizer: identityFinalizer},
-		&row{title: "identity Secret", in: &home, kind: object.Secret, resource: "secrets", name: name,
+		&row{title: "identity Secret", in: w.InManagerNamespace(), kind: object.Secret, resource: "secrets", name: name,
 			owner: ownedBy(object.VSphereClusterIdentity, name), finalizer: secretFinalizer},
 		&row{title: "zone", in: w, kind: object.VSphereDeploymentZone, resource: "vspheredeploymentzones", name: name, finalizer: zoneFinalizer},
 		&row{title: "failure domain", in: w, kind: object.VSphereFailureDomain, resource: "vspherefailuredomains", name: name,
@@ -127,14 +124,14 @@ func wholeGraph(t *testing.T) *graph {
 	w.WaitReady(object.VSphereDeploymentZone, name)
 	w.WaitCondition(object.VSphereClusterIdentity, name, "Available", "True", "")
 	w.Run(machine)
-	g.settleWhole()
+	g.settle()
 	return g
 }
 
-// settleWhole waits until nothing more is to be written, and starts a new count of calls.
-func (g *graph) settleWhole() {
+// settle waits until nothing more is to be written, and starts a new count of calls.
+func (g *graph) settle() {
 	g.WaitCondition(object.VSphereMachine, g.machine, "NodeRegistered", "True", "Registered")
-	g.waitWhole(g.rows...)
+	g.waitRepaired(g.rows...)
 	g.Settle()
 	g.API.Reset()
 }
@@ -157,7 +154,7 @@ func (g *graph) addThirdParty() {
 	}
 }
 
-func (g *graph) waitWhole(rows ...*row) {
+func (g *graph) waitRepaired(rows ...*row) {
 	g.Eventually("the exact owners and finalizers", func() error {
 		var errs []error
 		for _, r := range rows {
@@ -191,7 +188,7 @@ func (r *row) edit(change func(object.Object)) { r.in.Edit(r.kind, r.name, chang
 
 func (r *row) compare(what string, got []string, ours string, others []string) error {
 	want := strings.FieldsFunc(strings.Join(append(slices.Clone(others), ours), "\n"), func(c rune) bool { return c == '\n' })
-	got = slices.Sorted(slices.Values(got))
+	got = harness.Sorted(got...)
 	slices.Sort(want)
 	return harness.Expect(slices.Equal(got, want), "the %s has the %s %q, want %q", r.title, what, got, want)
 }

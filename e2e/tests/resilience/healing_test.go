@@ -1,6 +1,6 @@
 package resilience
 
-// Owner references and finalizers come back by themselves: the resync is off, and nothing is poked.
+// Owner references and finalizers come back by themselves: the resync is off, and nothing else triggers a reconcile.
 
 import (
 	"bytes"
@@ -16,84 +16,84 @@ import (
 	"capv-rs/e2e/internal/object"
 )
 
-// A harm is one edit that damages an object and leaves a third party's entries alone.
-type harm struct {
-	title                 string
-	dropOwner, dropHolder bool
-	ownerVersion          string
+// A drift is one edit that damages an object's metadata and leaves a third party's entries alone.
+type drift struct {
+	title                    string
+	dropOwner, dropFinalizer bool
+	ownerVersion             string
 }
 
-var harms = []harm{
+var drifts = []drift{
 	{title: "owner removed", dropOwner: true},
-	{title: "finalizer removed", dropHolder: true},
+	{title: "finalizer removed", dropFinalizer: true},
 	{title: "old served version", ownerVersion: "v1beta1"},
 	{title: "unserved version", ownerVersion: "v1alpha1"},
-	{title: "owner and finalizer removed", dropOwner: true, dropHolder: true},
+	{title: "owner and finalizer removed", dropOwner: true, dropFinalizer: true},
 }
 
-// repairs names what the harm does to a row, in the words of capv_repairs_total.
-func (h harm) repairs(r *row) (what []string) {
-	if h.dropOwner && r.owner != "" {
+// repairs names what the drift does to a row, in the words of capv_repairs_total.
+func (d drift) repairs(r *row) (what []string) {
+	if d.dropOwner && r.owner != "" {
 		what = append(what, "owner")
 	}
-	if h.ownerVersion != "" && r.owner != "" {
+	if d.ownerVersion != "" && r.owner != "" {
 		what = append(what, "owner_version")
 	}
-	if h.dropHolder && r.finalizer != "" {
+	if d.dropFinalizer && r.finalizer != "" {
 		what = append(what, "finalizer")
 	}
 	return what
 }
 
-func (h harm) strike(rows ...*row) {
+func (d drift) apply(rows ...*row) {
 	for _, r := range rows {
 		r.edit(func(o object.Object) {
 			var owners []metav1.OwnerReference
 			for _, owner := range o.GetOwnerReferences() {
 				group, _, ours := strings.Cut(owner.APIVersion, "/")
-				if ours && h.ownerVersion != "" {
-					owner.APIVersion = group + "/" + h.ownerVersion
+				if ours && d.ownerVersion != "" {
+					owner.APIVersion = group + "/" + d.ownerVersion
 				}
-				if !ours || !h.dropOwner {
+				if !ours || !d.dropOwner {
 					owners = append(owners, owner)
 				}
 			}
 			o.SetOwnerReferences(owners)
-			o.SetFinalizers(slices.DeleteFunc(o.GetFinalizers(), func(name string) bool { return h.dropHolder && name == r.finalizer }))
+			o.SetFinalizers(slices.DeleteFunc(o.GetFinalizers(), func(name string) bool { return d.dropFinalizer && name == r.finalizer }))
 		})
 	}
 }
 
-// eachHarm tries every harm on each row that it applies to, and then on all rows at once.
-func (g *graph) eachHarm(t *testing.T, try func(t *testing.T, g *graph, h harm, rows ...*row)) {
-	run := func(title string, h harm, rows ...*row) {
-		passed := t.Run(h.title+"/"+title, func(t *testing.T) {
+// eachDrift tries every drift on each row that it applies to, and then on all rows at once.
+func (g *graph) eachDrift(t *testing.T, try func(t *testing.T, g *graph, d drift, rows ...*row)) {
+	run := func(title string, d drift, rows ...*row) {
+		passed := t.Run(d.title+"/"+title, func(t *testing.T) {
 			sub := *g
 			sub.World = g.For(t)
-			try(t, &sub, h, rows...)
+			try(t, &sub, d, rows...)
 		})
 		if !passed {
 			t.FailNow()
 		}
 	}
-	for _, h := range harms {
+	for _, d := range drifts {
 		for _, r := range g.rows {
-			if len(h.repairs(r)) == 1 && !(h.dropOwner && h.dropHolder) {
-				run(r.title, h, r)
+			if len(d.repairs(r)) == 1 && !(d.dropOwner && d.dropFinalizer) {
+				run(r.title, d, r)
 			}
 		}
-		run("all at once", h, g.rows...)
+		run("all at once", d, g.rows...)
 	}
 }
 
-// expectFewWrites allows one write to each harmed object and none to the rest, and starts a new count. A write that
+// expectFewWrites allows one write to each damaged object and none to the rest, and starts a new count. A write that
 // comes late is counted the next time.
-func (g *graph) expectFewWrites(t *testing.T, harmed ...*row) apiproxy.Calls {
+func (g *graph) expectFewWrites(t *testing.T, damaged ...*row) apiproxy.Calls {
 	t.Helper()
 	writes := g.answeredWrites()
 	g.API.Reset()
 	for _, r := range g.rows {
-		if made := r.metadataWrites(writes); len(made) > 1 || len(made) == 1 && !slices.Contains(harmed, r) {
+		if made := r.metadataWrites(writes); len(made) > 1 || len(made) == 1 && !slices.Contains(damaged, r) {
 			t.Errorf("too many writes to the %s:%s", r.title, made)
 		}
 	}
@@ -105,7 +105,7 @@ func (g *graph) expectUndisturbed(t *testing.T, tasks int) {
 	t.Helper()
 	g.Settle()
 	g.expectFewWrites(t)
-	g.waitWhole(g.rows...)
+	g.waitRepaired(g.rows...)
 	harness.Equal(t, "the number of vCenter tasks", len(g.VCenter.Tasks()), tasks)
 }
 
@@ -114,21 +114,21 @@ func (g *graph) repairCount(r *row, what string) float64 {
 }
 
 func TestHealingTakesOneWriteAndIsCounted(t *testing.T) {
-	g := wholeGraph(t)
+	g := fullGraph(t)
 	harness.Equal(t, "the count of repairs before any damage", g.Metric("capv_repairs_total"), 0)
 	tasks := len(g.VCenter.Tasks())
 	g.addThirdParty()
-	g.eachHarm(t, func(t *testing.T, g *graph, h harm, rows ...*row) {
+	g.eachDrift(t, func(t *testing.T, g *graph, d drift, rows ...*row) {
 		want := map[[2]string]float64{}
 		for _, r := range rows {
-			for _, what := range h.repairs(r) {
+			for _, what := range d.repairs(r) {
 				if key := [2]string{r.kind.Name, what}; what == "finalizer" || !r.sharedWithCore {
 					want[key] = max(want[key], g.repairCount(r, what)) + 1
 				}
 			}
 		}
-		h.strike(rows...)
-		g.waitWhole(g.rows...)
+		d.apply(rows...)
+		g.waitRepaired(g.rows...)
 		for key, count := range want {
 			g.Eventually(fmt.Sprint("the count of repairs ", key), func() error {
 				got := g.repairCount(&row{kind: object.Kind{Name: key[0]}}, key[1])
@@ -155,7 +155,7 @@ func (g *graph) healsAcrossAPause(t *testing.T, damage func(), rows ...*row) {
 	damage()
 	for _, r := range rows {
 		if !r.pausable {
-			g.waitWhole(r)
+			g.waitRepaired(r)
 		}
 		g.Until("the finalizer of the "+r.title, func() bool { return r.finalizer == "" || slices.Contains(r.get().GetFinalizers(), r.finalizer) })
 	}
@@ -168,12 +168,12 @@ func (g *graph) healsAcrossAPause(t *testing.T, damage func(), rows ...*row) {
 		}
 	}
 	g.pause(false)
-	g.waitWhole(g.rows...)
+	g.waitRepaired(g.rows...)
 	g.expectFewWrites(t, rows...)
 }
 
 func TestHealingAcrossAPause(t *testing.T) {
-	g := wholeGraph(t)
+	g := fullGraph(t)
 	tasks := len(g.VCenter.Tasks())
 	// Cluster API's own checks empty the whole list.
 	for _, list := range []string{"ownerReferences", "finalizers"} {
@@ -186,21 +186,21 @@ func TestHealingAcrossAPause(t *testing.T) {
 		}, g.rows...)
 	}
 	g.addThirdParty()
-	g.eachHarm(t, func(t *testing.T, g *graph, h harm, rows ...*row) {
-		g.healsAcrossAPause(t, func() { h.strike(rows...) }, rows...)
+	g.eachDrift(t, func(t *testing.T, g *graph, d drift, rows ...*row) {
+		g.healsAcrossAPause(t, func() { d.apply(rows...) }, rows...)
 	})
 	g.expectUndisturbed(t, tasks)
 }
 
 func TestHealingOfDamageDoneWhileTheProviderWasDown(t *testing.T) {
-	g := wholeGraph(t)
+	g := fullGraph(t)
 	tasks := len(g.VCenter.Tasks())
 	g.addThirdParty()
-	for _, h := range harms {
+	for _, d := range drifts {
 		g.StopProvider()
-		h.strike(g.rows...)
+		d.apply(g.rows...)
 		g.StartProvider()
-		g.waitWhole(g.rows...)
+		g.waitRepaired(g.rows...)
 		g.expectFewWrites(t, g.rows...)
 	}
 	g.expectUndisturbed(t, tasks)
@@ -211,14 +211,14 @@ func TestHealingOfALinkThatCoreMissed(t *testing.T) {
 	t.Parallel()
 	g := smallGraph(harness.New(t))
 	for _, r := range g.rows[:2] {
-		for _, h := range []harm{harms[0], harms[3]} {
+		for _, d := range []drift{drifts[0], drifts[3]} {
 			// Core drops the events of an object that is paused by its annotation.
 			g.Patch(r.kind, r.name, object.Annotations(object.PausedAnnotation, ""))
 			g.WaitCondition(r.kind, r.name, "Paused", "True", "")
 			g.Settle()
-			h.strike(r)
+			d.apply(r)
 			g.Patch(r.kind, r.name, object.Annotations(object.PausedAnnotation, nil))
-			g.waitWhole(r)
+			g.waitRepaired(r)
 			g.expectFewWrites(t, r)
 		}
 		g.Until("the provider to have repaired the "+r.title, func() bool { return g.repairCount(r, "owner")+g.repairCount(r, "owner_version") > 0 })

@@ -27,7 +27,7 @@ import (
 const appliedKinds = "clusters,vsphereclusters,secrets,vspheremachinetemplates,machinedeployments,machinesets,machines," +
 	"vspheremachines,vspherevms,ipaddressclaims,ipaddresses.ipam.cluster.x-k8s.io,pools"
 
-// lostRace is kubectl's complaint about an object that a controller was first to make.
+// lostRace is kubectl's error for an object that a controller created, changed or deleted first.
 var lostRace = regexp.MustCompile(`Error from server \((AlreadyExists|Conflict|NotFound)\)`)
 
 var recoveryScript = regexp.MustCompile("(?s)\n### Recovery\n.*?```sh\n(.*?)```")
@@ -105,11 +105,11 @@ func TestAnAppliedBackupIsHeldAndCanBeRecovered(t *testing.T) {
 				source.addDeployment(1)
 				source.SetPaused(source.cluster.Name, true)
 			} else {
-				// A MachineDeployment that outran the garbage collector would rightly order new Machines.
+				// No MachineDeployment here: unpaused, it could create new Machines before the garbage collector deletes it.
 				source.WaitRunning(source.add("worker"))
 			}
 			source.Provider.Kill()
-			before := source.standing()
+			before := source.snapshot()
 			backup := source.Kubectl("get", appliedKinds, "-o", "yaml")
 
 			target := source.in(secondManagement)
@@ -120,7 +120,7 @@ func TestAnAppliedBackupIsHeldAndCanBeRecovered(t *testing.T) {
 			if c.stopped {
 				target.Provider.Kill()
 			}
-			// One that is collected before its VSphereMachine arrives is gone at once.
+			// A Machine that is collected before its VSphereMachine arrives is gone at once, so it may be missing here.
 			target.Until("every Machine to be collected", func() bool {
 				return len(slices.DeleteFunc(target.List(object.Machine), object.Object.Deleting)) == 0
 			})
@@ -154,9 +154,9 @@ func TestAnAppliedBackupIsHeldAndCanBeRecovered(t *testing.T) {
 				target.reallocate(source.List(object.IPAddress))
 			}
 			target.recoverAsDocumented(backup, c.interrupted)
-			target.requireStanding(before)
+			target.requireUnchanged(before)
 			harness.Equal(t, "capv_held_vms", target.Metric("capv_held_vms"), 0)
-			target.dissolve()
+			target.deleteClusterAndCheck()
 		})
 	}
 }
@@ -166,7 +166,7 @@ func TestRetainLeavesTheVMAndAMisspellingDestroysNothing(t *testing.T) {
 	f := newFleet(t, vcenter.Options{})
 	name := f.add("a")
 	vm := f.waitUp(name)
-	before := f.standing()
+	before := f.snapshot()
 	f.Patch(object.VSphereMachine, name, object.Annotations(onDelete, "retian"))
 	f.Delete(object.Machine, name)
 	f.WaitCondition(object.VSphereMachine, name, vmProvisioned, "False", "", onDelete, `"retian"`)

@@ -1,6 +1,7 @@
 package resilience
 
-// What a user has said about a VM must outlast the objects that it was said on, and a doubt must end in a question.
+// An on-delete annotation must outlast the object that it was put on. Where the provider cannot tell what the user
+// wants, it must stop with a condition.
 
 import (
 	"bytes"

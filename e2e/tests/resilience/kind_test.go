@@ -119,9 +119,9 @@ func TestTheKindEnvironmentWorksWithProcessesInPlaceOfContainers(t *testing.T) {
 	w.StartProvider()
 	g := smallGraph(w)
 	w.StopProvider()
-	harm{dropOwner: true, dropHolder: true}.strike(g.rows...)
+	drift{dropOwner: true, dropFinalizer: true}.apply(g.rows...)
 	w.StartProvider()
-	g.waitWhole(g.rows...)
+	g.waitRepaired(g.rows...)
 	w.DeleteCluster(g.cluster.Name)
 	harness.Equal(t, "VMs", w.VMNames(), nil)
 	harness.Equal(t, "the number of runs in the log", countLines(w.Provider.Log(), "caches are synced"), 2)
@@ -131,13 +131,13 @@ func TestTheKindEnvironmentWorksWithProcessesInPlaceOfContainers(t *testing.T) {
 func TestTheKindScriptSaysWhichProgramIsMissing(t *testing.T) {
 	t.Parallel()
 	path := t.TempDir()
-	for _, next := range []struct{ complaint, program string }{
+	for _, next := range []struct{ message, program string }{
 		{"docker is not on the PATH", "docker"}, {"kind is not on the PATH", "kind"}, {"the Docker daemon does not answer", "go"},
 	} {
 		script := exec.Command("bash", inCheckout(t, "hack/e2e-kind.sh"))
 		script.Env = []string{"PATH=" + path}
-		if out, err := script.CombinedOutput(); err == nil || !strings.Contains(string(out), next.complaint) {
-			t.Errorf("want a failure that says %q, got %v: %s", next.complaint, err, out)
+		if out, err := script.CombinedOutput(); err == nil || !strings.Contains(string(out), next.message) {
+			t.Errorf("want a failure that says %q, got %v: %s", next.message, err, out)
 		}
 		failing, err := exec.LookPath("false")
 		harness.Must(t, err)

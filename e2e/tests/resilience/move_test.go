@@ -1,35 +1,28 @@
 package resilience
 
-// Moves with the real clusterctl. These need nothing of the environment beyond environment.Environment.
+// Moves with the real clusterctl. They also run in kind.
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"capv-rs/e2e/internal/environment"
-	"capv-rs/e2e/internal/environment/tools"
 	"capv-rs/e2e/internal/fakes/vcenter"
 	"capv-rs/e2e/internal/fixture"
 	"capv-rs/e2e/internal/harness"
+	"capv-rs/e2e/internal/install"
 	"capv-rs/e2e/internal/object"
 )
 
 func (f *fleet) runClusterctl(args ...string) {
 	f.t.Helper()
-	path, err := tools.Clusterctl.Path()
-	f.Must(err)
-	home := f.t.TempDir()
-	config := filepath.Join(home, "clusterctl.yaml")
+	config := filepath.Join(f.t.TempDir(), "clusterctl.yaml")
 	f.Must(os.WriteFile(config, nil, 0o600))
-	cmd := exec.CommandContext(f.t.Context(), path, append(args, "--config="+config, "--kubeconfig="+f.Management.KubeconfigFile)...)
-	cmd.Env = []string{"HOME=" + home, "XDG_CONFIG_HOME=" + home, "CLUSTERCTL_DISABLE_VERSIONCHECK=true", "GOPROXY=off"}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		f.t.Fatalf("clusterctl %v: %v\n%s", args, err, out)
-	}
+	_, err := install.Clusterctl(harness.Local(f.t).Group, config, nil, append(args, "--kubeconfig="+f.Management.KubeconfigFile)...)
+	f.Must(err)
 }
 
 // moveTo waits until the cluster may be moved, and moves it.
@@ -40,8 +33,8 @@ func (f *fleet) moveTo(target *fleet) {
 	f.WaitNone(object.Cluster, object.VSphereCluster, object.Machine, object.VSphereMachine, object.VSphereVM, object.IPAddressClaim)
 }
 
-// enrol writes the record that `clusterctl init` would have, from which a move learns where identities' Secrets are.
-func (f *fleet) enrol() {
+// addProviderRecord writes the record that `clusterctl init` would have, from which a move learns where identities' Secrets are.
+func (f *fleet) addProviderRecord() {
 	f.t.Helper()
 	// Any move installs the record's kind.
 	f.runClusterctl("move", "--namespace=default", "--dry-run")
@@ -58,8 +51,8 @@ func planMove(t *testing.T, flags ...string) (source, target *fleet) {
 	// A bootstrap provider would own this Secret.
 	source.cluster.Bootstrap.Label("clusterctl.cluster.x-k8s.io/move", "")
 	target = source.in(secondManagement)
-	source.enrol()
-	target.enrol()
+	source.addProviderRecord()
+	target.addProviderRecord()
 	return source, target
 }
 
@@ -69,10 +62,10 @@ func TestMoveThereAndBackKeepsEveryVM(t *testing.T) {
 	source.Create(source.cluster)
 	source.addControlPlane()
 	deployment := source.addDeployment(2)
-	before := source.standing()
+	before := source.snapshot()
 
 	source.moveTo(target)
-	target.requireStanding(before)
+	target.requireUnchanged(before)
 	target.moveTo(source)
 	source.Patch(object.MachineDeployment, deployment, Map{"spec": Map{"replicas": 1}})
 	source.Eventually("the scale-down", func() error {
@@ -87,7 +80,7 @@ func TestMoveThereAndBackKeepsEveryVM(t *testing.T) {
 	left := source.WaitMachines(2).Names()
 	source.Until("the address to be released", func() bool { return len(source.List(object.IPAddress)) == 2 })
 	harness.Equal(t, "the VMs", source.VMNames(), left)
-	after := source.standing()
+	after := source.snapshot()
 	var methods []string
 	for _, task := range after.Tasks[len(before.Tasks):] {
 		methods = append(methods, task.Method)
@@ -97,7 +90,7 @@ func TestMoveThereAndBackKeepsEveryVM(t *testing.T) {
 		harness.Equal(t, name, after.Machines[name], before.Machines[name])
 		harness.Equal(t, name+"'s lease", after.Leases[name+"-0-0"], before.Leases[name+"-0-0"])
 	}
-	source.dissolve()
+	source.deleteClusterAndCheck()
 }
 
 // The source's provider sees its objects deleted under a Cluster that is not paused, and then sees them come back
@@ -108,18 +101,18 @@ func TestMoveWithALateClusterWatchKeepsEveryVM(t *testing.T) {
 	source.addControlPlane()
 	source.addDeployment(1)
 	source.Settle()
-	before := source.standing()
+	before := source.snapshot()
 
 	releaseSource, releaseTarget := source.API.HoldWatches("clusters"), target.API.HoldWatches("clusters")
 	source.moveTo(target)
 	releaseTarget()
-	target.requireStanding(before)
+	target.requireUnchanged(before)
 	target.API.HoldWatches("clusters")
 	target.moveTo(source)
 	releaseSource()
-	source.requireStanding(before)
+	source.requireUnchanged(before)
 	harness.Equal(t, "what the target has left", target.List(object.VSphereVM, object.IPAddressClaim).Names(), nil)
-	source.dissolve()
+	source.deleteClusterAndCheck()
 }
 
 // A real move deletes an object and strips its finalizers within moments. This one stops in between, and without
@@ -130,7 +123,7 @@ func TestMoveHalfDoneWithALateClusterWatchDestroysNothing(t *testing.T) {
 	name := f.add("a")
 	f.waitUp(name)
 	f.Settle()
-	before := f.standing()
+	before := f.snapshot()
 
 	release := f.API.HoldWatches("clusters")
 	f.SetPaused(f.cluster.Name, true)
@@ -150,8 +143,7 @@ func TestMoveTakesAlongTheIdentityAndTheZone(t *testing.T) {
 	source, target := planMove(t, "--namespace=")
 	name, site := source.cluster.Name, source.cluster.Site
 	for category, on := range map[string]string{"region": "/" + vcenter.Datacenter, "zone": vcenter.ClusterPath} {
-		_, err := source.VCenter.AddTag(category, category+"-a", on)
-		source.Must(err)
+		source.AddTag(category, category+"-a", on)
 	}
 	secret := fixture.Secret(name, source.Account(site.Username, site.Password))
 	secret.SetNamespace(environment.ManagerNamespace)
@@ -180,10 +172,10 @@ func TestMoveTakesAlongTheIdentityAndTheZone(t *testing.T) {
 	machine := source.cluster.ControlPlane("cp", fromPool())
 	machine.Machine.Set("spec.failureDomain", name)
 	source.Run(machine)
-	before := source.standing()
+	before := source.snapshot()
 
 	source.moveTo(target)
-	target.requireStanding(before)
+	target.requireUnchanged(before)
 	identity := target.WaitCondition(object.VSphereClusterIdentity, name, "Available", "True", "")
 	zone := target.WaitReady(object.VSphereDeploymentZone, name)
 	target.Must(target.Client.Get(t.Context(), client.ObjectKeyFromObject(secret), secret.Unstructured))
@@ -191,5 +183,5 @@ func TestMoveTakesAlongTheIdentityAndTheZone(t *testing.T) {
 		harness.Equal(t, "the owner of "+dependant.String(), dependant.Str("metadata.ownerReferences.0.uid"), string(owner.GetUID()))
 	}
 	harness.Equal(t, "the failure domain on offer", target.Get(object.VSphereCluster, name).Str("status.failureDomains.0.name"), name)
-	target.dissolve()
+	target.deleteClusterAndCheck()
 }

@@ -82,9 +82,9 @@ func TestARepairThatCAPVsRoleForbidsIsReportedOnceAndBlocksNothing(t *testing.T)
 	claim := g.row("claim")
 
 	for range 2 {
-		harm{dropOwner: true, dropHolder: true}.strike(g.rows...)
-		// Core has the rights for its own links.
-		g.waitWhole(slices.DeleteFunc(slices.Clone(g.rows), func(r *row) bool { return r == claim })...)
+		drift{dropOwner: true, dropFinalizer: true}.apply(g.rows...)
+		// Cluster API has the rights to repair the owner references that it sets.
+		g.waitRepaired(slices.DeleteFunc(slices.Clone(g.rows), func(r *row) bool { return r == claim })...)
 		g.Until("the claim's finalizer", func() bool { return slices.Contains(claim.get().GetFinalizers(), claimFinalizer) })
 	}
 	g.WaitEvent(claim.kind, claim.name, "RepairRefused")

@@ -23,60 +23,60 @@ import (
 	"capv-rs/e2e/internal/object"
 )
 
-// A loner is a cluster of one machine whose guest never joins, so that the test decides which Nodes there are.
-type loner struct {
+// A nodeTestCluster has one machine whose guest never joins, so that the test decides which Nodes there are.
+type nodeTestCluster struct {
 	*harness.World
 	cluster                       *fixture.Cluster
 	workload, machine, providerID string
 }
 
-func newLoner(w *harness.World, name, suffix string, site fixture.Site) *loner {
-	l := &loner{World: w, workload: site.Workload}
+func newNodeTestCluster(w *harness.World, name, suffix string, site fixture.Site) *nodeTestCluster {
+	n := &nodeTestCluster{World: w, workload: site.Workload}
 	site.Workload = fixture.NoWorkload
-	l.cluster = fixture.NewCluster(name, site)
-	machine := l.cluster.Worker(suffix)
-	l.machine = machine.Name
-	w.Create(l.cluster, machine)
-	return l
+	n.cluster = fixture.NewCluster(name, site)
+	machine := n.cluster.Worker(suffix)
+	n.machine = machine.Name
+	w.Create(n.cluster, machine)
+	return n
 }
 
-func (l *loner) waitUp() *loner {
-	l.providerID = l.WaitReady(object.VSphereMachine, l.machine).Str("spec.providerID")
-	return l
+func (n *nodeTestCluster) waitUp() *nodeTestCluster {
+	n.providerID = n.WaitReady(object.VSphereMachine, n.machine).Str("spec.providerID")
+	return n
 }
 
-func (l *loner) expect(status, reason string, texts ...string) object.Object {
-	return l.WaitCondition(object.VSphereMachine, l.machine, "NodeRegistered", status, reason, texts...)
+func (n *nodeTestCluster) expect(status, reason string, texts ...string) object.Object {
+	return n.WaitCondition(object.VSphereMachine, n.machine, "NodeRegistered", status, reason, texts...)
 }
 
-func (l *loner) addNode(name, providerID string) {
-	l.Must(l.TryAddNode(l.workload, harness.NewNode(name, providerID)))
+func (n *nodeTestCluster) addNode(name, providerID string) {
+	n.Must(n.TryAddNode(n.workload, harness.NewNode(name, providerID)))
 }
 
-func (l *loner) patchNode(name, patch string) {
-	l.Must(l.Workload(l.workload).Client.Patch(context.Background(), harness.NewNode(name, ""), client.RawPatch(types.MergePatchType, []byte(patch))))
+func (n *nodeTestCluster) patchNode(name, patch string) {
+	n.Must(n.Workload(n.workload).Client.Patch(context.Background(), harness.NewNode(name, ""), client.RawPatch(types.MergePatchType, []byte(patch))))
 }
 
-func (l *loner) deleteNode(name string) {
-	l.Must(l.Workload(l.workload).Client.Delete(context.Background(), harness.NewNode(name, "")))
+func (n *nodeTestCluster) deleteNode(name string) {
+	n.Must(n.Workload(n.workload).Client.Delete(context.Background(), harness.NewNode(name, "")))
 }
 
-func (l *loner) deleteMachine() {
-	l.Delete(object.Machine, l.machine)
-	l.WaitGone(object.Machine, l.machine)
+func (n *nodeTestCluster) deleteMachine() {
+	n.Delete(object.Machine, n.machine)
+	n.WaitGone(object.Machine, n.machine)
 }
 
-func (l *loner) setKubeconfig(text []byte) {
-	l.Patch(object.Secret, l.cluster.Kubeconfig.GetName(), Map{"stringData": Map{"value": string(text)}})
+func (n *nodeTestCluster) setKubeconfig(text []byte) {
+	n.Patch(object.Secret, n.cluster.Kubeconfig.GetName(), Map{"stringData": Map{"value": string(text)}})
 }
 
-// A doorway is a proxy in front of the shared workload API server, with an account of its own.
-type doorway struct {
+// A workloadProxy is a proxy in front of the shared workload API server, with an account of its own.
+type workloadProxy struct {
 	*apiproxy.Proxy
 	site fixture.Site
 }
 
-func newDoorway(t *testing.T, w *harness.World) doorway {
+func newWorkloadProxy(t *testing.T, w *harness.World) workloadProxy {
 	workload := w.Workload(harness.SharedWorkload)
 	proxy, err := apiproxy.Start(workload.Config.Host, workload.Config.CAData)
 	harness.Must(t, err)
@@ -85,13 +85,13 @@ func newDoorway(t *testing.T, w *harness.World) doorway {
 	w.KeepSecret(token)
 	site := w.Site(w.VCenter, harness.SharedWorkload)
 	site.Kubeconfig = kubeconfigThrough(t, proxy, clientapi.AuthInfo{Token: token})
-	return doorway{proxy, site}
+	return workloadProxy{proxy, site}
 }
 
-// Core comes through the same door.
+// fromProvider tells the provider's calls from Cluster API's, which use the same proxy.
 func fromProvider(c apiproxy.Call) bool { return strings.HasPrefix(c.UserAgent, "capv-rs/") }
 
-func (d doorway) waitWatches(w *harness.World, count int) {
+func (d workloadProxy) waitWatches(w *harness.World, count int) {
 	w.Eventually("the provider's Node watches", func() error {
 		open := d.History().Matching(apiproxy.Match{Where: func(c apiproxy.Call) bool { return fromProvider(c) && c.Streaming }})
 		return harness.Expect(len(open) == count, "want %d, got:%s", count, open)
@@ -101,30 +101,30 @@ func (d doorway) waitWatches(w *harness.World, count int) {
 func TestNodesAreReportedWithWhatIsAmiss(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
-	door := newDoorway(t, w)
+	proxy := newWorkloadProxy(t, w)
 	cloning := w.VCenter.Inject(vcenter.Fault{Kind: vcenter.BlockTask, Method: "CloneVM_Task"})
-	l := newLoner(w, harness.ClusterName(), "a", door.site)
+	n := newNodeTestCluster(w, harness.ClusterName(), "a", proxy.site)
 	expect := func(status, reason string, texts ...string) {
 		t.Helper()
-		harness.Equal(t, "Ready with "+reason, l.expect(status, reason, texts...).Condition("Ready").Status, "True")
+		harness.Equal(t, "Ready with "+reason, n.expect(status, reason, texts...).Condition("Ready").Status, "True")
 	}
-	l.expect("False", "WaitingForVirtualMachine")
+	n.expect("False", "WaitingForVirtualMachine")
 	w.VCenter.ClearFault(cloning)
-	l.waitUp()
+	n.waitUp()
 	expect("False", "WaitingForNode")
 
-	l.addNode(l.machine, "")
-	expect("False", "NodeWithoutProviderID", l.machine, "cloud provider")
-	l.patchNode(l.machine, `{"spec":{"providerID":"vsphere://other"}}`)
-	expect("False", "ProviderIDMismatch", "vsphere://other", l.providerID)
-	l.deleteNode(l.machine)
-	l.addNode(l.machine, l.providerID)
+	n.addNode(n.machine, "")
+	expect("False", "NodeWithoutProviderID", n.machine, "cloud provider")
+	n.patchNode(n.machine, `{"spec":{"providerID":"vsphere://other"}}`)
+	expect("False", "ProviderIDMismatch", "vsphere://other", n.providerID)
+	n.deleteNode(n.machine)
+	n.addNode(n.machine, n.providerID)
 	expect("True", "Registered")
 
-	reopen := door.Inject(apiproxy.Fault{Drop: true})
-	door.BreakWatches("")
+	reopen := proxy.Inject(apiproxy.Fault{Drop: true})
+	proxy.BreakWatches("")
 	expect("Unknown", "WorkloadClusterUnreachable")
-	l.deleteNode(l.machine)
+	n.deleteNode(n.machine)
 	reopen()
 	expect("False", "WaitingForNode")
 }
@@ -133,43 +133,43 @@ func TestNodesOfOneNameInThreeClustersAreKeptApart(t *testing.T) {
 	// Its provider manages every namespace, so it cannot be parallel.
 	w := harness.New(t, harness.Flags("--namespace="))
 	name := harness.ClusterName()
-	first := newLoner(w, name, "twin", w.Site(w.VCenter, harness.SharedWorkload))
-	sibling := newLoner(w, harness.ClusterName(), "a", w.Site(w.VCenter, "second"))
+	first := newNodeTestCluster(w, name, "twin", w.Site(w.VCenter, harness.SharedWorkload))
+	sibling := newNodeTestCluster(w, harness.ClusterName(), "a", w.Site(w.VCenter, "second"))
 	// Its cluster, its machine and its VM have the same names as the first's.
-	namesake := newLoner(w.Neighbour(), name, "twin", w.Site(w.AddVCenter(vcenter.Options{}), "third"))
-	all, twin := []*loner{first, sibling, namesake}, first.machine
-	for _, l := range all {
-		l.waitUp().expect("False", "WaitingForNode")
+	namesake := newNodeTestCluster(w.Neighbour(), name, "twin", w.Site(w.AddVCenter(vcenter.Options{}), "third"))
+	all, twin := []*nodeTestCluster{first, sibling, namesake}, first.machine
+	for _, n := range all {
+		n.waitUp().expect("False", "WaitingForNode")
 	}
 	passes := func() float64 { return w.Metric("controller_runtime_reconcile_total", `controller="vspheremachine"`) }
 	// A machine that is woken takes one pass for the event, and one when it sees its own write.
-	registersAlone := func(l *loner, event func()) {
+	registersAlone := func(n *nodeTestCluster, event func()) {
 		t.Helper()
 		w.Settle()
 		w.API.Reset()
 		before := passes()
 		event()
-		l.expect("True", "Registered")
+		n.expect("True", "Registered")
 		w.Settle()
 		writes := w.API.Calls().Writes()
-		if len(writes) != 1 || writes[0].Namespace != l.Namespace || writes[0].Name != l.machine {
-			t.Errorf("want one write, to %s/%s, got:%s", l.Namespace, l.machine, writes)
+		if len(writes) != 1 || writes[0].Namespace != n.Namespace || writes[0].Name != n.machine {
+			t.Errorf("want one write, to %s/%s, got:%s", n.Namespace, n.machine, writes)
 		}
 		harness.Equal(t, "the number of passes over machines", passes()-before, 2)
 	}
 
 	// Two Nodes elsewhere claim to be the first machine's, in every way that a Node can.
-	for _, l := range []*loner{sibling, namesake} {
+	for _, n := range []*nodeTestCluster{sibling, namesake} {
 		impostor := harness.NewNode(twin, first.providerID)
 		impostor.Annotations = map[string]string{
 			"cluster.x-k8s.io/cluster-name": name, "cluster.x-k8s.io/cluster-namespace": w.Namespace, "cluster.x-k8s.io/machine": twin,
 		}
-		harness.Must(t, w.TryAddNode(l.workload, impostor))
+		harness.Must(t, w.TryAddNode(n.workload, impostor))
 	}
 	namesake.expect("False", "ProviderIDMismatch", first.providerID)
 	w.Settle()
-	for _, l := range []*loner{first, sibling} {
-		harness.Equal(t, "the reason of "+l.machine, l.Get(object.VSphereMachine, l.machine).Condition("NodeRegistered").Reason, "WaitingForNode")
+	for _, n := range []*nodeTestCluster{first, sibling} {
+		harness.Equal(t, "the reason of "+n.machine, n.Get(object.VSphereMachine, n.machine).Condition("NodeRegistered").Reason, "WaitingForNode")
 	}
 
 	registersAlone(first, func() { first.addNode(twin, first.providerID) })
@@ -181,8 +181,8 @@ func TestNodesOfOneNameInThreeClustersAreKeptApart(t *testing.T) {
 	namesake.expect("False", "ProviderIDMismatch")
 
 	nodes := func() (present []bool) {
-		for _, l := range all {
-			present = append(present, w.Node(l.workload, twin) != nil)
+		for _, n := range all {
+			present = append(present, w.Node(n.workload, twin) != nil)
 		}
 		return present
 	}
@@ -197,31 +197,31 @@ func TestNodesOfOneNameInThreeClustersAreKeptApart(t *testing.T) {
 func TestNodesAreWatchedThroughARotatedKubeconfigUntilTheClusterGoes(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
-	old, rotated := newDoorway(t, w), newDoorway(t, w)
-	l := newLoner(w, harness.ClusterName(), "a", old.site).waitUp()
+	old, rotated := newWorkloadProxy(t, w), newWorkloadProxy(t, w)
+	n := newNodeTestCluster(w, harness.ClusterName(), "a", old.site).waitUp()
 	old.waitWatches(w, 1)
 
-	l.setKubeconfig(rotated.site.Kubeconfig)
+	n.setKubeconfig(rotated.site.Kubeconfig)
 	rotated.waitWatches(w, 1)
 	old.waitWatches(w, 0)
-	l.addNode(l.machine, l.providerID)
-	l.expect("True", "Registered")
+	n.addNode(n.machine, n.providerID)
+	n.expect("True", "Registered")
 
-	w.DeleteCluster(l.cluster.Name)
+	w.DeleteCluster(n.cluster.Name)
 	rotated.waitWatches(w, 0)
 }
 
 func TestNodesOfADeadClusterHoldUpNoOther(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t, harness.Flags("--clustercache-concurrency=1", "--vspheremachine-concurrency=1", "--vspherevm-concurrency=1"))
-	silent := newDoorway(t, w)
+	silent := newWorkloadProxy(t, w)
 	silent.Inject(apiproxy.Fault{Match: apiproxy.Match{Where: fromProvider}, Hold: make(chan struct{})})
-	dead := newLoner(w, harness.ClusterName(), "a", silent.site).waitUp()
+	dead := newNodeTestCluster(w, harness.ClusterName(), "a", silent.site).waitUp()
 	attempts := func() int { return len(silent.History().Matching(apiproxy.Match{Where: fromProvider})) }
 	w.Until("a call that gets no answer", func() bool { return attempts() > 0 })
 
 	// With one worker of each sort, a pass that waited for the dead cluster would stop all this.
-	alive := newLoner(w, harness.ClusterName(), "a", w.Site(w.VCenter, harness.SharedWorkload)).waitUp()
+	alive := newNodeTestCluster(w, harness.ClusterName(), "a", w.Site(w.VCenter, harness.SharedWorkload)).waitUp()
 	alive.addNode(alive.machine, alive.providerID)
 	alive.expect("True", "Registered")
 	alive.deleteMachine()
@@ -232,20 +232,20 @@ func TestNodesOfADeadClusterHoldUpNoOther(t *testing.T) {
 func TestNodesAreNotWatchedThroughAKubeconfigThatRunsACommandOrNamesAFile(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
-	door := newDoorway(t, w)
+	proxy := newWorkloadProxy(t, w)
 	file := filepath.Join(t.TempDir(), "token")
 	harness.Must(t, os.WriteFile(file, []byte("token"), 0o600))
 	command := &clientapi.ExecConfig{APIVersion: "client.authentication.k8s.io/v1", Command: "true", InteractiveMode: clientapi.NeverExecInteractiveMode}
-	site := door.site
-	site.Kubeconfig = kubeconfigThrough(t, door.Proxy, clientapi.AuthInfo{Exec: command})
-	l := newLoner(w, harness.ClusterName(), "a", site).waitUp()
-	l.addNode(l.machine, l.providerID)
-	l.expect("Unknown", "WorkloadClusterUnreachable", l.cluster.Kubeconfig.GetName(), "is refused", "exec")
+	site := proxy.site
+	site.Kubeconfig = kubeconfigThrough(t, proxy.Proxy, clientapi.AuthInfo{Exec: command})
+	n := newNodeTestCluster(w, harness.ClusterName(), "a", site).waitUp()
+	n.addNode(n.machine, n.providerID)
+	n.expect("Unknown", "WorkloadClusterUnreachable", n.cluster.Kubeconfig.GetName(), "is refused", "exec")
 
-	l.setKubeconfig(kubeconfigThrough(t, door.Proxy, clientapi.AuthInfo{TokenFile: file}))
-	l.expect("Unknown", "WorkloadClusterUnreachable", "is refused", "tokenFile")
-	harness.Equal(t, "the number of the provider's calls", len(door.History().Matching(apiproxy.Match{Where: fromProvider})), 0)
+	n.setKubeconfig(kubeconfigThrough(t, proxy.Proxy, clientapi.AuthInfo{TokenFile: file}))
+	n.expect("Unknown", "WorkloadClusterUnreachable", "is refused", "tokenFile")
+	harness.Equal(t, "the number of the provider's calls", len(proxy.History().Matching(apiproxy.Match{Where: fromProvider})), 0)
 
-	l.setKubeconfig(door.site.Kubeconfig)
-	l.expect("True", "Registered")
+	n.setKubeconfig(proxy.site.Kubeconfig)
+	n.expect("True", "Registered")
 }

@@ -106,13 +106,13 @@ func TestAnEditOfOneAnnotationOrLabelIsNeverMissed(t *testing.T) {
 	}
 }
 
-// A rival is another client that edits an object many times a second, and adds something new each time.
-type rival struct {
+// A busyEditor is another client that edits an object many times a second, and adds something new each time.
+type busyEditor struct {
 	edits atomic.Int32
 	err   error
 }
 
-func (v *rival) run(ctx context.Context, r *row) {
+func (v *busyEditor) run(ctx context.Context, r *row) {
 	for tick := time.Tick(80 * time.Millisecond); ctx.Err() == nil; <-tick {
 		mark := fmt.Sprintf("%sedit-%d", thirdParty, v.edits.Load())
 		o, err := r.in.TryGet(r.kind, r.name)
@@ -183,7 +183,7 @@ func goesBack(history []object.Object) error {
 		for _, o := range history {
 			values = append(values, fmt.Sprint(part(o)))
 		}
-		if values = slices.Compact(values); len(slices.Compact(slices.Sorted(slices.Values(values)))) < len(values) {
+		if values = slices.Compact(values); len(slices.Compact(harness.Sorted(values...))) < len(values) {
 			errs = append(errs, fmt.Errorf("%s of %s went through %q", name, history[0], values))
 		}
 	}
@@ -191,18 +191,18 @@ func goesBack(history []object.Object) error {
 }
 
 // The end of every test checks that no conflict was logged.
-func TestABusyRivalLosesNoEditAndStatusNeverGoesBack(t *testing.T) {
+func TestABusyEditorLosesNoEditAndStatusNeverGoesBack(t *testing.T) {
 	t.Parallel()
 	g, machine := planGraph(harness.New(t))
 	ctx, stop := context.WithCancel(t.Context())
 	var editing sync.WaitGroup
 	defer editing.Wait()
 	defer stop()
-	rivals := map[*row]*rival{}
+	editors := map[*row]*busyEditor{}
 	var histories []func() []object.Object
 	for _, r := range g.rows {
-		v := &rival{}
-		rivals[r] = v
+		v := &busyEditor{}
+		editors[r] = v
 		editing.Go(func() { v.run(ctx, r) })
 	}
 	for _, r := range g.rows[:3] {
@@ -214,17 +214,17 @@ func TestABusyRivalLosesNoEditAndStatusNeverGoesBack(t *testing.T) {
 	g.Run(machine)
 	g.WaitCondition(object.VSphereMachine, g.machine, "NodeRegistered", "True", "")
 
-	// Each repair is held back until the rival has overtaken it.
+	// Each repair is held back until the other client has edited the object again.
 	g.API.Reset()
 	gate := make(chan struct{})
 	g.API.Inject(apiproxy.Fault{Match: apiproxy.Match{Verb: "patch"}, Hold: gate})
 	for _, r := range g.rows {
-		harm{dropHolder: true}.strike(r)
+		drift{dropFinalizer: true}.apply(r)
 		g.Until("a repair of the "+r.title, func() bool {
 			return len(g.API.Calls().Matching(apiproxy.Match{Verb: "patch", Resource: r.resource})) > 0
 		})
-		before := rivals[r].edits.Load()
-		g.Until("the rival", func() bool { return rivals[r].edits.Load() > before+1 })
+		before := editors[r].edits.Load()
+		g.Until("the other client", func() bool { return editors[r].edits.Load() > before+1 })
 	}
 	close(gate)
 	for _, r := range g.rows {
@@ -234,7 +234,7 @@ func TestABusyRivalLosesNoEditAndStatusNeverGoesBack(t *testing.T) {
 	editing.Wait()
 	g.Settle()
 
-	for r, v := range rivals {
+	for r, v := range editors {
 		harness.Must(t, v.err)
 		o := r.get()
 		for i := range v.edits.Load() {
@@ -255,7 +255,7 @@ func TestABusyRivalLosesNoEditAndStatusNeverGoesBack(t *testing.T) {
 }
 
 func TestSettledObjectsAreNeverWritten(t *testing.T) {
-	g := wholeGraph(t)
+	g := fullGraph(t)
 	expectQuiet := func(after string) {
 		t.Helper()
 		if writes := g.API.Calls().Writes(); len(writes) > 0 {
@@ -310,7 +310,7 @@ func TestAnUndecodableObjectBlocksNothingAndIsNotTakenForDeleted(t *testing.T) {
 	setRetryAfter(nil)
 	g.Until("the VM to be powered on", func() bool { return g.VM(g.machine).Power == "poweredOn" })
 	g.WaitReady(object.VSphereVM, g.machine)
-	g.settleWhole()
+	g.settle()
 
 	g.StopProvider()
 	setRetryAfter(unreadable)

@@ -15,8 +15,8 @@ import (
 	"capv-rs/e2e/internal/object"
 )
 
-// A subject is a machine of the run, as the model knows it.
-type subject struct {
+// A modelMachine is what the test knows of one machine of the run.
+type modelMachine struct {
 	name string
 	// vm is set once the machine has been seen up.
 	vm                                  vcenter.VM
@@ -25,18 +25,18 @@ type subject struct {
 
 type randomRun struct {
 	*fleet
-	random   *rand.Rand
-	subjects []*subject
-	foreign  []vcenter.VM
-	volumes  []string
-	trap     *trap
+	random     *rand.Rand
+	machines   []*modelMachine
+	foreign    []vcenter.VM
+	volumes    []string
+	killSwitch *killSwitch
 	// namesakes are the machines whose name a foreign VM had first.
 	namesakes []string
 }
 
 // pick returns a machine that is not deleted and, if up is set, one whose VM the model knows; or nil.
-func (r *randomRun) pick(up bool) *subject {
-	fit := slices.DeleteFunc(slices.Clone(r.subjects), func(s *subject) bool { return s.deleted || up && (s.vm.ID == "" || s.removed) })
+func (r *randomRun) pick(up bool) *modelMachine {
+	fit := slices.DeleteFunc(slices.Clone(r.machines), func(s *modelMachine) bool { return s.deleted || up && (s.vm.ID == "" || s.removed) })
 	if len(fit) == 0 {
 		return nil
 	}
@@ -44,20 +44,20 @@ func (r *randomRun) pick(up bool) *subject {
 }
 
 func (r *randomRun) create(nameTaken bool) {
-	if len(slices.DeleteFunc(slices.Clone(r.subjects), func(s *subject) bool { return s.deleted })) >= 4 {
+	if len(slices.DeleteFunc(slices.Clone(r.machines), func(s *modelMachine) bool { return s.deleted })) >= 4 {
 		r.delete(r.pick(false))
 	}
-	suffix := fmt.Sprint("r", len(r.subjects))
+	suffix := fmt.Sprint("r", len(r.machines))
 	if name := r.cluster.Name + "-" + suffix; nameTaken {
 		r.foreign, r.namesakes = append(r.foreign, r.cloneForeign(vcenter.Foreign{Name: name, PowerOn: true})), append(r.namesakes, name)
 	}
-	r.subjects = append(r.subjects, &subject{name: r.add(suffix)})
+	r.machines = append(r.machines, &modelMachine{name: r.add(suffix)})
 }
 
-func (r *randomRun) delete(s *subject) {
+func (r *randomRun) delete(s *modelMachine) {
 	if s != nil {
 		s.deleted = true
-		// Core lets a Machine go without a VSphereMachine that its cache has not seen, which then never has an owner or a VM.
+		// Wait for Cluster API to own the VSphereMachine. Otherwise it may delete the Machine alone and leave that behind.
 		r.WaitFor(object.VSphereMachine, s.name, func(o object.Object) error {
 			return harness.Expect(len(o.GetOwnerReferences()) > 0, "core has not taken it")
 		})
@@ -66,17 +66,17 @@ func (r *randomRun) delete(s *subject) {
 }
 
 func (r *randomRun) disarm() {
-	if r.trap != nil {
-		r.trap.disarm()
-		r.trap = nil
+	if r.killSwitch != nil {
+		r.killSwitch.disarm()
+		r.killSwitch = nil
 	}
 }
 
 // pass lets the provider work for a random time. It varies the interleaving, and no check relies on it.
 func (r *randomRun) pass(longest time.Duration) {
 	time.Sleep(time.Duration(r.random.Int64N(int64(longest))))
-	if r.trap != nil {
-		r.trap.revive()
+	if r.killSwitch != nil {
+		r.killSwitch.restartIfKilled()
 	}
 }
 
@@ -93,7 +93,7 @@ func (r *randomRun) steps() []randomStep {
 			r.VCenter.Inject(vcenter.Fault{Kind: kind, Method: methods[r.random.IntN(len(methods))], Times: 1})
 		}
 	}
-	onVM := func(act func(*subject)) func() {
+	onVM := func(act func(*modelMachine)) func() {
 		return func() {
 			if s := r.pick(true); s != nil {
 				act(s)
@@ -104,7 +104,7 @@ func (r *randomRun) steps() []randomStep {
 		{"create", 16, func() { r.create(false) }},
 		{"delete", 8, func() { r.delete(r.pick(false)) }},
 		{"kill now", 4, func() { r.disarm(); r.Provider.Kill(); r.StartProvider(r.flags...) }},
-		{"kill soon", 8, func() { r.disarm(); r.trap = r.setTrap(atCount(1 + r.random.IntN(25))) }},
+		{"kill soon", 8, func() { r.disarm(); r.killSwitch = r.armKillSwitch(atCount(1 + r.random.IntN(25))) }},
 		{"lose a reply", 6, fault(vcenter.LoseReply)},
 		{"drop a request", 2, fault(vcenter.Drop)},
 		{"fail a task", 3, fault(vcenter.FailTask)},
@@ -116,24 +116,26 @@ func (r *randomRun) steps() []randomStep {
 		}},
 		{"expire the watches", 2, func() { r.API.ExpireWatches("") }},
 		{"create under a taken name", 2, func() { r.create(true) }},
-		{"hide and delete", 3, onVM(func(s *subject) {
+		{"hide and delete", 3, onVM(func(s *modelMachine) {
 			r.Must(r.VCenter.Hide(s.vm.ID))
 			r.delete(s)
 			r.pass(3 * time.Second)
 			r.Must(r.VCenter.Unhide(s.vm.ID))
 		})},
-		{"copy", 3, onVM(func(s *subject) {
+		{"copy", 3, onVM(func(s *modelMachine) {
 			if !s.copied {
 				s.copied, r.foreign = true, append(r.foreign, r.copyOf(s.vm))
 			}
 		})},
-		{"attach a disk", 3, onVM(func(s *subject) {
+		{"attach a disk", 3, onVM(func(s *modelMachine) {
 			volume, err := r.VCenter.AttachForeignDisk(s.vm.ID)
 			r.Must(err)
 			s.hasVolume, r.volumes = true, append(r.volumes, volume)
 		})},
-		{"move", 2, onVM(func(s *subject) { r.Must(r.VCenter.Move(s.vm.ID, fmt.Sprint(vcenter.Folder, "/f", r.random.Uint32()))) })},
-		{"remove behind our back", 2, onVM(func(s *subject) {
+		{"move", 2, onVM(func(s *modelMachine) {
+			r.Must(r.VCenter.Move(s.vm.ID, fmt.Sprint(vcenter.Folder, "/f", r.random.Uint32())))
+		})},
+		{"destroy in vCenter", 2, onVM(func(s *modelMachine) {
 			// The volume would go with it, through no fault of the provider's.
 			if !s.hasVolume {
 				s.removed = true
@@ -157,7 +159,7 @@ func (r *randomRun) checkAlways() {
 	vms := slices.DeleteFunc(r.VCenter.VMs(), func(vm vcenter.VM) bool {
 		return slices.ContainsFunc(r.foreign, func(foreign vcenter.VM) bool { return foreign.ID == vm.ID })
 	})
-	for _, s := range r.subjects {
+	for _, s := range r.machines {
 		if clones := r.clones(s.name); clones > 1 || clones > 0 && slices.Contains(r.namesakes, s.name) {
 			r.t.Errorf("%s was cloned %d times", s.name, clones)
 		}
@@ -167,7 +169,7 @@ func (r *randomRun) checkAlways() {
 		}
 	}
 	for _, task := range r.VCenter.Tasks(powerOffTask, destroyTask) {
-		if !slices.ContainsFunc(r.subjects, func(s *subject) bool { return s.name == task.Name && s.deleted }) {
+		if !slices.ContainsFunc(r.machines, func(s *modelMachine) bool { return s.name == task.Name && s.deleted }) {
 			r.t.Errorf("%s on %s, whose Machine was not deleted", task.Method, task.Name)
 		}
 	}
@@ -188,7 +190,7 @@ func (r *randomRun) converge() {
 		r.API.DelayWatches(resource, 0)
 	}
 	var wanted []string
-	for _, s := range r.subjects {
+	for _, s := range r.machines {
 		switch {
 		case s.deleted:
 			r.waitGone(s.name)
@@ -211,7 +213,7 @@ func (r *randomRun) converge() {
 	for _, vm := range r.VCenter.VMs() {
 		present = append(present, vm.ID)
 	}
-	harness.Equal(r.t, "the VMs", slices.Sorted(slices.Values(present)), slices.Sorted(slices.Values(wanted)))
+	harness.Equal(r.t, "the VMs", harness.Sorted(present...), harness.Sorted(wanted...))
 	r.checkAlways()
 }
 
@@ -225,18 +227,18 @@ func TestARandomRunKeepsTheInvariants(t *testing.T) {
 	}
 	vc := vcenter.Options{CloneTime: 500 * time.Millisecond, TaskTime: 100 * time.Millisecond}
 	r := &randomRun{fleet: newFleet(t, vc, "--missing-vm-grace-period=10s", "--vcenter-timeout=3s"), random: seeded(t, 100)}
-	var urn []randomStep
+	var weighted []randomStep
 	for _, step := range r.steps() {
-		urn = append(urn, slices.Repeat([]randomStep{step}, step.weight)...)
+		weighted = append(weighted, slices.Repeat([]randomStep{step}, step.weight)...)
 	}
 	var taken []string
-	t.Cleanup(func() { t.Logf("%d steps on %d machines: %s", len(taken), len(r.subjects), strings.Join(taken, ", ")) })
+	t.Cleanup(func() { t.Logf("%d steps on %d machines: %s", len(taken), len(r.machines), strings.Join(taken, ", ")) })
 	r.create(false)
 	r.create(false)
 	for range rounds {
 		r.converge()
 		for range roundLength {
-			step := urn[r.random.IntN(len(urn))]
+			step := weighted[r.random.IntN(len(weighted))]
 			taken = append(taken, step.name)
 			step.take()
 			r.pass(500 * time.Millisecond)
@@ -247,11 +249,11 @@ func TestARandomRunKeepsTheInvariants(t *testing.T) {
 	}
 	r.converge()
 	r.DeleteCluster(r.cluster.Name)
-	for _, s := range r.subjects {
+	for _, s := range r.machines {
 		s.deleted = true
 	}
 	r.converge()
-	for _, s := range r.subjects {
+	for _, s := range r.machines {
 		if s.vm.ID != "" {
 			r.requireDestroyed(s.vm)
 		}

@@ -23,8 +23,8 @@ func TestABriefDenialPostponesNoRepair(t *testing.T) {
 	claim := g.row("claim")
 	for _, times := range []int{1, 2, 3} {
 		denyBriefly(g.World, claim.resource, times)
-		harm{dropOwner: true}.strike(claim)
-		g.waitWhole(claim)
+		drift{dropOwner: true}.apply(claim)
+		g.waitRepaired(claim)
 	}
 	harness.Equal(t, "denials", len(g.API.Calls().Matching(apiproxy.Match{Status: http.StatusForbidden})), 6)
 	harness.Equal(t, "reports of a narrow role", countLines(g.Provider.Log(), "not being repaired"), 0)

@@ -43,7 +43,7 @@ func (f *fleet) backUp() object.Objects {
 	return saved
 }
 
-// keepOrder sorts the objects of the kinds among the places that they have.
+// keepOrder puts the objects of these kinds in the order of the kinds, and leaves all other objects where they are.
 func keepOrder(objects object.Objects, kinds ...object.Kind) {
 	rank := func(o object.Object) int {
 		return slices.IndexFunc(kinds, func(kind object.Kind) bool { return kind.Name == o.GetKind() })
@@ -129,7 +129,7 @@ func TestARestoreFindsEveryVM(t *testing.T) {
 				source.Must(source.VCenter.Move(vms[1].ID, vcenter.Folder+"/elsewhere"))
 				source.Must(source.VCenter.Rename(vms[1].ID, "renamed"))
 			}
-			before := source.standing()
+			before := source.snapshot()
 
 			target := source.in(secondManagement)
 			target.restore(saved, seeded(t, uint64(stream)), c.paused)
@@ -137,8 +137,8 @@ func TestARestoreFindsEveryVM(t *testing.T) {
 				target.WaitCondition(object.VSphereCluster, target.cluster.Name, "Paused", "True", "")
 				target.SetPaused(target.cluster.Name, false)
 			}
-			target.requireStanding(before)
-			target.dissolve()
+			target.requireUnchanged(before)
+			target.deleteClusterAndCheck()
 		})
 	}
 }
@@ -168,7 +168,7 @@ func TestAMachineDeletedJustAfterARestoreIsHeldUntilToldToDestroy(t *testing.T) 
 	name := source.add("a")
 	vm := source.waitUp(name)
 	source.Provider.Kill()
-	before := source.standing()
+	before := source.snapshot()
 
 	target := source.in(secondManagement, harness.Stopped())
 	target.Create(source.backUp())
@@ -177,7 +177,7 @@ func TestAMachineDeletedJustAfterARestoreIsHeldUntilToldToDestroy(t *testing.T) 
 	target.WaitCondition(object.VSphereMachine, name, vmProvisioned, "False", "DeletionHeld", onDelete+"=destroy")
 	target.requireNoTaskSince(before)
 
-	// The reason is all that a later run knows of the hold.
+	// A restarted provider learns of the hold from the condition's reason, so an outage must not overwrite it.
 	outage := target.VCenter.Inject(vcenter.Fault{Kind: vcenter.Drop})
 	target.RestartProvider(target.flags...)
 	cutOff := target.WaitCondition(object.VSphereVM, name, "VCenterAvailable", "False", "VCenterUnreachable")

@@ -2,10 +2,7 @@
 package swap
 
 import (
-	"slices"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 
 	"capv-rs/e2e/internal/fakes/vcenter"
 	"capv-rs/e2e/internal/fixture"
@@ -24,18 +21,18 @@ type scene struct {
 	settled []string
 }
 
-func pooled() object.Map { return fixture.Devices(fixture.FromPools(vcenter.Network, "pool")) }
+func fromPool() object.Map { return fixture.Devices(fixture.FromPools(vcenter.Network, "pool")) }
 
 func newScene(t *testing.T, w *harness.World) *scene {
 	w.Create(fixture.Pool("pool", "192.0.2.1", "192.0.2.10", "192.0.2.11", "192.0.2.12", "192.0.2.13", "192.0.2.14"))
 	cluster := w.CreateCluster()
-	first := cluster.ControlPlane("first", pooled())
+	first := cluster.ControlPlane("first", fromPool())
 	w.Run(first)
 	return &scene{World: w, t: t, cluster: cluster, settled: []string{first.Name}}
 }
 
-// facts is what must not change about the settled machines.
-func (s *scene) facts() (facts []any) {
+// snapshot is what must not change about the settled machines.
+func (s *scene) snapshot() (facts []any) {
 	for _, name := range s.settled {
 		vm := s.VM(name)
 		facts = append(facts, s.Get(object.Machine, name).GetUID(), s.Get(object.VSphereMachine, name).Get("status.addresses"),
@@ -46,50 +43,43 @@ func (s *scene) facts() (facts []any) {
 
 // swap leaves one machine half built and one half deleted, and has change replace the provider.
 func (s *scene) swap(name string, change func(letTasksEnd func())) {
-	doomed, halfway := s.cluster.Worker(name+"-doomed", pooled()), s.cluster.Worker(name+"-halfway", pooled())
-	s.Run(doomed)
-	doomedID, before := s.VM(doomed.Name).ID, s.facts()
+	deleted, created := s.cluster.Worker(name+"-doomed", fromPool()), s.cluster.Worker(name+"-halfway", fromPool())
+	s.Run(deleted)
+	deletedID, before := s.VM(deleted.Name).ID, s.snapshot()
 	for _, method := range []string{"CloneVM_Task", "PowerOffVM_Task"} {
 		s.VCenter.Inject(vcenter.Fault{Kind: vcenter.BlockTask, Method: method})
 	}
 	started := len(s.VCenter.Tasks())
-	s.Delete(object.Machine, doomed.Name)
-	s.Create(halfway)
+	s.Delete(object.Machine, deleted.Name)
+	s.Create(created)
 	s.Until("a clone and a power-off to run", func() bool { return len(s.VCenter.Tasks()) == started+2 })
-	s.WaitFor(object.VSphereVM, halfway.Name, func(o object.Object) error {
+	s.WaitFor(object.VSphereVM, created.Name, func(o object.Object) error {
 		return harness.Expect(o.Str("status.taskRef") != "", "it has no taskRef")
 	})
 
 	change(s.VCenter.ClearFaults)
-	s.WaitRunning(halfway.Name)
-	s.WaitGone(object.Machine, doomed.Name)
-	s.WaitGone(object.IPAddressClaim, doomed.Name+"-0-0")
+	s.WaitRunning(created.Name)
+	s.WaitGone(object.Machine, deleted.Name)
+	s.WaitGone(object.IPAddressClaim, deleted.Name+"-0-0")
 
 	var tasks []string
 	for _, task := range s.VCenter.Tasks()[started+2:] {
 		tasks = append(tasks, task.Method+" "+task.Entity)
 	}
-	halfwayID := s.VM(halfway.Name).ID
-	want := []string{"Destroy_Task " + doomedID, "PowerOnVM_Task " + halfwayID, "ReconfigVM_Task " + halfwayID}
-	s.equal("the tasks after the swap", slices.Sorted(slices.Values(tasks)), want)
-	s.equal("the settled machines", s.facts(), before)
-	s.settled = append(s.settled, halfway.Name)
-	s.equal("the VMs", s.VMNames(), slices.Sorted(slices.Values(s.settled)))
+	createdID := s.VM(created.Name).ID
+	want := []string{"Destroy_Task " + deletedID, "PowerOnVM_Task " + createdID, "ReconfigVM_Task " + createdID}
+	harness.EqualJSON(s.t, "the tasks after the swap", harness.Sorted(tasks...), want)
+	harness.EqualJSON(s.t, "the settled machines", s.snapshot(), before)
+	s.settled = append(s.settled, created.Name)
+	harness.EqualJSON(s.t, "the VMs", s.VMNames(), harness.Sorted(s.settled...))
 }
 
 func (s *scene) end() {
 	s.DeleteCluster(s.cluster.Name)
-	s.equal("the VMs at the end", len(s.VMNames()), 0)
+	harness.EqualJSON(s.t, "the VMs at the end", len(s.VMNames()), 0)
 }
 
-func (s *scene) equal(what string, got, want any) {
-	s.t.Helper()
-	if diff := cmp.Diff(object.Plain(want), object.Plain(got)); diff != "" {
-		s.t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-// unmark takes off everything that CAPV would not have written.
+// unmark removes the labels, annotations and extraConfig keys that only capv-rs writes.
 func (s *scene) unmark() {
 	for _, vm := range s.VCenter.VMs() {
 		s.Must(s.VCenter.SetExtraConfig(vm.ID, map[string]string{"capv-rs.stamp": "", "capv-rs.disks": ""}))
@@ -125,5 +115,5 @@ func TestWhatCAPVLeavesIsTakenOverWithoutATask(t *testing.T) {
 	volume, err := s.VCenter.AttachForeignDisk(s.VM(s.settled[0]).ID)
 	s.Must(err)
 	s.end()
-	s.equal("the volume exists", s.VCenter.FileExists(volume), true)
+	harness.EqualJSON(s.t, "the volume exists", s.VCenter.FileExists(volume), true)
 }

@@ -50,7 +50,7 @@ func TestAnEarlyExitShowsTheLog(t *testing.T) {
 }
 
 func TestReservedPortsDifferAndCanBeOpened(t *testing.T) {
-	// So many, picked at random, would be sure to collide without the claim.
+	// Among this many random ports some would collide if they were not reserved.
 	ports, err := ReservePorts(500)
 	if err != nil {
 		t.Fatal(err)

@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// Patience bounds every wait for a process. It is generous because it only matters when something is broken.
-const Patience = 3 * time.Minute
+// Timeout bounds every wait for a process. It is generous because it only matters when something is broken.
+const Timeout = 3 * time.Minute
 
 // A Spec says what to run.
 type Spec struct {
@@ -85,7 +85,7 @@ func (p *Process) Stop() error {
 	p.Signal(syscall.SIGTERM)
 	select {
 	case <-p.done:
-	case <-time.After(Patience):
+	case <-time.After(Timeout):
 		p.Kill()
 		return p.Failure("ignored SIGTERM")
 	}
@@ -97,7 +97,7 @@ func (p *Process) Stop() error {
 
 // Await polls until ready returns nil, and gives up as soon as the process ends.
 func (p *Process) Await(ready func() error) error {
-	deadline := time.Now().Add(Patience)
+	deadline := time.Now().Add(Timeout)
 	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, 200*time.Millisecond) {
 		err := ready()
 		if err == nil {

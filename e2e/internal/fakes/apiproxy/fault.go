@@ -58,7 +58,7 @@ func (p *Proxy) runHooks(call Call) {
 	}
 }
 
-// faultFor uses up one turn of the first fault that matches. The zero Fault does nothing.
+// faultFor returns the first fault that matches, and counts the call against its Times. The zero Fault does nothing.
 func (p *Proxy) faultFor(call Call) Fault {
 	p.mu.Lock()
 	defer p.mu.Unlock()

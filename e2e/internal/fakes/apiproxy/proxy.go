@@ -84,7 +84,7 @@ func Start(upstream string, upstreamCA []byte) (*Proxy, error) {
 	p.server = &http.Server{
 		Handler:   http.HandlerFunc(p.serve),
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{cert}},
-		// Clients are killed on purpose, which is not worth a line each.
+		// Tests kill clients on purpose, so broken connections are not logged.
 		ErrorLog: log.New(io.Discard, "", 0),
 	}
 	go p.server.ServeTLS(listener, "", "")

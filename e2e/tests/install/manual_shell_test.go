@@ -54,7 +54,7 @@ type command struct {
 	done       bool
 }
 
-type reader struct {
+type manualShell struct {
 	t        *testing.T
 	commands []*command
 	// dir is the working folder and the home, and exports are what the commands so far have set.
@@ -64,9 +64,9 @@ type reader struct {
 	examples []string
 }
 
-// newReader has a folder with the release in dist/, and the programs on its PATH.
-func newReader(t *testing.T, w *install.World, examples ...string) *reader {
-	r := &reader{t: t, dir: t.TempDir(), examples: examples}
+// newManualShell has a folder with the release in dist/, and the programs on its PATH.
+func newManualShell(t *testing.T, w *install.World, examples ...string) *manualShell {
+	r := &manualShell{t: t, dir: t.TempDir(), examples: examples}
 	pages := manualPages(t)
 	for _, name := range slices.Sorted(maps.Keys(pages)) {
 		// The tests of the hold run this script as a whole.
@@ -102,13 +102,13 @@ func newReader(t *testing.T, w *install.World, examples ...string) *reader {
 	return r
 }
 
-func (r *reader) write(name, text string) {
+func (r *manualShell) write(name, text string) {
 	harness.Must(r.t, os.MkdirAll(filepath.Dir(filepath.Join(r.dir, name)), 0o755))
 	harness.Must(r.t, os.WriteFile(filepath.Join(r.dir, name), []byte(text), 0o600))
 }
 
 // shell returns what the script printed, and fails the test if it fails.
-func (r *reader) shell(script string) string {
+func (r *manualShell) shell(script string) string {
 	r.t.Helper()
 	if strings.HasPrefix(script, "export ") {
 		r.exports += script + "\n"
@@ -127,8 +127,8 @@ func (r *reader) shell(script string) string {
 	return stdout.String()
 }
 
-// take ticks off the page's commands that begin so, and returns them as they are to be typed.
-func (r *reader) take(page, beginning string) (typed []string) {
+// take marks the page's commands with this beginning as done, and returns them with the examples replaced.
+func (r *manualShell) take(page, beginning string) (typed []string) {
 	r.t.Helper()
 	for _, c := range r.commands {
 		if c.page == page && strings.HasPrefix(c.text, beginning) {
@@ -142,8 +142,8 @@ func (r *reader) take(page, beginning string) (typed []string) {
 	return typed
 }
 
-// run runs the page's commands that begin so, and requires the texts in their output.
-func (r *reader) run(page, beginning string, texts ...string) (out string) {
+// run runs the page's commands with this beginning, and requires the texts in their output.
+func (r *manualShell) run(page, beginning string, texts ...string) (out string) {
 	r.t.Helper()
 	for _, typed := range r.take(page, beginning) {
 		out += r.shell(typed)
@@ -157,7 +157,7 @@ func (r *reader) run(page, beginning string, texts ...string) (out string) {
 }
 
 // expectAllRun fails for each command that was left out, unless it begins with one of the exceptions.
-func (r *reader) expectAllRun(exceptions ...string) {
+func (r *manualShell) expectAllRun(exceptions ...string) {
 	for _, c := range r.commands {
 		if !c.done && !slices.ContainsFunc(exceptions, func(it string) bool { return strings.HasPrefix(c.text, it) }) {
 			r.t.Errorf("%s: no test runs `%s`", c.page, c.text)

@@ -36,9 +36,9 @@ type Runner struct {
 	Quiet time.Duration
 }
 
-// A bed differs from the tests' environment where that would bend a figure: the provider serves its own webhooks and
-// reaches the API server directly, and Cluster API has its default settings.
-type bed struct {
+// A testbed differs from the tests' environment where that would distort a figure: the provider serves its own webhooks
+// and reaches the API server directly, and Cluster API has its default settings.
+type testbed struct {
 	Runner
 	ctx     context.Context
 	title   string
@@ -55,14 +55,14 @@ type bed struct {
 	spentCPU float64
 }
 
-// onBed runs a measurement on a new bed, whose logs stay only if it fails.
-func (r Runner) onBed(ctx context.Context, title string, measure func(*bed) error) error {
+// onTestbed runs a measurement on a new testbed, whose logs stay only if it fails.
+func (r Runner) onTestbed(ctx context.Context, title string, measure func(*testbed) error) error {
 	local, err := environment.NewLocal(environment.Options{Binary: r.Provider.Binary})
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	b := &bed{Runner: r, ctx: ctx, title: r.Provider.Name + ", " + title, local: local}
+	b := &testbed{Runner: r, ctx: ctx, title: r.Provider.Name + ", " + title, local: local}
 	b.say("starting Kubernetes, Cluster API and vCenter")
 	if err = b.setUp(); err == nil {
 		err = measure(b)
@@ -81,8 +81,8 @@ func (r Runner) onBed(ctx context.Context, title string, measure func(*bed) erro
 	return nil
 }
 
-func (b *bed) setUp() (err error) {
-	// The schema check is the tests' business, and would take CPU from what is measured.
+func (b *testbed) setUp() (err error) {
+	// The schema check is off, because it would take CPU from what is measured.
 	b.vc, err = vcenter.Start(vcenter.Options{Latency: 10 * time.Millisecond, CloneTime: time.Second, BootTime: time.Second, NoShapeCheck: true})
 	if err != nil {
 		return err
@@ -139,7 +139,7 @@ func (b *bed) setUp() (err error) {
 }
 
 // start runs the provider, in place of the run before if there is one.
-func (b *bed) start(flags ...string) (err error) {
+func (b *testbed) start(flags ...string) (err error) {
 	if b.manager != nil {
 		used, err := usageOf(b.manager.PID())
 		if err != nil {
@@ -160,7 +160,7 @@ func (b *bed) start(flags ...string) (err error) {
 	return err
 }
 
-func (b *bed) providerMetrics() (environment.Metrics, error) {
+func (b *testbed) providerMetrics() (environment.Metrics, error) {
 	return scrape(&http.Client{Timeout: time.Minute, Transport: &http.Transport{DisableKeepAlives: true}}, "http://"+b.metrics.Addr())
 }
 
@@ -177,6 +177,6 @@ func scrape(client *http.Client, server string) (environment.Metrics, error) {
 	return environment.Metrics(text), err
 }
 
-func (b *bed) say(format string, args ...any) {
+func (b *testbed) say(format string, args ...any) {
 	fmt.Fprintf(b.Progress, "%s  %s: %s\n", time.Now().Format(time.TimeOnly), b.title, fmt.Sprintf(format, args...))
 }
