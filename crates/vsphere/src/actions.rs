@@ -1,5 +1,7 @@
 //! Starting tasks that change VMs.
 
+use std::sync::Arc;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::{
@@ -72,17 +74,21 @@ impl Action {
 impl Session {
     /// Reserves a task slot for `user` for a few seconds, or queues the user and fails with [`Error::Busy`].
     /// A queued user is woken when a slot has been reserved for it.
+    ///
+    /// Slots are shared out between *tenants*. A tenant is the users of one account whose names agree up to the last
+    /// slash, such as `VSphereVM/team-a/web-0` and `VSphereVM/team-a/web-1`.
     pub fn reserve(&self, user: &str) -> Result<()> {
-        self.server.slots.reserve(self.claim(user, Purpose::Other))
+        self.server.slots.reserve(Claim { tenant: &self.tenant(user), user, purpose: Purpose::Other })
     }
 
-    /// As [`Session::reserve`], ahead of this account's users who are not deleting a VM.
+    /// As [`Session::reserve`], ahead of this tenant's users who are not deleting a VM.
     pub fn reserve_for_deletion(&self, user: &str) -> Result<()> {
-        self.server.slots.reserve(self.claim(user, Purpose::Deletion))
+        self.server.slots.reserve(Claim { tenant: &self.tenant(user), user, purpose: Purpose::Deletion })
     }
 
-    fn claim<'a>(&'a self, user: &'a str, purpose: Purpose) -> Claim<'a> {
-        Claim { account: &self.account, user, purpose }
+    fn tenant(&self, user: &str) -> Arc<str> {
+        let (group, _) = user.rsplit_once('/').unwrap_or_default();
+        format!("{} {group}", self.account).into()
     }
 
     /// Hands on a reservation that will not be used, without waiting for it to lapse.
@@ -99,8 +105,10 @@ impl Session {
     /// A request that may have arrived is never repeated; see [`Error::may_have_started`].
     pub async fn start(&self, user: &str, action: Action) -> Result<MoRef> {
         self.client.check()?;
-        let (slot, continues) =
-            (self.server.slots.take(self.claim(user, action.purpose()))?, action.leads_to_another());
+        let (slot, continues) = (
+            self.server.slots.take(Claim { tenant: &self.tenant(user), user, purpose: action.purpose() })?,
+            action.leads_to_another(),
+        );
         let (call, effect) = self.task_call(action).await.map_err(Error::unsent)?;
         let reply = self.call_naming_denial(&call).await;
         if matches!((&effect, &reply), (Effect::Clone, Err(Error::Fault(_)))) {

@@ -16,7 +16,7 @@ pub struct Session(Arc<Shared>);
 /// The inside of a [`Session`]. It has no public members.
 pub struct Shared {
     pub(crate) server: Arc<Server>,
-    /// The user name in lower case, by which task slots are shared out.
+    /// The user name in lower case.
     pub(crate) account: Arc<str>,
     pub(crate) client: Arc<Client>,
     pub(crate) mirror: Arc<Mirror>,

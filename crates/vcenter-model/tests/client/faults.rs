@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use capv_vcenter_model::{CallFault, Faults, Operation, Settings, TaskFault, inventory::*, login};
-use capv_vsphere::{Error, Login, Power};
+use capv_vsphere::{Action, Error, Login, Options, Power};
 use tokio::time::sleep;
 
 use crate::fixture::*;
@@ -79,4 +79,19 @@ async fn only_the_right_server_and_password_log_in() {
     assert!(matches!(wrong, Err(Error::LoginRejected { .. })), "{wrong:?}");
     let elsewhere = it.vcenters.session("b", &Login { server: "other.test".into(), ..login() }).await;
     assert!(matches!(elsewhere, Err(Error::Unreachable { sent: false, .. })), "{elsewhere:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_namespace_with_stuck_clones_does_not_stop_another_with_the_same_account() {
+    let it = Fixture::new(Settings { clone_time: 86_400_000..=86_400_000, ..Settings::default() }).await;
+    for n in 0..Options::default().task_limit {
+        it.session.start(&format!("vm/a/{n}"), it.cloning(&format!("a{n}")).await).await.unwrap();
+    }
+    assert_eq!(it.session.reserve("vm/b/new"), Err(Error::Busy));
+    it.until(async || it.session.reserve("vm/b/new").ok()).await;
+    assert_eq!(it.session.reserve("vm/a/new"), Err(Error::Busy));
+    let old = it.model.create_vm("old").unwrap();
+    it.until(async || it.session.reserve_for_deletion("vm/a/old").ok()).await;
+    it.session.start("vm/a/old", Action::Destroy(old)).await.unwrap();
+    assert!(it.model.log().last().unwrap().at < Duration::from_secs(90));
 }

@@ -1,6 +1,6 @@
 //! The limit on running tasks, and the queue for it.
 //!
-//! A free slot goes to the waiting account that has the fewest, and among equals round robin. Within an account,
+//! A free slot goes to the waiting tenant that has the fewest, and among equals round robin. Within a tenant,
 //! deletions go first. Two rules keep stuck tasks from stopping others: see [`SLOW_TASK`] and [`LONGEST_TASK`].
 
 #[cfg(test)]
@@ -22,16 +22,21 @@ use crate::{
 
 /// A reservation that is not used passes to the next in the queue after this long.
 const RESERVATION: Duration = Duration::from_secs(5);
-/// Tasks older than this do not count against an account that has no slot for the same [`Purpose`]. So whatever fills
-/// the slots, each account can soon run one deletion and one other task, beyond the limit if need be.
+/// Tasks older than this do not count against a tenant that has no slot for the same [`Purpose`]. So whatever fills
+/// the slots, each tenant can soon run one deletion and one other task, on a spare slot beyond the limit.
 const SLOW_TASK: Duration = Duration::from_secs(60);
 /// A task gives up its slot after this long, or a few that never end would stop all work on the vCenter.
 const LONGEST_TASK: Duration = Duration::from_secs(600);
 
+/// Few, so that the limit still means something when many tenants have clones that are merely slow.
+fn spare_slots(limit: usize) -> usize {
+    (limit / 4).max(2)
+}
+
 /// Who wants a slot, and what for.
 #[derive(Clone, Copy)]
 pub struct Claim<'a> {
-    pub account: &'a Arc<str>,
+    pub tenant: &'a Arc<str>,
     pub user: &'a str,
     pub purpose: Purpose,
 }
@@ -56,7 +61,7 @@ struct State {
     /// The tasks that count, by the ID of their [`Slot`].
     counted: BTreeMap<u64, Counted>,
     reserved: BTreeMap<User, Lease>,
-    /// The account that was served last is at the back. None is empty.
+    /// The tenant that was served last is at the back. None is empty.
     queues: VecDeque<Queue>,
     last_id: u64,
     /// When the earliest timer will fire.
@@ -64,14 +69,14 @@ struct State {
 }
 
 struct Lease {
-    account: Arc<str>,
+    tenant: Arc<str>,
     purpose: Purpose,
     began: Instant,
 }
 
 impl Lease {
-    fn new(account: &Arc<str>, purpose: Purpose) -> Self {
-        Self { account: account.clone(), purpose, began: Instant::now() }
+    fn new(tenant: &Arc<str>, purpose: Purpose) -> Self {
+        Self { tenant: tenant.clone(), purpose, began: Instant::now() }
     }
 }
 
@@ -83,7 +88,7 @@ struct Counted {
 }
 
 struct Queue {
-    account: Arc<str>,
+    tenant: Arc<str>,
     /// In order of arrival.
     waiting: Vec<(User, Purpose)>,
 }
@@ -106,7 +111,7 @@ impl Drop for Slot {
         self.slots.update(|state| {
             state.running -= 1;
             if let Some(task) = state.counted.remove(&self.id).filter(|task| task.continues) {
-                state.reserve(task.user, &task.lease.account, task.lease.purpose);
+                state.reserve(task.user, &task.lease.tenant, task.lease.purpose);
             }
         });
     }
@@ -117,15 +122,15 @@ impl State {
         self.counted.values().map(|task| &task.lease).chain(self.reserved.values())
     }
 
-    fn reserve(&mut self, user: User, account: &Arc<str>, purpose: Purpose) {
+    fn reserve(&mut self, user: User, tenant: &Arc<str>, purpose: Purpose) {
         self.dequeue(&user);
-        self.reserved.insert(user, Lease::new(account, purpose));
+        self.reserved.insert(user, Lease::new(tenant, purpose));
     }
 
     /// A user who is queued already keeps its place.
-    fn enqueue(&mut self, Claim { account, user, purpose }: Claim) {
-        let Some(queue) = self.queues.iter_mut().find(|queue| queue.account == *account) else {
-            return self.queues.push_back(Queue { account: account.clone(), waiting: vec![(user.into(), purpose)] });
+    fn enqueue(&mut self, Claim { tenant, user, purpose }: Claim) {
+        let Some(queue) = self.queues.iter_mut().find(|queue| queue.tenant == *tenant) else {
+            return self.queues.push_back(Queue { tenant: tenant.clone(), waiting: vec![(user.into(), purpose)] });
         };
         match queue.waiting.iter_mut().find(|(waiting, _)| &**waiting == user) {
             Some(place) => place.1 = purpose,
@@ -140,12 +145,14 @@ impl State {
         });
     }
 
-    fn has_slot_for(&self, account: &Arc<str>, purpose: Purpose, limit: usize) -> bool {
-        if limit == 0 || self.counted.len() + self.reserved.len() < limit {
+    fn has_slot_for(&self, tenant: &Arc<str>, purpose: Purpose, limit: usize) -> bool {
+        let in_use = self.counted.len() + self.reserved.len();
+        if limit == 0 || in_use < limit {
             return true;
         }
         let now = Instant::now();
-        !self.leases().any(|lease| lease.account == *account && lease.purpose == purpose)
+        in_use - limit < spare_slots(limit)
+            && !self.leases().any(|lease| lease.tenant == *tenant && lease.purpose == purpose)
             && self.leases().filter(|lease| now < lease.began + SLOW_TASK).count() < limit
     }
 
@@ -153,16 +160,16 @@ impl State {
     fn serve_next(&mut self, limit: usize) -> Option<User> {
         let candidates = self.queues.iter().enumerate().filter_map(|(index, queue)| {
             let purposes = [Purpose::Deletion, Purpose::Other].into_iter();
-            let mut possible = purposes.filter(|purpose| self.has_slot_for(&queue.account, *purpose, limit));
+            let mut possible = purposes.filter(|purpose| self.has_slot_for(&queue.tenant, *purpose, limit));
             let next = possible.find_map(|purpose| queue.waiting.iter().find(|(_, its)| *its == purpose))?;
-            Some((self.leases().filter(|lease| lease.account == queue.account).count(), index, next))
+            Some((self.leases().filter(|lease| lease.tenant == queue.tenant).count(), index, next))
         });
         let (_, index, next) = candidates.min()?;
         let (user, purpose) = next.clone();
         let queue = self.queues.remove(index)?;
-        let account = queue.account.clone();
+        let tenant = queue.tenant.clone();
         self.queues.push_back(queue);
-        self.reserve(user.clone(), &account, purpose);
+        self.reserve(user.clone(), &tenant, purpose);
         Some(user)
     }
 
@@ -192,7 +199,7 @@ impl Slots {
             state.reserved.remove(claim.user);
             state.running += 1;
             state.last_id += 1;
-            let lease = Lease::new(claim.account, claim.purpose);
+            let lease = Lease::new(claim.tenant, claim.purpose);
             state.counted.insert(state.last_id, Counted { user: claim.user.into(), lease, continues: false });
             Ok(Slot { slots: self.clone(), id: state.last_id })
         })
@@ -216,8 +223,8 @@ impl Slots {
         if state.reserved.contains_key(claim.user) {
             return Ok(());
         }
-        if state.has_slot_for(claim.account, claim.purpose, self.context.options.task_limit) {
-            state.reserve(claim.user.into(), claim.account, claim.purpose);
+        if state.has_slot_for(claim.tenant, claim.purpose, self.context.options.task_limit) {
+            state.reserve(claim.user.into(), claim.tenant, claim.purpose);
             return Ok(());
         }
         state.enqueue(claim);

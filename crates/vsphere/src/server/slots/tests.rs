@@ -1,4 +1,4 @@
-//! Who gets a slot, and when. A user's account is the first letter of its name.
+//! Who gets a slot, and when. A user's tenant is the first letter of its name.
 
 use tokio::time::sleep;
 
@@ -33,12 +33,12 @@ impl Fixture {
     }
 
     fn take(&self, user: &str) -> Result<Slot> {
-        self.slots.take(Claim { account: &user[..1].into(), user, purpose: Purpose::Other })
+        self.slots.take(Claim { tenant: &user[..1].into(), user, purpose: Purpose::Other })
     }
 
     fn queue(&self, purpose: Purpose, users: &[&str]) {
         for user in users {
-            assert_eq!(self.slots.reserve(Claim { account: &user[..1].into(), user, purpose }), Err(Error::Busy));
+            assert_eq!(self.slots.reserve(Claim { tenant: &user[..1].into(), user, purpose }), Err(Error::Busy));
         }
     }
 
@@ -60,7 +60,7 @@ impl Fixture {
 #[tokio::test(start_paused = true)]
 async fn a_user_whose_reservation_lapsed_is_still_woken() {
     let it = Fixture::new(1);
-    it.slots.reserve(Claim { account: &"a".into(), user: "a-slow", purpose: Purpose::Other }).unwrap();
+    it.slots.reserve(Claim { tenant: &"a".into(), user: "a-slow", purpose: Purpose::Other }).unwrap();
     sleep(RESERVATION * 2).await;
     let running = it.take("a-quick").unwrap();
     assert!(matches!(it.take("a-slow"), Err(Error::Busy)));
@@ -121,7 +121,7 @@ async fn deletions_go_first_and_otherwise_the_order_of_arrival_holds() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn accounts_alternate_whatever_their_backlog() {
+async fn tenants_alternate_whatever_their_backlog() {
     let it = Fixture::new(1);
     let running = it.take("a0").unwrap();
     it.queue(Purpose::Deletion, &["a1", "a2", "a3", "a4"]);
@@ -131,7 +131,7 @@ async fn accounts_alternate_whatever_their_backlog() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_account_with_slow_tasks_does_not_collect_all_the_slots() {
+async fn a_tenant_with_slow_tasks_does_not_collect_all_the_slots() {
     let it = Fixture::new(2);
     let (_slow, quick) = (it.take("a0").unwrap(), it.take("b0").unwrap());
     it.queue(Purpose::Other, &["a1", "b1", "b2"]);
@@ -140,7 +140,7 @@ async fn an_account_with_slow_tasks_does_not_collect_all_the_slots() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn stuck_clones_delay_a_deletion_or_another_account_by_a_minute_at_most() {
+async fn stuck_clones_delay_a_deletion_or_another_tenant_by_a_minute_at_most() {
     let it = Fixture::new(2);
     let _stuck = [it.take("a-stuck").unwrap(), it.take("a-stuck-too").unwrap()];
     it.queue(Purpose::Other, &["a-clone", "b1", "b2"]);
@@ -154,5 +154,14 @@ async fn stuck_clones_delay_a_deletion_or_another_account_by_a_minute_at_most() 
     assert_eq!(it.woken(), ["a2"]);
     drop(it.take("b1").unwrap());
     assert_eq!(it.woken(), ["b2"]);
-    assert!(matches!(it.take("a-clone"), Err(Error::Busy)), "the account with the stuck clones got one more");
+    assert!(matches!(it.take("a-clone"), Err(Error::Busy)), "the tenant with the stuck clones got one more");
+}
+
+#[tokio::test(start_paused = true)]
+async fn many_tenants_get_only_a_few_slots_beyond_the_limit() {
+    let it = Fixture::new(4);
+    let _slow = ["a1", "a2", "a3", "a4"].map(|user| it.take(user).unwrap());
+    it.queue(Purpose::Other, &["b1", "c1", "d1"]);
+    sleep(SLOW_TASK + Duration::from_secs(1)).await;
+    assert_eq!(it.woken(), ["b1", "c1"]);
 }
