@@ -98,11 +98,14 @@ async fn a_login_that_cannot_work_does_not_stop_another_on_the_same_host() {
     let paths = ["ui/app", "broken", "silent", "other-vcenter"].map(|path| login(&format!("https://vc:8443/{path}")));
     for bad in paths.into_iter().chain([login("http://vc:8443"), pinned]) {
         let vcenters = vcenters(&Host::default());
-        for _ in 0..3 {
+        search(&vcenters, "good", &login("vc:8443")).await.unwrap();
+        for round in 0..3 {
             let error = search(&vcenters, "bad", &bad).await.unwrap_err();
             assert!(error.is_connection(), "{bad:?}: {error}");
             sleep(Duration::from_secs(40)).await;
             assert_eq!(search(&vcenters, "good", &login("vc:8443")).await, Ok(vec![]), "beside {bad:?}");
+            let newcomer = Login { username: format!("u{round}"), ..login("vc:8443") };
+            assert_eq!(search(&vcenters, "new", &newcomer).await, Ok(vec![]), "after {bad:?}");
         }
     }
 }
