@@ -26,6 +26,8 @@ pub mod label {
     pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
     /// Present, with any value, on control plane machines.
     pub const CONTROL_PLANE: &str = "cluster.x-k8s.io/control-plane";
+    /// Names a worker Machine's MachineDeployment.
+    pub const DEPLOYMENT_NAME: &str = "cluster.x-k8s.io/deployment-name";
     /// Written on the Machine; Cluster API copies it to the Node.
     pub const ESXI_HOST: &str = "node.cluster.x-k8s.io/esxi-host";
     /// Compared with `--watch-filter`.
@@ -35,7 +37,7 @@ pub mod label {
     pub const MOVE_HIERARCHY: &str = "clusterctl.cluster.x-k8s.io/move-hierarchy";
     /// Put on credential Secrets, so that they can be watched without watching every Secret.
     pub const CREDENTIALS: &str = "capv-rs.infrastructure.cluster.x-k8s.io/credentials";
-    /// With the value `true` on a Secret that has [`CLUSTER_NAME`]: it is deleted with that cluster.
+    /// With the value `true` on a login Secret, or on one that has [`CLUSTER_NAME`]: it is deleted with its cluster.
     pub const DELETE_WITH_CLUSTER: &str = "capv-rs.infrastructure.cluster.x-k8s.io/delete-with-cluster";
     /// Put by users on ConfigMaps that hold CA bundles.
     pub const TRUST: &str = "capv-rs.infrastructure.cluster.x-k8s.io/trust";
@@ -60,7 +62,7 @@ pub mod annotation {
     pub const INSTANCE_UUID: &str = "capv-rs.infrastructure.cluster.x-k8s.io/instance-uuid";
     /// Tags to attach to the VM, each as `category/name`.
     pub const TAGS: &str = "capv-rs.infrastructure.cluster.x-k8s.io/tags";
-    /// `true` has the bootstrap data erased from the VM once its Node has joined.
+    /// `false` keeps the bootstrap data in the VM after its Node has joined. `true` erases it from one that CAPV made too.
     pub const ERASE_BOOTSTRAP_DATA: &str = "capv-rs.infrastructure.cluster.x-k8s.io/erase-bootstrap-data";
     /// While present, a VM that is off is left off.
     pub const POWER_HOLD: &str = "capv-rs.infrastructure.cluster.x-k8s.io/power-hold";
@@ -68,6 +70,15 @@ pub mod annotation {
     pub const ON_DELETE: &str = "capv-rs.infrastructure.cluster.x-k8s.io/on-delete";
     pub const ON_DELETE_RETAIN: &str = "retain";
     pub const ON_DELETE_DESTROY: &str = "destroy";
+    /// The servers that a borrowed account was already used on when it was first limited to the `servers` of its owner.
+    /// It is on an identity, on its Secret, and for the manager's account on a Lease, which has it as a label too.
+    pub const INHERITED_SERVERS: &str = "capv-rs.infrastructure.cluster.x-k8s.io/inherited-servers";
+    /// On a VSphereMachine, with its own UID: its deletion has reached its VSphereVM, which is therefore not made again.
+    pub const VM_DELETED: &str = "capv-rs.infrastructure.cluster.x-k8s.io/vm-deleted";
+    /// On a VSphereVM, with its own UID: its deletion is held.
+    pub const DELETION_HELD: &str = "capv-rs.infrastructure.cluster.x-k8s.io/deletion-held";
+    /// On a VSphereVM that is being deleted: when its guest was asked to shut down.
+    pub const SHUTDOWN_REQUESTED: &str = "capv-rs.infrastructure.cluster.x-k8s.io/shutdown-requested";
     /// On an object that was first seen without a valid owner, as after a restore from a plain backup.
     pub const ARRIVED_UNOWNED: &str = "capv-rs.infrastructure.cluster.x-k8s.io/arrived-unowned";
 }

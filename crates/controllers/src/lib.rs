@@ -1,61 +1,30 @@
-//! The reconcilers of capv-rs.
+//! The reconcilers of capv-rs, and what they share.
 //!
-//! `world` holds the watches, `links` finds relatives in them, and `ownership` says what owns what. Each kind has a
-//! folder with its reconciler. All of them work through one [`Hub`].
+//! Each module uses only those above it:
+//!
+//! | Module | Owns |
+//! |---|---|
+//! | [`status`] | Conditions and their reasons |
+//! | [`cache`] | The watches, their indexes, and how an object's relatives are found |
+//! | [`access`] | Which account may go to which server, and the logins |
+//! | [`ownership`] | The table of owners and finalizers, and its repair |
+//! | [`Context`] | One of each of these, for a reconciler to take its parts from |
+//! | [`reconcilers`] | One module for each kind |
+//! | [`Controllers`] | Running them all |
 
-mod cluster;
-mod conditions;
-mod credentials;
-mod gates;
-mod halt;
-mod identity;
-pub mod inspect;
-mod ip_claims;
-mod links;
-mod machine;
-mod meters;
-mod newborn;
-mod nodes;
-mod on_delete;
-mod ownership;
-mod reasons;
-mod secrets;
+pub mod access;
+pub mod cache;
+mod context;
+mod metrics;
+pub mod ownership;
+pub mod reconcilers;
 mod settings;
-mod template;
+pub mod status;
 #[cfg(test)]
 mod testing;
-mod vcenter;
-mod vm;
 mod wiring;
-mod world;
-mod zone;
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use capv_runtime::client::Kube;
-use capv_runtime::events::Recorder;
-use capv_runtime::mender::Mender;
-use capv_runtime::signals::Signals;
+pub use context::{Background, Context, Outside};
+pub use metrics::Metrics;
 pub use settings::{Concurrency, Settings};
 pub use wiring::Controllers;
-
-/// How long after an object's creation a restore is assumed to be still at work on it and its relatives.
-const RESTORE_WINDOW: Duration = Duration::from_secs(120);
-
-/// What the reconcilers share.
-struct Hub {
-    settings: Settings,
-    kube: Kube,
-    signals: Signals,
-    world: Arc<world::World>,
-    secrets: secrets::Secrets,
-    accounts: credentials::Accounts,
-    vcenters: capv_vsphere::Vcenters,
-    workloads: nodes::Workloads,
-    newborn: newborn::Newborn,
-    module_checks: cluster::modules::Checks,
-    mender: Mender,
-    events: Recorder,
-    meters: meters::Meters,
-}

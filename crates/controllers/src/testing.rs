@@ -11,11 +11,13 @@ use capv_runtime::signals::Signals;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::world::World;
+use crate::cache::Caches;
 use crate::{Concurrency, Settings};
 
+pub const DELETED: &str = "2026-01-01T00:00:00Z";
+
 pub struct Fixture {
-    pub world: World,
+    pub caches: Caches,
 }
 
 impl Fixture {
@@ -39,8 +41,8 @@ impl Fixture {
         };
         let mut config = kube::Config::new("http://127.0.0.1:1".parse().unwrap());
         config.root_cert = Some(Vec::new());
-        let kube = Kube::new(config, settings.api_rate, Metrics::default()).unwrap();
-        Self { world: World::new(&kube, &Signals::default(), &settings) }
+        let kube = Kube::new(capv_runtime::connect(config).unwrap(), settings.api_rate, Metrics::default());
+        Self { caches: Caches::new(&kube, &Signals::default(), &settings) }
     }
 }
 

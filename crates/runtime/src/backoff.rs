@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
+
 /// A delay that doubles from `first` up to `longest`.
 #[derive(Clone, Copy, Debug)]
 pub struct Backoff {
@@ -12,8 +14,11 @@ pub struct Backoff {
 impl Backoff {
     /// The delay after this many failures in a row, shortened by up to a fifth so that retries spread out.
     pub fn after(self, failures: u32) -> Duration {
-        let doublings = failures.saturating_sub(1).min(20);
-        self.first.saturating_mul(1 << doublings).min(self.longest).mul_f64(1.0 - fastrand::f64() / 5.0)
+        let delays =
+            ExponentialBuilder::new().with_min_delay(self.first).with_max_delay(self.longest).with_max_times(32);
+        // The library's own jitter would lengthen a delay beyond `longest`.
+        let delay = delays.build().nth(failures.saturating_sub(1) as usize).unwrap_or(self.longest);
+        delay.mul_f64(1.0 - fastrand::f64() / 5.0)
     }
 }
 

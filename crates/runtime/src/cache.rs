@@ -12,9 +12,8 @@ use tokio::time::Instant;
 
 use crate::backoff::Backoff;
 use crate::client::{Kube, Part};
-use crate::limits::Limits;
 use crate::signals::Signals;
-use crate::store::{Shape, Store};
+use crate::store::{Store, StoreConfig};
 use crate::watch::{Progress, Selection};
 use crate::{Error, Key, Object, Result};
 
@@ -33,7 +32,6 @@ pub struct Cache<K: 'static> {
     selection: Selection,
     store: Store<K>,
     synced: Sender<bool>,
-    optional: bool,
 }
 
 impl<K> Deref for Cache<K> {
@@ -67,8 +65,8 @@ impl<K: Object> Watch for Cache<K> {
                 crate::watch::follow(self.kube.client(), &self.selection, &self.store, tell).await;
                 std::future::pending().await
             };
-            match tokio::select! { step = steps.recv() => step, step = list => step } {
-                Some(Progress::Failed(error)) if !(self.optional && error.is_denied()) => Err(error),
+            match tokio::select! { biased; step = steps.recv() => step, step = list => step } {
+                Some(Progress::Failed(error)) if !(self.selection.optional && error.is_denied()) => Err(error),
                 _ => Ok(()),
             }
         })
@@ -82,21 +80,12 @@ impl<K: Object> Watch for Cache<K> {
 }
 
 impl<K: Object> Cache<K> {
-    pub fn new(kube: &Kube, signals: &Signals, selection: Selection, shape: Shape<K>) -> Self {
-        let store = Store::new(shape, signals.clone());
-        Self { kube: kube.clone(), selection, store, synced: Sender::new(false), optional: false }
+    pub fn new(kube: &Kube, signals: &Signals, selection: Selection, config: StoreConfig<K>) -> Self {
+        let store = Store::new(config, signals.clone());
+        Self { kube: kube.clone(), selection, store, synced: Sender::new(false) }
     }
 
-    /// Lets the cache count as empty when we may not list its kind.
-    pub fn optional(self) -> Self {
-        Self { optional: true, ..self }
-    }
-
-    pub(crate) fn limits(&self) -> &Limits {
-        self.kube.limits()
-    }
-
-    /// Reads the object from the API server, and brings the store up to that.
+    /// Reads the object from the API server, and updates the store with the answer.
     pub async fn live(&self, key: &Key) -> Result<Option<Arc<K>>> {
         let before = self.store.peek(key);
         let found = self.kube.get::<K>(key).await?;
@@ -104,6 +93,11 @@ impl<K: Object> Cache<K> {
             self.store.forget(&before);
         }
         Ok(found.map(|object| self.keep(object)))
+    }
+
+    /// Lists the kind in every namespace, whatever the watch selects. The store is left as it is.
+    pub async fn list_everywhere(&self) -> Result<Vec<Arc<K>>> {
+        self.kube.list(&K::url_path(&(), None), None, |object| self.store.pruned(object)).await
     }
 
     /// Creates the object. If it exists, the store learns of it and the pass is [stale](Error::Stale).
@@ -155,7 +149,7 @@ impl<K: Object> Cache<K> {
             match self.kube.patch(&key, part, patch).await {
                 Err(error) if matches!(error.code(), Some(404 | 409)) => {
                     current = self.live(&key).await?.ok_or(Error::Stale)?;
-                    // The object is there, so it is the part that its CRD lacks.
+                    // The object exists, so the 404 means that its CRD has no status subresource.
                     if error.code() == Some(404) && same(&current) {
                         return Err(error);
                     }
@@ -163,7 +157,7 @@ impl<K: Object> Cache<K> {
                 // An API server that is starting denies everything. A denial counts once it follows a read that worked.
                 Err(error) if error.is_denied() && !was_denied => {
                     was_denied = true;
-                    current = self.live(&key).await.map_err(Error::passing)?.ok_or(Error::Stale)?;
+                    current = self.live(&key).await.map_err(Error::transient)?.ok_or(Error::Stale)?;
                 }
                 written => return Ok(self.keep(written?)),
             }
@@ -184,7 +178,7 @@ impl<K: Object> Cache<K> {
     }
 
     fn name(&self) -> String {
-        let Selection { namespace, label } = &self.selection;
+        let Selection { namespace, label, .. } = &self.selection;
         let label = label.map(|label| format!("[{label}]")).unwrap_or_default();
         let namespace = namespace.as_ref().map(|namespace| format!("@{namespace}")).unwrap_or_default();
         format!("{}{label}{namespace}", K::plural(&()))
@@ -206,7 +200,7 @@ impl<K: Object> Cache<K> {
                 if reported.replace(error.clone()).as_ref() != Some(&error) {
                     tracing::warn!(watch = name, "{error}");
                 }
-                if self.optional && error.is_denied() {
+                if self.selection.optional && error.is_denied() {
                     gauges.synced.set(1);
                     self.synced.send_replace(true);
                     failures += 1;

@@ -1,17 +1,18 @@
-//! Calls to an API server: paced, counted, and each under a deadline.
+//! Calls to an API server: rate-limited, counted, and each under a deadline.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
-use kube::core::Request;
-use serde::Serialize;
+use kube::core::{ListMeta, Request};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::limits::Limits;
 use crate::metrics::Metrics;
-use crate::{Error, Key, Lean, Object, Result};
+use crate::rate_limit::RateLimit;
+use crate::raw_object::RawObject;
+use crate::{Error, Key, Object, Result};
 
 const DEADLINE: Duration = Duration::from_secs(30);
 /// CAPV's name in `managedFields`, so that a swap leaves no second owner of the same fields.
@@ -35,13 +36,13 @@ pub enum Part {
 pub struct Kube {
     client: kube::Client,
     metrics: Metrics,
-    limits: Arc<Limits>,
+    rate_limit: Arc<RateLimit>,
 }
 
 impl Kube {
     /// `rate` is calls a second and the burst above it; a rate that is not positive means no limit.
-    pub fn new(config: kube::Config, rate: (f64, u32), metrics: Metrics) -> Result<Self, kube::Error> {
-        Ok(Self { client: crate::connect(config)?, metrics, limits: Arc::new(Limits::new(rate)) })
+    pub fn new(client: kube::Client, rate: (f64, u32), metrics: Metrics) -> Self {
+        Self { client, metrics, rate_limit: Arc::new(RateLimit::new(rate)) }
     }
 
     /// The bare client, for watches.
@@ -51,10 +52,6 @@ impl Kube {
 
     pub fn metrics(&self) -> &Metrics {
         &self.metrics
-    }
-
-    pub(crate) fn limits(&self) -> &Limits {
-        &self.limits
     }
 
     /// Reads an object from the API server.
@@ -75,15 +72,30 @@ impl Kube {
 
     /// The objects in the collection at a URL path that carry `label`; none if their kind is not served.
     pub async fn list_path(&self, collection: &str, label: Option<&str>) -> Result<Vec<Value>> {
-        let mut params = ListParams { label_selector: label.map(str::to_owned), ..ListParams::default().limit(200) };
+        self.list(collection, label, |object: Value| object).await
+    }
+
+    /// Lists page by page, and keeps what `keep` makes of each object. One that does not decode is left out.
+    pub(crate) async fn list<K: DeserializeOwned, T>(
+        &self,
+        collection: &str,
+        label: Option<&str>,
+        keep: impl Fn(K) -> T,
+    ) -> Result<Vec<T>> {
+        #[derive(Deserialize)]
+        struct Page {
+            metadata: ListMeta,
+            items: Option<Vec<RawObject>>,
+        }
+
+        let mut params = ListParams { label_selector: label.map(str::to_owned), ..ListParams::default().limit(500) };
         let mut objects = Vec::new();
         loop {
-            let page =
-                self.decoded::<Value>(format!("list {collection}"), Request::new(collection).list(&params)).await;
-            let Some(mut page) = absent_is_none(page)? else { return Ok(objects) };
-            objects.extend(page.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default());
-            match page["metadata"]["continue"].as_str().filter(|token| !token.is_empty()) {
-                Some(token) => params.continue_token = Some(token.to_owned()),
+            let page = self.decoded::<Page>(format!("list {collection}"), Request::new(collection).list(&params)).await;
+            let Some(page) = absent_is_none(page)? else { return Ok(objects) };
+            objects.extend(page.items.iter().flatten().filter_map(|item| item.decode().ok()).map(&keep));
+            match page.metadata.continue_.filter(|token| !token.is_empty()) {
+                Some(token) => params.continue_token = Some(token),
                 None => return Ok(objects),
             }
         }
@@ -135,12 +147,12 @@ impl Kube {
     }
 
     /// Decoding is ours, because the library logs the body of an answer that it cannot decode.
-    async fn send(&self, action: &str, request: Built) -> Result<Lean> {
+    async fn send(&self, action: &str, request: Built) -> Result<RawObject> {
         let failed = |cause: String| Error::Failed { action: action.to_owned(), cause };
         let request = request.map_err(|error| failed(error.to_string()))?;
         let method = request.method().clone();
-        let _turn = self.limits.turn().await;
-        let answer = match tokio::time::timeout(DEADLINE, Box::pin(self.client.request_text(request))).await {
+        self.rate_limit.wait().await;
+        let answer = match tokio::time::timeout(DEADLINE, self.client.request_text(request)).await {
             Ok(answer) => answer.map_err(|error| Error::from_kube(action.to_owned(), &error)),
             Err(_) => Err(failed(format!("no answer within {} s", DEADLINE.as_secs()))),
         };

@@ -10,6 +10,9 @@ pub enum Error {
     Stale,
     #[error("cannot {action}: {message}")]
     Refused { action: String, code: u16, message: String },
+    /// Nothing can be created there any more.
+    #[error("cannot {action}: the namespace is being deleted")]
+    NamespaceTerminating { action: String },
     #[error("cannot {action}: {cause}")]
     Failed { action: String, cause: String },
 }
@@ -17,23 +20,21 @@ pub enum Error {
 impl Error {
     pub(crate) fn from_kube(action: String, error: &kube::Error) -> Self {
         match error {
+            kube::Error::Api(status) if has_cause(status, "NamespaceTerminating") => {
+                Self::NamespaceTerminating { action }
+            }
             kube::Error::Api(status) => Self::Refused { action, code: status.code, message: status.message.clone() },
             other => Self::Failed { action, cause: root_cause(other) },
         }
     }
 
-    /// Whether nothing can be created there because the namespace is being deleted.
-    pub fn is_namespace_terminating(&self) -> bool {
-        matches!(self, Self::Refused { code: 403, message, .. } if message.contains("because it is being terminated"))
-    }
-
     /// Whether our role lacks the right.
     pub fn is_denied(&self) -> bool {
-        self.code() == Some(403) && !self.is_namespace_terminating()
+        matches!(self, Self::Refused { code: 403, .. })
     }
 
-    /// The same words, for a refusal that says nothing of our role.
-    pub(crate) fn passing(self) -> Self {
+    /// Turns a refusal into a plain failure, so that it is retried and not taken for a limit of our role.
+    pub(crate) fn transient(self) -> Self {
         match self {
             Self::Refused { action, message, .. } => Self::Failed { action, cause: message },
             other => other,
@@ -44,9 +45,14 @@ impl Error {
     pub fn code(&self) -> Option<u16> {
         match self {
             Self::Refused { code, .. } => Some(*code),
+            Self::NamespaceTerminating { .. } => Some(403),
             Self::Stale | Self::Failed { .. } => None,
         }
     }
+}
+
+fn has_cause(status: &kube::core::Status, reason: &str) -> bool {
+    status.details.iter().flat_map(|details| &details.causes).any(|cause| cause.reason == reason)
 }
 
 /// The innermost error's text: the outer layers of a transport error say only that there was one.

@@ -19,7 +19,7 @@ const QUIET: Duration = Duration::from_secs(600);
 const LONGEST_MESSAGE: usize = 1024;
 
 #[derive(Clone)]
-pub struct Recorder(mpsc::Sender<Box<Event>>);
+pub struct Recorder(mpsc::Sender<Event>);
 
 impl Recorder {
     /// A recorder, and the work that sends its Events, which ends when the last clone of the recorder is dropped.
@@ -38,7 +38,7 @@ impl Recorder {
 
     fn record(&self, about: &impl Object, severity: &str, reason: &str, message: &str) {
         let key = about.key();
-        let now = Some(Time(jiff::Timestamp::now()));
+        let now = Some(Time(crate::clock::now()));
         let stem = key.name[..key.name.floor_char_boundary(200)].trim_end_matches(['-', '.']);
         let event = Event {
             metadata: ObjectMeta {
@@ -55,27 +55,27 @@ impl Recorder {
             last_timestamp: now,
             ..Event::default()
         };
-        if self.0.try_send(Box::new(event)).is_err() {
+        if self.0.try_send(event).is_err() {
             tracing::debug!(object = %key, reason, "dropped an Event");
         }
     }
 }
 
-async fn send(kube: Kube, component: &'static str, instance: String, mut events: mpsc::Receiver<Box<Event>>) {
+async fn send(kube: Kube, component: &'static str, instance: String, mut events: mpsc::Receiver<Event>) {
     let hasher = RandomState::new();
-    let mut said: HashMap<u64, Instant> = HashMap::new();
+    let mut sent: HashMap<u64, Instant> = HashMap::new();
     let mut refusal_reported = false;
     while let Some(mut event) = events.recv().await {
-        said.retain(|_, at| at.elapsed() < QUIET);
-        let words = hasher.hash_one((&event.involved_object.uid, &event.reason, &event.message));
-        if said.contains_key(&words) {
+        sent.retain(|_, at| at.elapsed() < QUIET);
+        let digest = hasher.hash_one((&event.involved_object.uid, &event.reason, &event.message));
+        if sent.contains_key(&digest) {
             continue;
         }
-        said.insert(words, Instant::now());
+        sent.insert(digest, Instant::now());
         event.source = Some(EventSource { component: Some(component.to_owned()), host: None });
         event.reporting_component = Some(component.to_owned());
         event.reporting_instance = Some(instance.clone());
-        match kube.create(&*event).await {
+        match kube.create(&event).await {
             Err(error) if error.is_denied() && !refusal_reported => {
                 refusal_reported = true;
                 tracing::warn!("Events are not being recorded: {error}");

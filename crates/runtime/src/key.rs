@@ -36,9 +36,9 @@ pub trait Object:
         self.meta().deletion_timestamp.is_some()
     }
 
-    /// How much longer the object will be younger than `age`, by our clock; `None` once it is not.
-    fn younger_than(&self, age: Duration) -> Option<Duration> {
-        let lived = jiff::Timestamp::now().duration_since(self.meta().creation_timestamp.as_ref()?.0);
+    /// How much longer the object will be younger than `age`; `None` once it is not.
+    fn younger_than(&self, age: Duration, now: jiff::Timestamp) -> Option<Duration> {
+        let lived = now.duration_since(self.meta().creation_timestamp.as_ref()?.0);
         age.checked_sub(lived.try_into().unwrap_or_default())
     }
 }

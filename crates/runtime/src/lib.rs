@@ -3,26 +3,27 @@
 //! Data flows one way. A [`watch`] fills a [`store`]. A pass of a [`queue`] reads stores, and [`signals`] notes
 //! what it read, so that a change to any of it wakes that pass again: no reconciler lists what it depends on.
 //! Writes go through a [`cache`], which puts the answer in the store at once. Two kinds of work run on queues:
-//! [`mender`] keeps owner references and finalizers as [`ownership`] wants them, and [`reconcile`] does the rest.
+//! [`repair`] keeps owner references and finalizers as [`ownership`] wants them, and [`reconcile`] does the rest.
 
 pub mod backoff;
 pub mod cache;
 pub mod client;
+pub mod clock;
 mod connection;
 mod error;
 pub mod events;
 pub mod health;
 mod key;
 pub mod leader;
-mod lean;
-mod limits;
-pub mod mender;
 mod meta;
 pub mod metrics;
 pub mod ownership;
 pub mod patch;
 pub mod queue;
+mod rate_limit;
+mod raw_object;
 pub mod reconcile;
+pub mod repair;
 pub mod signals;
 pub mod store;
 pub mod watch;
@@ -30,5 +31,4 @@ pub mod watch;
 pub use connection::connect;
 pub use error::{Error, Result};
 pub use key::{Key, Object};
-pub use lean::Lean;
 pub use meta::Meta;

@@ -1,4 +1,4 @@
-//! Compares an object's owner references, finalizer and marks with what they should be. No I/O.
+//! Compares an object's owner references, finalizer, labels and annotations with what they should be. No I/O.
 
 use std::collections::BTreeMap;
 
@@ -80,7 +80,7 @@ pub struct Wanted {
 
 /// One way in which an object differs from what is wanted.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Damage {
+pub enum Drift {
     MissingOwner(Owner),
     /// The reference has the UID of an earlier object of that name.
     StaleOwner(Owner),
@@ -89,7 +89,7 @@ pub enum Damage {
     MissingLabel(&'static str),
 }
 
-impl Damage {
+impl Drift {
     /// A stable word for metrics and reports.
     pub fn name(&self) -> &'static str {
         match self {
@@ -102,7 +102,7 @@ impl Damage {
     }
 }
 
-impl std::fmt::Display for Damage {
+impl std::fmt::Display for Drift {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let named = |owner: &Owner| format!("{} {}", owner.reference.kind, owner.reference.name);
         match self {
@@ -119,17 +119,17 @@ impl std::fmt::Display for Damage {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Repair {
     pub patch: Value,
-    pub damage: Vec<Damage>,
+    pub drift: Vec<Drift>,
 }
 
 /// The one write that makes `meta` as wanted; `None` if it already is.
 pub fn repair(meta: &ObjectMeta, wanted: &Wanted) -> Option<Repair> {
-    let mut damage = Vec::new();
+    let mut drift = Vec::new();
     let mut patch = serde_json::Map::new();
 
     let mut owners: Vec<_> = references(meta).iter().filter(|it| !wanted.former_owners.contains(it)).cloned().collect();
     for owner in &wanted.owners {
-        damage.extend(link(&mut owners, owner));
+        drift.extend(link(&mut owners, owner));
     }
     if owners != references(meta) {
         patch.insert("ownerReferences".to_owned(), json!(owners));
@@ -142,14 +142,14 @@ pub fn repair(meta: &ObjectMeta, wanted: &Wanted) -> Option<Repair> {
     if let Some(name) = wanted.finalizer.filter(|name| !finalizers.contains(name) && meta.deletion_timestamp.is_none())
     {
         finalizers.push(name);
-        damage.push(Damage::MissingFinalizer(name));
+        drift.push(Drift::MissingFinalizer(name));
     }
     if finalizers != present {
         patch.insert("finalizers".to_owned(), json!(finalizers));
     }
 
     let mut labels = lacking(meta.labels.as_ref(), &wanted.labels);
-    damage.extend(labels.keys().copied().map(Damage::MissingLabel));
+    drift.extend(labels.keys().copied().map(Drift::MissingLabel));
     let is_there = |name: &&str| meta.labels.as_ref().is_some_and(|labels| labels.contains_key(*name));
     labels.extend(wanted.former_label.filter(is_there).map(|name| (name, None)));
     for (field, entries) in
@@ -159,7 +159,7 @@ pub fn repair(meta: &ObjectMeta, wanted: &Wanted) -> Option<Repair> {
             patch.insert(field.to_owned(), json!(entries));
         }
     }
-    (!patch.is_empty()).then(|| Repair { patch: json!({ "metadata": patch }), damage })
+    (!patch.is_empty()).then(|| Repair { patch: json!({ "metadata": patch }), drift })
 }
 
 /// The patch that takes one finalizer off; `None` if it is not there.
@@ -167,7 +167,7 @@ pub fn without_finalizer(meta: &ObjectMeta, name: &'static str) -> Option<Value>
     repair(meta, &Wanted { former_finalizer: Some(name), ..Wanted::default() }).map(|repair| repair.patch)
 }
 
-fn link(references: &mut Vec<OwnerReference>, owner: &Owner) -> Option<Damage> {
+fn link(references: &mut Vec<OwnerReference>, owner: &Owner) -> Option<Drift> {
     let wanted = &owner.reference;
     let Some(first) = references.iter().position(|found| owner.is_named_by(found)) else {
         let is_controller = |reference: &OwnerReference| reference.controller == Some(true);
@@ -175,21 +175,21 @@ fn link(references: &mut Vec<OwnerReference>, owner: &Owner) -> Option<Damage> {
             return None;
         }
         references.push(wanted.clone());
-        return Some(Damage::MissingOwner(owner.clone()));
+        return Some(Drift::MissingOwner(owner.clone()));
     };
     let mut rest = references.split_off(first + 1);
     rest.retain(|found| !owner.is_named_by(found));
     references.append(&mut rest);
 
     let found = &mut references[first];
-    let damage = if found.uid != wanted.uid {
-        Some(Damage::StaleOwner(owner.clone()))
+    let drift = if found.uid != wanted.uid {
+        Some(Drift::StaleOwner(owner.clone()))
     } else {
-        (found.api_version != wanted.api_version).then(|| Damage::OutdatedOwner(owner.clone()))
+        (found.api_version != wanted.api_version).then(|| Drift::OutdatedOwner(owner.clone()))
     };
     found.uid.clone_from(&wanted.uid);
     found.api_version.clone_from(&wanted.api_version);
-    damage
+    drift
 }
 
 fn lacking<'a>(
@@ -220,9 +220,9 @@ mod tests {
         reference
     }
 
-    fn mend(meta: Value, wanted: &Wanted) -> Option<(Value, Vec<&'static str>)> {
+    fn repaired(meta: Value, wanted: &Wanted) -> Option<(Value, Vec<&'static str>)> {
         let repair = repair(&serde_json::from_value(meta).unwrap(), wanted)?;
-        Some((repair.patch["metadata"].clone(), repair.damage.iter().map(Damage::name).collect()))
+        Some((repair.patch["metadata"].clone(), repair.drift.iter().map(Drift::name).collect()))
     }
 
     #[test]
@@ -230,7 +230,7 @@ mod tests {
         let right = reference("apps/v1", "web", "new");
         let foreign = reference("example.org/v1", "web", "theirs");
         let wanted = Wanted { owners: vec![Owner::plain(&web())], ..Wanted::default() };
-        for (before, after, damage) in [
+        for (before, after, drift) in [
             (json!([foreign]), json!([foreign, right]), vec!["owner"]),
             (json!([reference("apps/v1", "web", "old"), foreign]), json!([right, foreign]), vec!["owner_uid"]),
             (
@@ -240,9 +240,9 @@ mod tests {
             ),
             (json!([right, foreign, reference("apps/v0", "web", "old")]), json!([right, foreign]), vec![]),
         ] {
-            let repaired = mend(json!({"ownerReferences": before}), &wanted);
-            assert_eq!(repaired, Some((json!({"ownerReferences": after}), damage)), "{before}");
-            assert_eq!(mend(json!({"ownerReferences": after}), &wanted), None, "{after}");
+            let result = repaired(json!({"ownerReferences": before}), &wanted);
+            assert_eq!(result, Some((json!({"ownerReferences": after}), drift)), "{before}");
+            assert_eq!(repaired(json!({"ownerReferences": after}), &wanted), None, "{after}");
         }
     }
 
@@ -250,9 +250,9 @@ mod tests {
     fn there_is_never_a_second_controller_and_flags_are_never_changed() {
         let wanted = Wanted { owners: vec![Owner::controller(&web())], ..Wanted::default() };
         let ours = reference("apps/v1", "web", "new");
-        assert_eq!(mend(json!({"ownerReferences": [flagged(reference("apps/v1", "other", "x"))]}), &wanted), None);
-        assert_eq!(mend(json!({"ownerReferences": [ours]}), &wanted), None);
-        assert_eq!(mend(json!({}), &wanted), Some((json!({"ownerReferences": [flagged(ours)]}), vec!["owner"])));
+        assert_eq!(repaired(json!({"ownerReferences": [flagged(reference("apps/v1", "other", "x"))]}), &wanted), None);
+        assert_eq!(repaired(json!({"ownerReferences": [ours]}), &wanted), None);
+        assert_eq!(repaired(json!({}), &wanted), Some((json!({"ownerReferences": [flagged(ours)]}), vec!["owner"])));
     }
 
     #[test]
@@ -269,12 +269,12 @@ mod tests {
             "labels": {"label": "yes"}, "annotations": {"added": "2"},
         });
         let meta = json!({"finalizers": ["theirs"], "annotations": {"kept": "1"}});
-        assert_eq!(mend(meta, &wanted), Some((patch, vec!["owner", "finalizer", "label"])));
+        assert_eq!(repaired(meta, &wanted), Some((patch, vec!["owner", "finalizer", "label"])));
     }
 
     #[test]
     fn a_terminating_object_gets_no_finalizer() {
         let wanted = Wanted { finalizer: Some("ours"), ..Wanted::default() };
-        assert_eq!(mend(json!({"deletionTimestamp": "2026-01-01T00:00:00Z"}), &wanted), None);
+        assert_eq!(repaired(json!({"deletionTimestamp": "2026-01-01T00:00:00Z"}), &wanted), None);
     }
 }

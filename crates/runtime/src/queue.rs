@@ -1,6 +1,6 @@
 //! Runs passes: one at a time for each object, a bounded number at once, with backoff after a failure.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -42,14 +42,9 @@ pub enum Next {
 
 /// What a queue does for each object.
 pub trait Work: Send + Sync + 'static {
-    /// Objects in different lanes never wait for each other's workers.
+    /// Each lane has workers of its own, so objects on a silent vCenter cannot occupy those of another.
     fn lane(&self, _key: &Key) -> String {
         String::new()
-    }
-
-    /// Ends when a pass that has its worker may begin.
-    fn room(&self) -> BoxFuture<'_, ()> {
-        Box::pin(async {})
     }
 
     fn pass<'a>(&'a self, key: &'a Key) -> BoxFuture<'a, Result<Next>>;
@@ -61,7 +56,7 @@ pub struct Context {
     pub signals: Signals,
     pub metrics: Metrics,
     pub health: Health,
-    /// How often every object gets a pass for no reason.
+    /// How often every object gets a pass though nothing has changed.
     pub resync: Option<Duration>,
     pub stop: CancellationToken,
 }
@@ -116,28 +111,18 @@ impl Queue {
         let metrics = context.metrics.queue(name);
         let runner = Arc::new(Runner { name, work, waker, metrics, stop: context.stop.clone() });
         let mut due = pin!(scheduler(requests));
-        let mut idle: HashMap<Key, History> = HashMap::new();
+        let mut idle: BTreeMap<Key, History> = BTreeMap::new();
         // Not the scheduler's `hold_unless`, which goes through all that it holds at every poll.
         let mut busy: HashMap<Key, Arc<AtomicBool>> = HashMap::new();
         let mut lanes: HashMap<String, Weak<Semaphore>> = HashMap::new();
-        let mut passes = JoinSet::new();
+        let mut passes: JoinSet<(Key, Option<History>)> = JoinSet::new();
         let mut beat = tokio::time::interval(BEAT);
         let period = context.resync.unwrap_or(Duration::MAX);
         let mut resync = pin!(tokio::time::sleep(period));
         loop {
             tokio::select! {
-                Some(key) = due.next() => {
-                    if let Some(woken) = busy.get(&key) {
-                        woken.store(true, Ordering::SeqCst);
-                        continue;
-                    }
-                    let history = idle.remove(&key).unwrap_or_else(|| runner.first_sight(&context.signals, &key));
-                    let lane = lanes.entry(runner.lane(&key)).or_default();
-                    let permits = lane.upgrade().unwrap_or_else(|| Arc::new(Semaphore::new(workers)));
-                    *lane = Arc::downgrade(&permits);
-                    busy.insert(key.clone(), history.woken.clone());
-                    passes.spawn(runner.clone().attend(key, history, permits));
-                }
+                biased;
+                () = context.stop.cancelled() => break,
                 Some(Ok((key, history))) = passes.join_next() => {
                     if busy.remove(&key).is_some_and(|woken| woken.load(Ordering::SeqCst)) {
                         runner.waker.wake(key.clone());
@@ -152,7 +137,18 @@ impl Queue {
                     context.health.beat(name);
                     lanes.retain(|_, lane| lane.strong_count() > 0);
                 }
-                () = context.stop.cancelled() => break,
+                Some(key) = due.next() => {
+                    if let Some(woken) = busy.get(&key) {
+                        woken.store(true, Ordering::SeqCst);
+                        continue;
+                    }
+                    let history = idle.remove(&key).unwrap_or_else(|| runner.new_history(&context.signals, &key));
+                    let lane = lanes.entry(runner.lane(&key)).or_default();
+                    let permits = lane.upgrade().unwrap_or_else(|| Arc::new(Semaphore::new(workers)));
+                    *lane = Arc::downgrade(&permits);
+                    busy.insert(key.clone(), history.woken.clone());
+                    passes.spawn(runner.clone().run_pass(key, history, permits));
+                }
             }
         }
         while passes.join_next().await.is_some() {}
@@ -168,7 +164,7 @@ struct Runner {
 }
 
 impl Runner {
-    fn first_sight(&self, signals: &Signals, key: &Key) -> History {
+    fn new_history(&self, signals: &Signals, key: &Key) -> History {
         let woken = Arc::new(AtomicBool::new(false));
         let (waker, key, already) = (self.waker.clone(), key.clone(), woken.clone());
         let reader = signals.reader(move || {
@@ -184,17 +180,15 @@ impl Runner {
         std::panic::catch_unwind(AssertUnwindSafe(|| self.work.lane(key))).unwrap_or_default()
     }
 
-    async fn attend(self: Arc<Self>, key: Key, mut history: History, lane: Arc<Semaphore>) -> (Key, Option<History>) {
+    async fn run_pass(self: Arc<Self>, key: Key, mut history: History, lane: Arc<Semaphore>) -> (Key, Option<History>) {
         self.metrics.depth.inc();
-        let turn = async {
+        let worker = async {
             if history.failures > 0 {
                 tokio::time::sleep_until(history.not_before).await;
             }
-            let worker = lane.acquire().await;
-            self.work.room().await;
-            worker
+            lane.acquire().await
         };
-        let permit = self.stop.run_until_cancelled(turn).await;
+        let permit = self.stop.run_until_cancelled(worker).await;
         self.metrics.depth.dec();
         if permit.is_none() {
             return (key, None);
@@ -204,8 +198,7 @@ impl Runner {
         let started = Instant::now();
         self.metrics.active.inc();
         let span = tracing::error_span!("reconcile", controller = self.name, object = %key);
-        // Boxed, so that an object that only waits for its turn holds little.
-        let result = Box::pin(history.reader.pass(self.guarded(&key)).instrument(span.clone())).await;
+        let result = history.reader.pass(self.guarded(&key)).instrument(span.clone()).await;
         self.metrics.active.dec();
 
         let (label, delay) = match &result {

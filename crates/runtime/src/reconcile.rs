@@ -18,11 +18,9 @@ use crate::queue::{Next, Queue, Work};
 use crate::{Error, Key, Object, Result, ownership, patch};
 
 /// A status that only reports a wait is written once it has stood this long, so that brief steps cost no write.
-const LINGER: Duration = Duration::from_secs(3);
+const STATUS_DELAY: Duration = Duration::from_secs(3);
 /// The longest that a run of brief steps goes unreported.
-const LONGEST_SILENCE: Duration = Duration::from_secs(10);
-/// The same while our calls are backed up. Reports of waits would then lengthen the very waits that they report.
-const LONGEST_SILENCE_UNDER_LOAD: Duration = Duration::from_secs(60);
+const LONGEST_STATUS_DELAY: Duration = Duration::from_secs(10);
 
 /// Whether an object is worked on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,14 +56,14 @@ pub struct Pass<R: Reconciler> {
     pub status: Status<R>,
     /// Write the status now even if the outcome is a wait, because it records something that must not be lost.
     pub urgent: bool,
-    /// A deadline that holds whatever the outcome.
+    /// Run again after this long at the latest, whatever the outcome.
     pub again_in: Option<Duration>,
 }
 
 pub trait Reconciler: Sized + Send + Sync + 'static {
     type Kind: Object + HasStatus<Status: Clone + Default + PartialEq + Serialize + Send + Sync>;
 
-    /// The [mender](crate::mender) adds it; no pass runs on an object without it.
+    /// The [metadata repair](crate::repair) adds it; no pass runs on an object without it.
     const FINALIZER: &'static str;
 
     fn cache(&self) -> &Cache<Self::Kind>;
@@ -87,7 +85,7 @@ pub trait Reconciler: Sized + Send + Sync + 'static {
     /// Completes a status: the pause, the failure of the pass if it failed, and what is derived from the rest.
     fn report(&self, pass: &mut Pass<Self>, paused: Option<&str>, failure: Option<&Error>);
 
-    /// Drops whatever is held for an object that is gone or ignored.
+    /// Drops whatever is kept for an object that is gone or ignored.
     fn forget(&self, _key: &Key) {}
 }
 
@@ -116,14 +114,9 @@ pub fn queue<R: Reconciler>(name: &'static str, workers: usize, reconciler: R) -
     queue
 }
 
-/// When to write, or to consider again, a wait that has been unwritten `since` and last `changed` then.
-fn write_due(now: Instant, since: Instant, changed: Instant, backed_up: bool) -> Instant {
-    if backed_up {
-        // Each look costs a pass, so the looks thin out.
-        (now + LINGER.max((now - since) * 2)).min(since + LONGEST_SILENCE_UNDER_LOAD)
-    } else {
-        (changed + LINGER).min(since + LONGEST_SILENCE)
-    }
+/// When to write a status that has been unwritten `since` and last `changed` then.
+fn write_due(since: Instant, changed: Instant) -> Instant {
+    (changed + STATUS_DELAY).min(since + LONGEST_STATUS_DELAY)
 }
 
 struct Loop<R: Reconciler> {
@@ -131,7 +124,7 @@ struct Loop<R: Reconciler> {
     unwritten: Mutex<HashMap<Key, Unwritten<R>>>,
 }
 
-/// A status that is being held back.
+/// A status whose write is delayed.
 struct Unwritten<R: Reconciler> {
     /// The object whose stored status it is to replace.
     base: Arc<R::Kind>,
@@ -143,10 +136,6 @@ struct Unwritten<R: Reconciler> {
 impl<R: Reconciler> Work for Loop<R> {
     fn lane(&self, key: &Key) -> String {
         self.reconciler.cache().peek(key).map(|object| self.reconciler.lane(&object)).unwrap_or_default()
-    }
-
-    fn room(&self) -> BoxFuture<'_, ()> {
-        Box::pin(self.reconciler.cache().limits().room())
     }
 
     fn pass<'a>(&'a self, key: &'a Key) -> BoxFuture<'a, Result<Next>> {
@@ -177,16 +166,16 @@ impl<R: Reconciler> Loop<R> {
             return Ok(Next::OnChange);
         }
 
-        let unwritten = unwritten.filter(|held| {
-            paused.is_none() && held.base.meta().uid == object.meta().uid && held.base.status() == object.status()
+        let unwritten = unwritten.filter(|delayed| {
+            paused.is_none() && delayed.base.meta().uid == object.meta().uid && delayed.base.status() == object.status()
         });
-        let status = unwritten.as_ref().map(|held| &held.status).or(object.status()).cloned().unwrap_or_default();
+        let status = unwritten.as_ref().map(|delayed| &delayed.status).or(object.status()).cloned().unwrap_or_default();
         let mut pass = Pass { object: object.clone(), status, urgent: false, again_in: None };
         let outcome = match (&paused, object.is_terminating()) {
             (Some(_), _) => Ok(Outcome::Blocked),
             (None, false) => reconciler.apply(&mut pass).await,
             (None, true) => match reconciler.clean_up(&mut pass).await {
-                Ok(Outcome::Settled) => match Box::pin(self.release(&pass.object)).await {
+                Ok(Outcome::Settled) => match self.release(&pass.object).await {
                     Ok(()) => return Ok(Next::OnChange),
                     Err(error) => Err(error),
                 },
@@ -195,10 +184,10 @@ impl<R: Reconciler> Loop<R> {
         };
         reconciler.report(&mut pass, paused.as_deref(), outcome.as_ref().err().filter(|error| **error != Error::Stale));
 
-        let may_linger =
+        let may_delay =
             !pass.urgent && matches!(outcome, Ok(Outcome::Waiting | Outcome::WaitingFor(_)) | Err(Error::Stale));
         let again_in = pass.again_in;
-        let write_in = Box::pin(self.save(&object, pass, unwritten, may_linger)).await;
+        let write_in = self.save(&object, pass, unwritten, may_delay).await;
         let deadline = match outcome? {
             Outcome::Retry => return write_in.map(|_| Next::Backoff),
             Outcome::WaitingFor(deadline) => Some(deadline),
@@ -207,13 +196,13 @@ impl<R: Reconciler> Loop<R> {
         Ok([deadline, again_in, write_in?].into_iter().flatten().min().map_or(Next::OnChange, Next::After))
     }
 
-    /// Writes the status if it differs, or holds it back and says for how long.
+    /// Writes the status if it differs, or delays that and says for how long.
     async fn save(
         &self,
         base: &Arc<R::Kind>,
         pass: Pass<R>,
         before: Option<Unwritten<R>>,
-        may_linger: bool,
+        may_delay: bool,
     ) -> Result<Option<Duration>> {
         let Pass { object, status, .. } = pass;
         let stored = base.status();
@@ -221,10 +210,10 @@ impl<R: Reconciler> Loop<R> {
             return Ok(None);
         }
         let now = Instant::now();
-        let since = before.as_ref().map_or(now, |held| held.since);
-        let changed = before.filter(|held| held.status == status).map_or(now, |held| held.changed);
-        let due = write_due(now, since, changed, self.reconciler.cache().limits().are_backed_up());
-        let result = if may_linger && due > now {
+        let since = before.as_ref().map_or(now, |delayed| delayed.since);
+        let changed = before.filter(|delayed| delayed.status == status).map_or(now, |delayed| delayed.changed);
+        let due = write_due(since, changed);
+        let result = if may_delay && due > now {
             Ok(Some(due - now))
         } else {
             let change = |current: &R::Kind| -> Result<Option<Value>> {
@@ -258,16 +247,8 @@ mod tests {
     fn a_wait_is_written_when_it_has_stood_and_in_any_case_in_the_end() {
         let start = Instant::now();
         let at = |seconds| start + Duration::from_secs(seconds);
-        // Now, the last change, whether calls are backed up, and when it is due.
-        for (now, changed, backed_up, due) in [
-            (1, 1, false, 4),
-            (5, 1, false, 4),
-            (9, 9, false, 10),
-            (1, 1, true, 4),
-            (5, 1, true, 15),
-            (45, 1, true, 60),
-        ] {
-            assert_eq!(write_due(at(now), start, at(changed), backed_up), at(due), "at {now} s");
+        for (changed, due) in [(0, 3), (1, 4), (9, 10)] {
+            assert_eq!(write_due(start, at(changed)), at(due), "changed at {changed} s");
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The objects of one watch, indexed, and never older than our own latest write.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::hash::{BuildHasher, RandomState};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -18,7 +18,7 @@ pub struct Index<K> {
 }
 
 /// What a store keeps of a kind.
-pub struct Shape<K: 'static> {
+pub struct StoreConfig<K: 'static> {
     pub indexes: &'static [Index<K>],
     /// Drops what we never read. A change confined to that wakes nobody.
     pub prune: fn(&mut K),
@@ -30,31 +30,32 @@ type Listener<K> = Box<dyn Fn(&K) + Send + Sync>;
 
 pub struct Store<K: 'static> {
     id: u64,
-    shape: Shape<K>,
-    hasher: RandomState,
+    config: StoreConfig<K>,
     signals: Signals,
     state: RwLock<State<K>>,
     listeners: RwLock<Vec<Listener<K>>>,
 }
 
 struct State<K> {
-    objects: HashMap<Key, Arc<K>>,
-    /// Each object under the hash of each of its index keys.
-    indexed: BTreeSet<(u64, Key)>,
+    objects: BTreeMap<Key, Arc<K>>,
+    indexed: HashMap<IndexKey, BTreeSet<Key>>,
     /// The newest version that the watch has delivered: it has told us everything up to there.
     delivered: u64,
     /// UIDs that a call of ours found gone, until the watch catches up.
     gone: HashSet<Option<String>>,
-    unreadable: HashSet<Key>,
+    unreadable: BTreeSet<Key>,
     relist: Option<Relist>,
 }
 
 #[derive(Default)]
 struct Relist {
-    listed: HashSet<Key>,
+    listed: BTreeSet<Key>,
     /// Objects that calls of ours returned after the list began, which may be newer than it.
     offered: HashSet<Key>,
 }
+
+/// The name of an index, and a key in it.
+type IndexKey = (&'static str, Vec<String>);
 
 /// An object before and after.
 type Change<K> = (Option<Arc<K>>, Option<Arc<K>>);
@@ -62,9 +63,13 @@ type Change<K> = (Option<Arc<K>>, Option<Arc<K>>);
 #[derive(Hash)]
 enum Topic<'a> {
     Object(&'a Key),
-    Indexed(u64),
+    Indexed(&'a IndexKey),
     Everything,
     Unreadable,
+}
+
+fn index_key<K>(index: &Index<K>, key: &[&str]) -> IndexKey {
+    (index.name, key.iter().map(|part| (*part).to_owned()).collect())
 }
 
 fn version(object: &impl Object) -> u64 {
@@ -72,18 +77,18 @@ fn version(object: &impl Object) -> u64 {
 }
 
 impl<K: Object> Store<K> {
-    pub fn new(shape: Shape<K>, signals: Signals) -> Self {
+    pub fn new(config: StoreConfig<K>, signals: Signals) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let state = State {
-            objects: HashMap::new(),
-            indexed: BTreeSet::new(),
+            objects: BTreeMap::new(),
+            indexed: HashMap::new(),
             delivered: 0,
             gone: HashSet::new(),
-            unreadable: HashSet::new(),
+            unreadable: BTreeSet::new(),
             relist: None,
         };
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Self { id, shape, hasher: RandomState::new(), signals, state: RwLock::new(state), listeners: RwLock::default() }
+        Self { id, config, signals, state: RwLock::new(state), listeners: RwLock::default() }
     }
 
     pub fn get(&self, key: &Key) -> Option<Arc<K>> {
@@ -98,29 +103,22 @@ impl<K: Object> Store<K> {
 
     /// What the store holds under this object's name, if that is more recent.
     pub(crate) fn newer_than(&self, object: &K) -> Option<Arc<K>> {
-        self.peek(&object.key()).filter(|held| version(&**held) > version(object))
+        self.peek(&object.key()).filter(|stored| version(&**stored) > version(object))
     }
 
     /// The objects with this key in `index`, ordered by namespace and name.
     pub fn find(&self, index: &Index<K>, key: &[&str]) -> Vec<Arc<K>> {
-        debug_assert!(self.shape.indexes.iter().any(|known| known.name == index.name), "no index {}", index.name);
-        let hash = self.hash(index, key);
-        self.signals.depend_on((self.id, Topic::Indexed(hash)));
+        debug_assert!(self.config.indexes.iter().any(|known| known.name == index.name), "no index {}", index.name);
+        let key = index_key(index, key);
+        self.signals.depend_on((self.id, Topic::Indexed(&key)));
         let state = self.state.read();
-        let from = state.indexed.range((hash, Key::default())..);
-        from.take_while(|(found, _)| *found == hash)
-            .filter_map(|(_, object)| state.objects.get(object))
-            .filter(|object| (index.key)(object).is_some_and(|its| its == key))
-            .cloned()
-            .collect()
+        state.indexed.get(&key).into_iter().flatten().filter_map(|object| state.objects.get(object)).cloned().collect()
     }
 
     /// Every object, ordered by namespace and name.
     pub fn all(&self) -> Vec<Arc<K>> {
         self.signals.depend_on((self.id, Topic::Everything));
-        let mut all: Vec<_> = self.state.read().objects.values().cloned().collect();
-        all.sort_by_cached_key(|object| object.key());
-        all
+        self.state.read().objects.values().cloned().collect()
     }
 
     pub fn count(&self) -> usize {
@@ -136,7 +134,7 @@ impl<K: Object> Store<K> {
     /// An object in `namespace` that exists but did not decode.
     pub fn unreadable_in(&self, namespace: &str) -> Option<Key> {
         self.signals.depend_on((self.id, Topic::Unreadable));
-        self.state.read().unreadable.iter().filter(|key| key.namespace == namespace).min().cloned()
+        self.state.read().unreadable.iter().find(|key| key.namespace == namespace).cloned()
     }
 
     /// Calls `listener` with every object now, and later with both sides of every change.
@@ -146,8 +144,8 @@ impl<K: Object> Store<K> {
     }
 
     pub(crate) fn pruned(&self, mut object: K) -> Arc<K> {
-        (self.shape.prune)(&mut object);
-        object.meta_mut().owner_references.iter_mut().for_each(Vec::shrink_to_fit);
+        (self.config.prune)(&mut object);
+        object.meta_mut().managed_fields = None;
         Arc::new(object)
     }
 
@@ -155,8 +153,8 @@ impl<K: Object> Store<K> {
     pub(crate) fn offer(&self, object: &Arc<K>) {
         self.change(|state| {
             let key = object.key();
-            let held = state.objects.get(&key).map_or(0, |held| version(&**held));
-            if version(&**object) <= held.max(state.delivered) || state.gone.contains(&object.meta().uid) {
+            let stored = state.objects.get(&key).map_or(0, |stored| version(&**stored));
+            if version(&**object) <= stored.max(state.delivered) || state.gone.contains(&object.meta().uid) {
                 return None;
             }
             if let Some(relist) = &mut state.relist {
@@ -170,7 +168,7 @@ impl<K: Object> Store<K> {
     pub(crate) fn forget(&self, object: &K) {
         self.change(|state| {
             let key = object.key();
-            state.objects.get(&key).filter(|held| held.meta().uid == object.meta().uid)?;
+            state.objects.get(&key).filter(|stored| stored.meta().uid == object.meta().uid)?;
             state.gone.insert(object.meta().uid.clone());
             Some(self.replace(state, key, None))
         });
@@ -186,25 +184,25 @@ impl<K: Object> Store<K> {
                 relist.listed.insert(key.clone());
                 !relist.offered.contains(&key)
             });
-            let outdated = state.objects.get(&key).is_some_and(|held| version(&**held) > version(&*object));
+            let outdated = state.objects.get(&key).is_some_and(|stored| version(&**stored) > version(&*object));
             if (outdated && !believed) || state.gone.contains(&object.meta().uid) {
                 return None;
             }
             Some(self.replace(state, key.clone(), Some(object)))
         });
-        self.unmark(&key);
+        self.mark_readable(&key);
     }
 
-    /// Takes in a version from the watch that a call of ours has already brought, and says whether it was that.
+    /// Whether a call of ours has already stored this version from the watch, which then need not be decoded.
     pub(crate) fn confirm(&self, meta: &kube::api::ObjectMeta) -> bool {
         let key = Key::of(meta);
         let mut state = self.state.write();
         let same =
-            |held: &&Arc<K>| held.meta().uid == meta.uid && held.meta().resource_version == meta.resource_version;
-        let Some(held) = state.objects.get(&key).filter(same).map(|held| version(&**held)) else { return false };
+            |stored: &&Arc<K>| stored.meta().uid == meta.uid && stored.meta().resource_version == meta.resource_version;
+        let Some(stored) = state.objects.get(&key).filter(same).map(|stored| version(&**stored)) else { return false };
         let plain = state.relist.is_none() && !state.unreadable.contains(&key);
         if plain {
-            state.delivered = state.delivered.max(held);
+            state.delivered = state.delivered.max(stored);
         }
         plain
     }
@@ -216,14 +214,14 @@ impl<K: Object> Store<K> {
         self.change(|state| {
             state.delivered = state.delivered.max(at);
             state.gone.remove(&meta.uid);
-            state.objects.get(&key).filter(|held| version(&***held) <= at)?;
+            state.objects.get(&key).filter(|stored| version(&***stored) <= at)?;
             Some(self.replace(state, key.clone(), None))
         });
-        self.unmark(&key);
+        self.mark_readable(&key);
     }
 
-    /// Wakes the passes that stood back from an unreadable object, even if it has come back as it was.
-    fn unmark(&self, key: &Key) {
+    /// Wakes the passes that skipped an unreadable object, even if its readable version equals the stored one.
+    fn mark_readable(&self, key: &Key) {
         if self.state.write().unreadable.remove(key) {
             self.signals.notify((self.id, Topic::Object(key)));
             self.signals.notify((self.id, Topic::Unreadable));
@@ -257,7 +255,7 @@ impl<K: Object> Store<K> {
             (vanished.into_iter().map(|key| self.replace(&mut state, key, None)).collect(), unlisted)
         };
         changes.into_iter().for_each(|change| self.announce(change));
-        unlisted.iter().for_each(|key| self.unmark(key));
+        unlisted.iter().for_each(|key| self.mark_readable(key));
     }
 
     fn change(&self, edit: impl FnOnce(&mut State<K>) -> Option<Change<K>>) {
@@ -265,27 +263,29 @@ impl<K: Object> Store<K> {
         change.into_iter().for_each(|change| self.announce(change));
     }
 
-    fn hash(&self, index: &Index<K>, key: &[&str]) -> u64 {
-        self.hasher.hash_one((index.name, key))
-    }
-
-    fn index_hashes(&self, object: Option<&Arc<K>>) -> Vec<u64> {
-        self.shape.indexes.iter().filter_map(|index| Some(self.hash(index, &(index.key)(object?)?))).collect()
+    fn index_keys(&self, object: &K) -> Vec<IndexKey> {
+        self.config.indexes.iter().filter_map(|index| Some(index_key(index, &(index.key)(object)?))).collect()
     }
 
     fn replace(&self, state: &mut State<K>, key: Key, new: Option<Arc<K>>) -> Change<K> {
         let old = state.objects.remove(&key);
-        let (before, after) = (self.index_hashes(old.as_ref()), self.index_hashes(new.as_ref()));
-        for hash in before.iter().filter(|hash| !after.contains(hash)) {
-            state.indexed.remove(&(*hash, key.clone()));
+        for index_key in old.iter().flat_map(|old| self.index_keys(old)) {
+            if let Entry::Occupied(mut keys) = state.indexed.entry(index_key) {
+                keys.get_mut().remove(&key);
+                if keys.get().is_empty() {
+                    keys.remove();
+                }
+            }
         }
-        state.indexed.extend(after.iter().filter(|hash| !before.contains(hash)).map(|hash| (*hash, key.clone())));
+        for index_key in new.iter().flat_map(|new| self.index_keys(new)) {
+            state.indexed.entry(index_key).or_default().insert(key.clone());
+        }
         state.objects.extend(new.clone().map(|new| (key, new)));
         (old, new)
     }
 
     fn differs(&self, old: &K, new: &K) -> bool {
-        if old.meta().resource_version == new.meta().resource_version || self.shape.every_version {
+        if old.meta().resource_version == new.meta().resource_version || self.config.every_version {
             return old != new;
         }
         let mut old = old.clone();
@@ -299,8 +299,8 @@ impl<K: Object> Store<K> {
         }
         for object in old.iter().chain(&new) {
             self.signals.notify((self.id, Topic::Object(&object.key())));
-            for hash in self.index_hashes(Some(object)) {
-                self.signals.notify((self.id, Topic::Indexed(hash)));
+            for index_key in self.index_keys(object) {
+                self.signals.notify((self.id, Topic::Indexed(&index_key)));
             }
             self.listeners.read().iter().for_each(|listener| listener(object));
         }

@@ -11,13 +11,10 @@ use kube::{Api, Client, Resource};
 use serde::Deserialize;
 
 use crate::meta::named_after;
+use crate::raw_object::RawObject;
 use crate::store::Store;
-use crate::{Error, Key, Lean, Object};
+use crate::{Error, Key, Object};
 
-/// Small pages keep a list's text from setting the peak of memory.
-const PAGE_SIZE: u32 = 20;
-/// Nodes are large, and every workload cluster lists its own at once when the manager starts.
-const NODE_PAGE_SIZE: u32 = 5;
 /// The server ends a watch after this many seconds, which is also how soon a dead connection is noticed.
 const WATCH_SECONDS: u32 = 90;
 const PAGE_DEADLINE: Duration = Duration::from_secs(60);
@@ -28,6 +25,8 @@ pub struct Selection {
     pub namespace: Option<String>,
     /// A label that the objects carry, with any value.
     pub label: Option<&'static str>,
+    /// A role that may not list the kind leaves the cache empty, and does not keep the manager from starting.
+    pub optional: bool,
 }
 
 impl Selection {
@@ -50,7 +49,7 @@ pub enum Progress {
 /// once and not for each kind.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(transparent)]
-struct Item<const METADATA_ONLY: bool>(Lean);
+struct Item<const METADATA_ONLY: bool>(RawObject);
 
 impl<const METADATA_ONLY: bool> Resource for Item<METADATA_ONLY> {
     type DynamicType = ApiResource;
@@ -71,15 +70,14 @@ impl<const METADATA_ONLY: bool> Resource for Item<METADATA_ONLY> {
     }
 }
 
-type Events = BoxStream<'static, watcher::Result<Event<Lean>>>;
+type Events = BoxStream<'static, watcher::Result<Event<RawObject>>>;
 
 fn events<const METADATA_ONLY: bool>(client: Client, kind: &ApiResource, selection: &Selection) -> Events {
     let api: Api<Item<METADATA_ONLY>> = match &selection.namespace {
         Some(namespace) => Api::namespaced_with(client, namespace, kind),
         None => Api::all_with(client, kind),
     };
-    let page_size = if kind.plural == "nodes" { NODE_PAGE_SIZE } else { PAGE_SIZE };
-    let mut config = watcher::Config::default().page_size(page_size).timeout(WATCH_SECONDS);
+    let mut config = watcher::Config::default().timeout(WATCH_SECONDS);
     config.label_selector = selection.label.map(str::to_owned);
     let unwrap = |event| match event {
         Event::Init => Event::Init,
@@ -140,7 +138,7 @@ pub async fn follow<K: Object>(
     }
 }
 
-fn apply<K: Object>(store: &Store<K>, object: &Lean) {
+fn apply<K: Object>(store: &Store<K>, object: &RawObject) {
     if store.confirm(&object.identity) {
         return;
     }
@@ -175,8 +173,8 @@ mod tests {
         let list = r#"{"metadata": {}, "items": [{"metadata": {"name": "bad"}, "immutable": "hunter2"},
                        {"metadata": {"name": "good", "managedFields": [{"manager": "kubectl"}]}}]}"#;
         let list: kube::api::ObjectList<Item<false>> = serde_json::from_str(list).unwrap();
-        let shape = crate::store::Shape { indexes: &[], prune: |_| {}, every_version: false };
-        let store = Store::<ConfigMap>::new(shape, Default::default());
+        let config = crate::store::StoreConfig { indexes: &[], prune: |_| {}, every_version: false };
+        let store = Store::<ConfigMap>::new(config, Default::default());
         list.iter().for_each(|item| apply(&store, &item.0));
         assert!(store.is_unreadable(&Key::cluster_scoped("bad")));
         assert_eq!(store.get(&Key::cluster_scoped("good")).unwrap().metadata.managed_fields, None);

@@ -31,6 +31,8 @@ pub(crate) struct Caches {
     pub compatible: Cache<(MoRef, String), Vec<MoRef>>,
     /// Compute resources, by pool.
     pub owners: Cache<MoRef, MoRef>,
+    /// Datacenters, by an object in them.
+    pub datacenters: Cache<MoRef, MoRef>,
     /// Tag IDs, by category and name.
     pub tags: Cache<(String, String), String>,
     /// Each cluster's `configurationEx`, with only its groups and rules.
@@ -65,6 +67,7 @@ impl Caches {
             policies: Cache::new(INVENTORY),
             compatible: Cache::new(BRIEF),
             owners: Cache::new(INVENTORY),
+            datacenters: Cache::new(INVENTORY),
             tags: Cache::new(INVENTORY),
             clusters: Cache::new(Duration::from_secs(30)),
             group_joins: Mutex::default(),
@@ -78,5 +81,6 @@ impl Caches {
         self.policies.clear();
         self.compatible.clear();
         self.owners.clear();
+        self.datacenters.clear();
     }
 }

@@ -1,6 +1,9 @@
 //! Finding VMs, and the tasks that are at work on them. These ask vCenter every time.
 
-use crate::{Kind, MoRef, Result, Session, inventory::escape_name};
+use crate::{Error, Kind, MoRef, Result, Session, inventory::escape_name};
+
+/// More levels than any inventory has.
+const DEEPEST: usize = 64;
 
 impl Session {
     /// Every VM in the inventory with this BIOS UUID or, if `instance`, instance UUID.
@@ -11,7 +14,7 @@ impl Session {
     }
 
     /// The VM called exactly `name` directly in `folder`. A missing folder is an error; see
-    /// [`Error::is_not_found`](crate::Error::is_not_found).
+    /// [`Error::is_not_found`](Error::is_not_found).
     pub async fn find_by_name(&self, datacenter: &str, folder: &str, name: &str) -> Result<Option<MoRef>> {
         let find = || async {
             let folder = self.lookup(Kind::Folder, datacenter, folder, "folder").await?;
@@ -37,6 +40,22 @@ impl Session {
             Err(error) if error.is_missing_object() => Ok(Vec::new()),
             result => result,
         }
+    }
+
+    /// The datacenter that an object lies in. It is remembered as long as names are.
+    pub async fn datacenter_of(&self, object: &MoRef) -> Result<MoRef> {
+        let climb = || async {
+            let mut at = object.clone();
+            for _ in 0..DEEPEST {
+                let Some(parent) = self.client.properties(&at, &["parent"]).await?.moref_at("parent") else { break };
+                if parent.kind == "Datacenter" {
+                    return Ok(parent);
+                }
+                at = parent;
+            }
+            Err(Error::protocol(format!("{object} is in no datacenter")))
+        };
+        self.caches.datacenters.get(object.clone(), climb).await
     }
 
     /// The host's name. It is remembered for an hour.

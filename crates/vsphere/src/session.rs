@@ -64,6 +64,11 @@ impl Session {
         self.client.server()
     }
 
+    /// The user name, in lower case.
+    pub fn account(&self) -> &str {
+        &self.account
+    }
+
     /// The one object of `kind` that `text` means: a reference, a name at any depth, or a path; each name may be a
     /// pattern. Empty text means the default, where there is one. `field` names the text in errors.
     ///

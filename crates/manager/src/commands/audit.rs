@@ -1,7 +1,7 @@
 //! `capv-rs audit`: prints each cluster as a tree.
 
 use anyhow::Result;
-use capv_controllers::inspect::audit::{self, Audit, Entry};
+use capv_commands::audit::{self, Audit, Entry};
 use termtree::Tree;
 
 use super::{Common, counted, progress};

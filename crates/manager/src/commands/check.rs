@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use capv_controllers::inspect::check::{self, Finding, Severity};
+use capv_commands::check::{self, Finding, Severity};
 use serde::Serialize;
 
 use super::manifests::{self, Manifest};
@@ -49,7 +49,7 @@ pub async fn run(arguments: &Arguments) -> Result<usize> {
         && !crate::environment::has_cluster();
     let config = if *offline || optional { None } else { Some(common.cluster().await?) };
     let (scope, namespace) = (common.scope(config.as_ref()), common.namespace(config.as_ref()));
-    let kube = config.map(check::connect).transpose()?;
+    let kube = config.map(capv_commands::connect).transpose()?;
     let objects = match &kube {
         Some(kube) if files.is_empty() => check::live_objects(kube, &scope).await?,
         _ => manifests.iter().map(|manifest| manifest.object.clone()).collect(),

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use capv_controllers::inspect::Scope;
+use capv_commands::Scope;
 use serde::Serialize;
 
 use crate::flags::values;

@@ -1,7 +1,7 @@
 //! Leader election on a Lease, compatible with client-go's.
 //!
 //! Every write carries the version that was read. A holder has expired when *this* process has seen no change for the
-//! Lease's duration, so clocks need not agree. A leader's term ends before any rival can come to that conclusion.
+//! Lease's duration, so clocks need not agree. A leader's term ends before any other candidate can come to that conclusion.
 
 mod record;
 
@@ -21,7 +21,7 @@ pub struct Election {
     pub name: String,
     /// Unique to this process.
     pub identity: String,
-    /// How long rivals wait for a silent leader.
+    /// How long other candidates wait for a silent leader.
     pub lease_duration: Duration,
     /// How long a leader goes on acting without a renewal. Less than `lease_duration`.
     pub renew_deadline: Duration,
@@ -80,8 +80,12 @@ pub struct Elector {
 impl Elector {
     /// Makes a client of its own, so that a renewal neither queues behind other calls nor hides in their retries.
     pub fn new(config: kube::Config, election: Election) -> Result<Self, kube::Error> {
-        let leases = Api::namespaced(crate::connect(config)?, &election.namespace);
-        Ok(Self { leases, election, observed: None, term_end: watch::Sender::new(Instant::now()), may_hold: false })
+        Ok(Self::with_client(crate::connect(config)?, election))
+    }
+
+    pub fn with_client(client: kube::Client, election: Election) -> Self {
+        let leases = Api::namespaced(client, &election.namespace);
+        Self { leases, election, observed: None, term_end: watch::Sender::new(Instant::now()), may_hold: false }
     }
 
     /// Waits until the Lease is ours. The term lasts only while [`Self::keep`] runs.
@@ -93,7 +97,9 @@ impl Elector {
             match failure {
                 _ if text == reported => {}
                 Failure::Held(holder) => info!(lease, holder, "standing by: another manager leads"),
-                Failure::Refused(status) if status.code == 409 => debug!(lease, "a rival wrote the Lease first"),
+                Failure::Refused(status) if status.code == 409 => {
+                    debug!(lease, "another candidate wrote the Lease first")
+                }
                 _ => warn!(lease, error = text, "cannot compete for the Lease; retrying"),
             }
             reported = text;
@@ -150,7 +156,7 @@ impl Elector {
     async fn vacate(&mut self) -> Result<(), Failure> {
         let lease = self.call(self.leases.get_opt(&self.election.name)).await?;
         if let Some(lease) = lease.filter(|lease| record::holder(lease) == Some(&self.election.identity)) {
-            let vacant = record::vacated(lease, jiff::Timestamp::now());
+            let vacant = record::vacated(lease, crate::clock::now());
             self.call(self.leases.replace(&self.election.name, &PostParams::default(), &vacant)).await?;
             info!("released the Lease");
         }
@@ -171,7 +177,7 @@ impl Elector {
         if let Some(lease) = &current {
             self.observed = Some(Observed::next(self.observed.as_ref(), lease.clone(), Instant::now()));
         }
-        match self.observed.as_ref().and_then(|seen| seen.rival(&self.election, Instant::now())) {
+        match self.observed.as_ref().and_then(|seen| seen.other_holder(&self.election, Instant::now())) {
             Some(holder) => Err(Failure::Held(holder.to_owned())),
             None => self.write(current).await,
         }
@@ -179,10 +185,10 @@ impl Elector {
 
     async fn write(&mut self, current: Option<Lease>) -> Result<(), Failure> {
         let exists = current.is_some();
-        let claimed = record::claimed(current, &self.election, jiff::Timestamp::now());
+        let claimed = record::claimed(current, &self.election, crate::clock::now());
         let params = PostParams::default();
         self.may_hold = true;
-        // Rivals may see the write long before its answer reaches us, so the term counts from the sending.
+        // Other candidates may see the write long before its answer reaches us, so the term counts from the sending.
         let sent = Instant::now();
         let lease = if exists {
             self.call(self.leases.replace(&self.election.name, &params, &claimed)).await?

@@ -23,7 +23,7 @@ impl Observed {
     }
 
     /// Someone else who may still be acting.
-    pub fn rival(&self, election: &Election, now: Instant) -> Option<&str> {
+    pub fn other_holder(&self, election: &Election, now: Instant) -> Option<&str> {
         let holder = holder(&self.lease).filter(|holder| *holder != election.identity)?;
         let stated = self.lease.spec.as_ref()?.lease_duration_seconds.and_then(|seconds| u64::try_from(seconds).ok());
         let duration = stated.map_or(election.lease_duration, Duration::from_secs);
@@ -93,24 +93,24 @@ mod tests {
         // A renewal time in 1970 must not matter.
         let lease = claimed(None, &candidate("them", 15_000, 10_000), at(0));
         let first = Observed::next(None, lease.clone(), start);
-        assert_eq!(first.rival(&us, start + 14 * SECOND), Some("them"));
+        assert_eq!(first.other_holder(&us, start + 14 * SECOND), Some("them"));
 
         let mut relabelled = lease.clone();
         relabelled.metadata.resource_version = Some("2".into());
         let unchanged = Observed::next(Some(&first), relabelled, start + 10 * SECOND);
-        assert_eq!(unchanged.rival(&us, start + 15 * SECOND), None);
+        assert_eq!(unchanged.other_holder(&us, start + 15 * SECOND), None);
 
         let renewal = claimed(Some(lease), &candidate("them", 15_000, 10_000), at(1));
         let renewed = Observed::next(Some(&first), renewal, start + 10 * SECOND);
-        assert_eq!(renewed.rival(&us, start + 24 * SECOND), Some("them"));
+        assert_eq!(renewed.other_holder(&us, start + 24 * SECOND), Some("them"));
     }
 
     #[test]
-    fn our_own_and_a_vacated_lease_have_no_rival() {
+    fn our_own_and_a_vacated_lease_have_no_other_holder() {
         let (us, now) = (candidate("us", 15_000, 10_000), Instant::now());
         let theirs = claimed(None, &candidate("them", 15_000, 10_000), at(0));
         for lease in [claimed(None, &us, at(0)), vacated(theirs, at(1)), Lease::default()] {
-            assert_eq!(Observed::next(None, lease, now).rival(&us, now), None);
+            assert_eq!(Observed::next(None, lease, now).other_holder(&us, now), None);
         }
     }
 

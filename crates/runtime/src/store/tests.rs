@@ -11,8 +11,9 @@ const BY_TEAM: Index<ConfigMap> =
 
 fn store() -> (Store<ConfigMap>, Signals) {
     let signals = Signals::default();
-    let shape = Shape { indexes: &[BY_TEAM], prune: |map: &mut ConfigMap| map.data = None, every_version: false };
-    (Store::new(shape, signals.clone()), signals)
+    let config =
+        StoreConfig { indexes: &[BY_TEAM], prune: |map: &mut ConfigMap| map.data = None, every_version: false };
+    (Store::new(config, signals.clone()), signals)
 }
 
 fn map(name: &str, uid: u64, version: u64, team: &str) -> ConfigMap {

@@ -1,0 +1,126 @@
+//! What vCenter has for an audit: each object's VM, and stamped VMs that have no object.
+
+use std::collections::BTreeMap;
+
+use capv_api::names::annotation::ERASE_BOOTSTRAP_DATA;
+use capv_api::{VSphereCluster, VSphereMachine, VSphereVM};
+use capv_controllers::Context;
+use capv_controllers::access::{self, LoginError};
+use capv_controllers::cache::Caches;
+use capv_controllers::cache::indexes::by_stamp;
+use capv_controllers::reconcilers::vm::bootstrap_data::{self, BootstrapData};
+use capv_controllers::reconcilers::vm::identity::Choice;
+use capv_controllers::reconcilers::vm::search;
+use capv_runtime::Object;
+use capv_vsphere::{Power, Session, Vm};
+
+use super::Entry;
+
+/// One login for each server and account that the audit has met.
+#[derive(Default)]
+pub struct Vms(BTreeMap<(String, String), Session>);
+
+fn problem(error: LoginError) -> String {
+    format!("vCenter could not be asked: {error}")
+}
+
+fn described(vm: &Vm) -> Entry {
+    let power = match vm.power {
+        Power::On => "on",
+        Power::Off => "off",
+        Power::Suspended => "suspended",
+    };
+    let words = [vm.moref.id.as_str(), power]
+        .into_iter()
+        .chain(vm.nics.iter().flat_map(|nic| &nic.addresses).map(String::as_str));
+    Entry { detail: words.collect::<Vec<_>>().join(", "), ..Entry::new("VM", &vm.name) }
+}
+
+impl Vms {
+    async fn session(
+        &mut self,
+        context: &Context,
+        user: &str,
+        server: &str,
+        thumbprint: Option<&str>,
+        infra: Option<&VSphereCluster>,
+    ) -> Result<Session, LoginError> {
+        let thumbprints = [thumbprint, infra.and_then(|infra| infra.spec.thumbprint.as_deref())];
+        let session = context.logins.log_in(user, server, &thumbprints, infra).await?;
+        self.0.insert((session.server().to_owned(), session.account().to_owned()), session.clone());
+        Ok(session)
+    }
+
+    /// Returns what is wrong with the cluster's login.
+    pub async fn log_in(&mut self, context: &Context, infra: &VSphereCluster) -> Option<String> {
+        let user = access::user::<VSphereCluster>(&infra.key());
+        self.session(context, &user, &infra.spec.server, None, Some(infra)).await.err().map(problem)
+    }
+
+    /// `None` for an object whose VM is yet to be made.
+    pub async fn entry(
+        &mut self,
+        context: &Context,
+        object: &VSphereVM,
+        machine: &VSphereMachine,
+        infra: Option<&VSphereCluster>,
+    ) -> Option<Entry> {
+        let (spec, key) = (&object.spec.clone, object.key());
+        let (entry, user) = (Entry::new("VM", &key.name), access::user::<VSphereVM>(&key));
+        let server = spec.server.as_deref().unwrap_or_default();
+        let session = match self.session(context, &user, server, spec.thumbprint.as_deref(), infra).await {
+            Ok(session) => session,
+            Err(error) => return Some(entry.with(problem(error))),
+        };
+        let identity = search::identity(&context.caches, object, Some(machine), object.status.as_ref());
+        let find = async {
+            let mut vms = Vec::new();
+            for moref in search::by_uuid(&session, &identity).await? {
+                vms.extend(session.read_vm(&moref).await?);
+            }
+            search::choose(&session, object, &identity, &vms).await
+        };
+        Some(match find.await {
+            Ok(Choice::One(vm)) => match bootstrap_data::policy(object, Some(machine), infra, &vm) {
+                BootstrapData::Inherited if vm.has_bootstrap_data => described(&vm).with(format!(
+                    "its bootstrap data, with the cluster's keys, can be read in vCenter; the annotation \
+                     {ERASE_BOOTSTRAP_DATA}=true on the VSphereCluster erases it, and =false accepts it"
+                )),
+                _ => described(&vm),
+            },
+            Ok(Choice::Nothing) => {
+                entry.with(format!("vCenter has no VM of this machine with the BIOS UUID {}", identity.bios_uuid?))
+            }
+            Ok(Choice::Several(vms)) => {
+                Entry { children: vms.iter().map(|vm| described(vm)).collect(), ..entry.with("several VMs match") }
+            }
+            Err(error) => entry.with(problem(LoginError::VCenter(error, Box::new(context.logins.source(infra))))),
+        })
+    }
+
+    pub async fn orphans(&self, caches: &Caches) -> Vec<Entry> {
+        let mut orphans = BTreeMap::new();
+        for ((server, _), session) in &self.0 {
+            let read = async {
+                for (moref, stamp) in session.stamped_vms().await?.iter() {
+                    let known = !caches.vms.find(&by_stamp(), &[stamp]).is_empty()
+                        || !caches.vsphere_machines.find(&by_stamp(), &[stamp]).is_empty();
+                    if !known && let Some(vm) = session.read_vm(moref).await?.filter(|vm| !vm.is_template) {
+                        let why = format!(
+                            "it has a stamp that no object here has: it was retained or leaked on {server}, or is another management cluster's"
+                        );
+                        orphans.insert((server, moref.id.clone()), described(&vm).with(why));
+                    }
+                }
+                Ok::<_, capv_vsphere::Error>(())
+            };
+            if let Err(error) = read.await {
+                orphans.insert(
+                    (server, String::new()),
+                    Entry::new("vCenter", server).with(format!("its VMs could not be listed: {error}")),
+                );
+            }
+        }
+        orphans.into_values().collect()
+    }
+}

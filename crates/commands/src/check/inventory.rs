@@ -1,0 +1,322 @@
+//! What vCenter says of the objects: trust, the login, each name, and the sizes of disks.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use capv_api::capi::Cluster;
+use capv_api::names::label;
+use capv_api::{CloneSpec, VSphereCluster, VSphereDeploymentZone, VSphereFailureDomain, VSphereMachineSpec, defaults};
+use capv_controllers::Metrics;
+use capv_controllers::access::{LoginError, Logins};
+use capv_controllers::cache::zones::{Zone, selects};
+use capv_controllers::reconcilers::shared::zone_check::{self, Culprit};
+use capv_controllers::reconcilers::vm::request;
+use capv_runtime::ownership::{is_to, references};
+use capv_runtime::signals::Signals;
+use capv_runtime::{Key, Object, Result};
+use capv_vsphere::{CloneRequest, Error, Https, Kind, Session, Verification};
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::core::ObjectMeta;
+use prometheus_client::registry::Registry;
+
+use super::directory::Accounts;
+use super::sources::Sources;
+use super::subject::{Finding, Severity, Subject};
+use super::suggest::{kind_of, meant};
+use super::swap::{TO_CAPV, TO_CAPV_RS};
+use crate::Scope;
+
+pub struct Checker<'a> {
+    sources: &'a Sources<'a>,
+    logins: Logins<Accounts<'a>>,
+    /// Every path of a kind, by server.
+    paths: HashMap<(String, Kind), Vec<String>>,
+    findings: Vec<Finding>,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(sources: &'a Sources<'a>, scope: &'a Scope) -> Self {
+        let (accounts, metrics) =
+            (Arc::new(Accounts::new(sources, scope)), Metrics::register(&mut Registry::default()));
+        let logins = Logins::new(accounts, Arc::new(Https), &scope.settings(None), Signals::default(), metrics);
+        Self { sources, logins, paths: HashMap::new(), findings: Vec::new() }
+    }
+
+    pub async fn finish(self) -> Vec<Finding> {
+        self.logins.close().await;
+        self.findings
+    }
+
+    async fn log_in(
+        &self,
+        server: &str,
+        thumbprints: &[Option<&str>],
+        infra: Option<&VSphereCluster>,
+    ) -> Result<Session, LoginError> {
+        // A name for each login keeps them all open until the end.
+        let user = format!("{server} {thumbprints:?} {:?}", infra.map(Object::key));
+        self.logins.log_in(&user, server, thumbprints, infra).await
+    }
+
+    fn add(&mut self, subject: &Subject, severity: Severity, field: &str, message: impl Into<String>) {
+        let finding = subject.finding(severity, field, message);
+        if !self.findings.contains(&finding) {
+            self.findings.push(finding);
+        }
+    }
+
+    /// Turns a failed login into a finding on the field under `spec` that is at fault.
+    fn logged_in(
+        &mut self,
+        subject: &Subject,
+        spec: &str,
+        severity: Severity,
+        login: Result<Session, LoginError>,
+    ) -> Result<Option<Session>> {
+        let (field, message) = match login {
+            Ok(session) => return Ok(Some(session)),
+            Err(LoginError::Kube(error)) => return Err(error),
+            Err(LoginError::NoAccount(problem)) => ("identityRef".to_owned(), problem),
+            Err(LoginError::ServerNotListed(problem)) => ("server".to_owned(), problem),
+            Err(LoginError::VCenter(error, source)) => match &error {
+                Error::Untrusted { fingerprint, .. } => {
+                    let ways = source.ways_to_trust(fingerprint);
+                    (
+                        "thumbprint".to_owned(),
+                        format!("{error}. {ways}. CAPV may accept it; {TO_CAPV_RS} it is refused"),
+                    )
+                }
+                Error::LoginRejected { .. } => ("identityRef".to_owned(), error.to_string()),
+                Error::Invalid { field, .. } => (field.clone(), error.to_string()),
+                _ => ("server".to_owned(), error.to_string()),
+            },
+        };
+        match severity {
+            Severity::Note => self.add(subject, severity, spec, format!("not checked against vCenter: {message}")),
+            _ => self.add(subject, severity, &format!("{spec}.{field}"), message),
+        }
+        Ok(None)
+    }
+
+    pub async fn cluster(&mut self, subject: &Subject, infra: &VSphereCluster) -> Result<()> {
+        let login = self.log_in(&infra.spec.server, &[infra.spec.thumbprint.as_deref()], Some(infra)).await;
+        let Some(session) = self.logged_in(subject, "spec", Severity::Error, login)? else { return Ok(()) };
+        let source = self.logins.source(Some(infra));
+        let mut has_bundle = false;
+        for namespace in source.bundle_namespaces().into_iter().filter(|_| infra.spec.thumbprint.is_none()) {
+            has_bundle |= !self.sources.list::<ConfigMap>(Some(namespace), Some(label::TRUST)).await?.is_empty();
+        }
+        let message = match session.verification() {
+            Verification::Unverified { fingerprint } => {
+                format!(
+                    "nothing vouches for vCenter; {TO_CAPV_RS} it is refused. {}",
+                    source.ways_to_trust(&fingerprint)
+                )
+            }
+            Verification::TrustedCa if has_bundle => format!(
+                "{TO_CAPV} CA bundles are not read, and without a thumbprint vCenter is not verified. Nor can capv-rs read \
+                 them under CAPV's role, as after an image swap"
+            ),
+            Verification::TrustedCa | Verification::Pinned => return Ok(()),
+        };
+        self.add(subject, Severity::Warning, "spec.thumbprint", message);
+        Ok(())
+    }
+
+    pub async fn zone(&mut self, subject: &Subject, zone: &VSphereDeploymentZone) -> Result<()> {
+        let named = &zone.spec.failure_domain;
+        let Some(domain) = self.sources.get::<VSphereFailureDomain>(&Key::cluster_scoped(named)).await? else {
+            self.add(
+                subject,
+                Severity::Error,
+                "spec.failureDomain",
+                format!("VSphereFailureDomain {named} does not exist"),
+            );
+            return Ok(());
+        };
+        let infra = self.sources.given::<VSphereCluster>().map(|(_, infra)| infra).find(|infra| selects(infra, zone));
+        let thumbprint = infra.as_ref().and_then(|infra| infra.spec.thumbprint.as_deref());
+        let login = self.log_in(zone.spec.server.as_deref().unwrap_or_default(), &[thumbprint], infra.as_ref()).await;
+        let Some(session) = self.logged_in(subject, "spec", Severity::Note, login)? else { return Ok(()) };
+        let Err(failure) = zone_check::check(&session, &zone.spec, &domain.spec).await else { return Ok(()) };
+        let given = self.sources.given::<VSphereFailureDomain>().find(|(it, _)| it.key.name == *named);
+        match (failure.culprit, given) {
+            (Culprit::Zone, _) => self.refused(&session, subject, "spec", failure.error).await,
+            (Culprit::FailureDomain, Some((domain, _))) => self.refused(&session, domain, "spec", failure.error).await,
+            (Culprit::FailureDomain, None) => {
+                self.add(subject, Severity::Error, "spec.failureDomain", failure.message())
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn machine(
+        &mut self,
+        subject: &Subject,
+        path: &str,
+        meta: &ObjectMeta,
+        mut spec: VSphereMachineSpec,
+    ) -> Result<()> {
+        let in_class = |class: &Subject| {
+            class.kind == "ClusterClass"
+                && class.value["spec"].to_string().contains(&format!("\"{}\"", subject.key.name))
+        };
+        if references(meta).iter().any(|owner| owner.kind == "ClusterClass")
+            || self.sources.subjects.iter().any(in_class)
+        {
+            self.add(subject, Severity::Note, path, "not checked against vCenter: a ClusterClass patches it");
+            return Ok(());
+        }
+        defaults::machine(&mut spec);
+        let infra = self.cluster_of(subject, meta, &spec.clone).await?;
+        let Some(server) = spec.clone.server.clone().or(infra.as_ref().map(|infra| infra.spec.server.clone())) else {
+            self.add(
+                subject,
+                Severity::Note,
+                path,
+                "not checked against vCenter: nothing says which VSphereCluster it is for",
+            );
+            return Ok(());
+        };
+        let thumbprints =
+            [spec.clone.thumbprint.as_deref(), infra.as_ref().and_then(|infra| infra.spec.thumbprint.as_deref())];
+        let login = self.log_in(&server, &thumbprints, infra.as_ref()).await;
+        // A failure on the cluster's own server is reported once, on the VSphereCluster.
+        let is_elsewhere = infra.as_ref().is_some_and(|infra| infra.spec.server != server);
+        let severity = match login {
+            Err(LoginError::ServerNotListed(_)) if is_elsewhere => Severity::Error,
+            _ => Severity::Note,
+        };
+        let Some(session) = self.logged_in(subject, path, severity, login)? else { return Ok(()) };
+        if matches!(thumbprints, [Some(own), Some(clusters)] if own != clusters)
+            && self.log_in(&server, &thumbprints[..1], infra.as_ref()).await.is_err()
+        {
+            let message = format!("it is outdated; {TO_CAPV} the VSphereCluster's no longer stands in for it");
+            self.add(subject, Severity::Warning, &format!("{path}.thumbprint"), message);
+        }
+
+        let mut places = Vec::new();
+        for zone in self.sources.list::<VSphereDeploymentZone>(None, None).await? {
+            if infra.as_ref().is_some_and(|infra| selects(infra, &zone))
+                && let Some(domain) =
+                    self.sources.get::<VSphereFailureDomain>(&Key::cluster_scoped(&zone.spec.failure_domain)).await?
+            {
+                let (mut placed, name) = (spec.clone.clone(), zone.key().name);
+                let compute_cluster = domain.spec.topology.compute_cluster.clone().unwrap_or_default();
+                Zone { zone: zone.into(), domain: domain.into() }.place(&mut placed);
+                places.push((placed, compute_cluster, Some(name)));
+            }
+        }
+        if places.is_empty() {
+            places.push((spec.clone, String::new(), None));
+        }
+        for (placed, compute_cluster, zone) in places {
+            match request::clone(&placed) {
+                Ok(request) => {
+                    let request = CloneRequest { name: subject.key.name.clone(), compute_cluster, ..request };
+                    self.rehearse(&session, subject, path, request, zone.as_deref()).await
+                }
+                Err(error) => self.refused(&session, subject, path, error).await,
+            }
+        }
+        Ok(())
+    }
+
+    /// The VSphereCluster of the Cluster that the object is labelled with or owned by, else one with its server.
+    async fn cluster_of(
+        &self,
+        subject: &Subject,
+        meta: &ObjectMeta,
+        spec: &CloneSpec,
+    ) -> Result<Option<VSphereCluster>> {
+        let mut clusters = self.sources.list::<VSphereCluster>(subject.key.scope(), None).await?;
+        let owner = references(meta).iter().find(|owner| is_to::<Cluster>(owner)).map(|owner| &owner.name);
+        let name =
+            meta.labels.as_ref().and_then(|labels| labels.get(label::CLUSTER_NAME)).or(owner).map(String::as_str);
+        let is_given =
+            |infra: &VSphereCluster| self.sources.given::<VSphereCluster>().any(|(it, _)| it.key == infra.key());
+        let hints: [&dyn Fn(&VSphereCluster) -> bool; 3] = [
+            &|infra| {
+                name.is_some() && [infra.label(label::CLUSTER_NAME), infra.metadata.name.as_deref()].contains(&name)
+            },
+            &|infra| spec.server.as_ref() == Some(&infra.spec.server),
+            &is_given,
+        ];
+        for hint in hints {
+            if clusters.iter().any(hint) {
+                clusters.retain(hint);
+            }
+        }
+        let one_server = clusters.iter().all(|infra| infra.spec.server == clusters[0].spec.server);
+        Ok(clusters.into_iter().next().filter(|_| one_server))
+    }
+
+    /// Each name on its own, so that one run shows every slip; then the clone as a whole.
+    async fn rehearse(
+        &mut self,
+        session: &Session,
+        subject: &Subject,
+        path: &str,
+        request: CloneRequest,
+        zone: Option<&str>,
+    ) {
+        let networks = request
+            .nics
+            .iter()
+            .enumerate()
+            .map(|(at, nic)| (format!("network.devices[{at}].networkName"), &nic.network_name));
+        let fields = [
+            ("template", &request.template),
+            ("folder", &request.folder),
+            ("resourcePool", &request.resource_pool),
+            ("datastore", &request.datastore),
+        ];
+        let mut resolved = true;
+        for (field, text) in fields
+            .map(|(field, text)| (field.to_owned(), text))
+            .into_iter()
+            .chain(networks)
+            .filter(|(_, text)| !text.is_empty())
+        {
+            let Some(kind) = kind_of(&field) else { continue };
+            if let Err(error) =
+                session.lookup_in(kind, &request.datacenter, text, &field, &request.compute_cluster).await
+            {
+                self.refused(session, subject, path, error).await;
+                resolved = false;
+            }
+        }
+        if resolved {
+            if let Some(zone) = zone
+                && let Err(error) = zone_check::check_pool(session, zone, &request).await
+            {
+                self.refused(session, subject, path, error).await;
+            }
+            match session.prepare_clone(&request).await {
+                Err(error) => self.refused(session, subject, path, error).await,
+                Ok(prepared) if prepared.ignored_disk_sizes => {
+                    let message = "a linked clone keeps the template's disk sizes; set cloneMode to fullClone";
+                    self.add(subject, Severity::Warning, &format!("{path}.diskGiB"), message);
+                }
+                Ok(_) => {}
+            }
+        }
+    }
+
+    async fn refused(&mut self, session: &Session, subject: &Subject, path: &str, error: Error) {
+        let Error::Invalid { field, value, .. } = &error else {
+            return self.add(subject, Severity::Error, path, error.to_string());
+        };
+        let mut message = error.to_string().strip_prefix(field).unwrap_or_default().trim_start().to_owned();
+        if let Some(kind) = kind_of(field).filter(|_| error.is_not_found()) {
+            let key = (session.server().to_owned(), kind);
+            if !self.paths.contains_key(&key) {
+                self.paths.insert(key.clone(), session.paths(kind).await.unwrap_or_default());
+            }
+            message.extend(meant(value, &self.paths[&key]).map(|meant| format!("; did you mean {meant:?}?")));
+        } else if field == "snapshot" {
+            message.push_str(". CAPV makes a full clone instead");
+        }
+        self.add(subject, Severity::Error, &format!("{path}.{field}"), message);
+    }
+}

@@ -1,0 +1,63 @@
+//! What the objects alone show would behave differently under the other provider.
+
+use capv_api::names::annotation::{ERASE_BOOTSTRAP_DATA, ON_DELETE, POWER_HOLD, TAGS};
+use capv_api::{IdentityKind, VSphereCluster, VSphereVM};
+use capv_controllers::cache::indexes::identity_name;
+use capv_controllers::reconcilers::shared::delete_policy::{DeletePolicy, parse};
+use capv_controllers::reconcilers::vm::hold;
+use capv_runtime::{Object, Result};
+
+use super::sources::Sources;
+use super::subject::{Finding, Severity, Subject};
+
+pub const TO_CAPV: &str = "after a swap to CAPV,";
+pub const TO_CAPV_RS: &str = "after a swap to capv-rs,";
+
+pub async fn differences(subject: &Subject, sources: &Sources<'_>) -> Result<Vec<Finding>> {
+    let mut found = Vec::new();
+    let mut warn = |field: &str, direction: &str, what: &str| {
+        found.push(subject.finding(Severity::Warning, field, format!("{direction} {what}")))
+    };
+    let spec_path = if subject.kind.ends_with("Template") { "spec.template.spec" } else { "spec" };
+    let at = |path: &str| subject.value.pointer(&format!("/{}", path.replace('.', "/")));
+
+    for path in ["metadata.annotations", "spec.template.metadata.annotations"] {
+        for (name, value) in at(path).and_then(|it| it.as_object()).into_iter().flatten() {
+            let value = value.as_str().unwrap_or_default().trim();
+            let what = match name.as_str() {
+                ON_DELETE if parse(&[value]) != DeletePolicy::Destroy => "deleting the object destroys its VM",
+                POWER_HOLD if !value.eq_ignore_ascii_case("false") => "the VM is powered on again",
+                TAGS => "new VMs do not get these tags",
+                ERASE_BOOTSTRAP_DATA if value.eq_ignore_ascii_case("true") => "new VMs keep their bootstrap data",
+                _ => continue,
+            };
+            warn(&format!("{path}.{name}"), TO_CAPV, what);
+        }
+    }
+    let keys = at(&format!("{spec_path}.customVMXKeys")).and_then(|it| it.as_object()).into_iter().flatten();
+    for (name, _) in keys.filter(|(name, _)| name.to_lowercase().starts_with("capv-rs.")) {
+        warn(&format!("{spec_path}.customVMXKeys.{name}"), TO_CAPV_RS, "this key is left out");
+    }
+    if subject.read::<VSphereVM>().is_some_and(|vm| hold::is_recorded(&vm)) {
+        warn("metadata.deletionTimestamp", TO_CAPV, "the VM whose deletion is now held is destroyed");
+    }
+
+    let Some(infra) = subject.read::<VSphereCluster>() else { return Ok(found) };
+    if infra.spec.cluster_modules.iter().any(|module| module.target_object_name.contains('@')) {
+        warn("spec.clusterModules", TO_CAPV, "a group's modules on further compute clusters are deleted");
+    }
+    if let Some(secret) = identity_name(&infra, IdentityKind::Secret) {
+        let neighbours = sources.list::<VSphereCluster>(subject.key.scope(), None).await?;
+        let shares = |other: &&VSphereCluster| {
+            other.key() != subject.key && identity_name(other, IdentityKind::Secret) == Some(secret)
+        };
+        if let Some(other) = neighbours.iter().find(shares) {
+            let what = format!(
+                "only one of this and VSphereCluster {} may use the Secret, and deleting either deletes it",
+                other.key().name
+            );
+            warn("spec.identityRef.name", TO_CAPV, &what);
+        }
+    }
+    Ok(found)
+}

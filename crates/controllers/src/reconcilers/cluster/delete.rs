@@ -1,0 +1,105 @@
+//! Deleting a VSphereCluster: last of all, since its machines need its account to the end.
+
+use std::sync::Arc;
+
+use capv_api::names::{finalizer, label};
+use capv_api::{IdentityKind, VSphereVM};
+use capv_runtime::reconcile::{Outcome, Pass, confirm};
+use capv_runtime::{Key, Object, Result, clock};
+
+use super::Clusters;
+use super::modules::ModuleError;
+use super::plan::{self, Deletion, Remains};
+use crate::access::LoginError;
+use crate::cache::indexes::{by_cluster, identity_name};
+use crate::status::conditions::Conditions;
+use crate::status::reasons::{failure_domains, modules, vcenter};
+
+impl Clusters {
+    pub(super) async fn delete(&self, pass: &mut Pass<Self>) -> Result<Outcome> {
+        let (caches, infra) = (&self.caches, pass.object.clone());
+        for reason in [vcenter::DELETING, modules::DELETING, failure_domains::DELETING] {
+            pass.status.set(reason, "");
+        }
+        let key = caches.cluster_key_of_infra(&infra);
+        let cluster = key.as_ref().and_then(|key| caches.clusters.get(key));
+        let orphans = key.as_ref().map(|key| self.orphans(key)).unwrap_or_default();
+        let remains =
+            Remains { infra: &infra, cluster: cluster.as_deref(), orphans, dependant: caches.dependant_of(&infra) };
+        match plan::delete(remains, clock::now()) {
+            Deletion::DeleteOrphans(orphans) => {
+                for vm in orphans {
+                    confirm(self, &infra).await?;
+                    caches.vms.delete(&vm).await?;
+                }
+                Ok(Outcome::Waiting)
+            }
+            Deletion::Wait(why, outcome) => {
+                pass.status.set(vcenter::DELETING, why);
+                Ok(outcome)
+            }
+            Deletion::Finish { delete_add_on_secrets } => {
+                confirm(self, &infra).await?;
+                if let Some(problem) = self.delete_modules(pass).await? {
+                    let why = format!(
+                        "Cannot delete the cluster modules: {problem}. Empty spec.clusterModules to leave them"
+                    );
+                    pass.status.set(modules::DELETING, why);
+                    return Ok(Outcome::Retry);
+                }
+                if let Some(key) = key.as_ref().filter(|_| delete_add_on_secrets) {
+                    self.delete_add_on_secrets(key).await?;
+                }
+                if let Some(name) = identity_name(&infra, IdentityKind::Secret) {
+                    let cluster = key.as_ref().map(|key| key.name.as_str());
+                    self.ownership.release_secret(&infra.sibling(name), &*infra, cluster).await?;
+                }
+                Ok(Outcome::Settled)
+            }
+        }
+    }
+
+    fn orphans(&self, cluster: &Key) -> Vec<Arc<VSphereVM>> {
+        let (caches, within) = (&self.caches, [cluster.namespace.as_str(), &cluster.name]);
+        if !caches.vsphere_machines.find(&by_cluster(), &within).is_empty() {
+            return Vec::new();
+        }
+        let mut vms = caches.vms.find(&by_cluster(), &within);
+        vms.retain(|vm| {
+            !vm.is_terminating() && vm.has_finalizer(finalizer::VM) && caches.vsphere_machine_of(vm).is_none()
+        });
+        vms
+    }
+
+    /// Returns what kept vCenter from doing it, if anything did.
+    async fn delete_modules(&self, pass: &mut Pass<Self>) -> Result<Option<String>> {
+        let infra = pass.object.clone();
+        if infra.spec.cluster_modules.is_empty() {
+            return Ok(None);
+        }
+        let session = match self.log_in(&infra).await {
+            Ok(session) => session,
+            Err(LoginError::Kube(error)) => return Err(error),
+            Err(error) => return Ok(Some(error.to_string())),
+        };
+        match self.converge_modules(&session, pass, &Default::default()).await {
+            Ok(()) => Ok(None),
+            Err(ModuleError::Kube(error)) => Err(error),
+            Err(ModuleError::VCenter(error)) => Ok(Some(self.logins.source(Some(&infra)).explain(&error))),
+        }
+    }
+
+    /// A template cannot give a Secret an owner, so those that hold an add-on's password ask for this by a label.
+    /// A login Secret with that label is left to its release, since other clusters may use it.
+    async fn delete_add_on_secrets(&self, cluster: &Key) -> Result<()> {
+        let secrets = &self.caches.cluster_secrets;
+        for secret in secrets.find(&by_cluster(), &[&cluster.namespace, &cluster.name]) {
+            let (identities, clusters) = self.caches.referrers(&secret.key());
+            let is_login = !identities.is_empty() || !clusters.is_empty();
+            if secret.label(label::DELETE_WITH_CLUSTER) == Some("true") && !secret.is_terminating() && !is_login {
+                secrets.delete(&secret).await?;
+            }
+        }
+        Ok(())
+    }
+}

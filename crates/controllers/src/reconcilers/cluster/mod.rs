@@ -1,0 +1,156 @@
+//! VSphereCluster: its zones, its login, its cluster modules.
+
+mod delete;
+mod failure_domains;
+mod module_plan;
+mod modules;
+mod plan;
+
+use std::sync::Arc;
+
+use capv_api::{IdentityKind, VSphereCluster};
+use capv_runtime::cache::Cache;
+use capv_runtime::events::Recorder;
+use capv_runtime::reconcile::{Gate, Outcome, Pass, Reconciler};
+use capv_runtime::{Error, Key, Object, Result, clock};
+use capv_vsphere::Session;
+use failure_domains::Selected;
+use modules::ModuleError;
+use plan::{Observed, VCenter};
+
+use super::shared::anti_affinity::AntiAffinity;
+use super::shared::zone_verdicts::ZoneVerdicts;
+use crate::Context;
+use crate::access::{self, Accounts, LoginError, Logins};
+use crate::cache::indexes::{ZONES_BY_SERVER, identity_name};
+use crate::cache::relatives::is_provisioned;
+use crate::cache::secret_users::is_linked;
+use crate::cache::zones::selects;
+use crate::cache::{Caches, Secrets};
+use crate::ownership::Ownership;
+use crate::status::conditions::{self, Conditions, Summary};
+use crate::status::reasons::{self, vcenter};
+
+const SUMMARY: Summary = Summary {
+    inputs: &[(&vcenter::TYPE, true), (&reasons::failure_domains::TYPE, false), (&reasons::modules::TYPE, false)],
+    legacy_inputs: &[&vcenter::TYPE],
+};
+
+pub struct Clusters {
+    caches: Arc<Caches>,
+    secrets: Secrets,
+    logins: Arc<Logins<Accounts>>,
+    ownership: Arc<Ownership>,
+    events: Recorder,
+    anti_affinity: Arc<AntiAffinity>,
+    zone_verdicts: Arc<ZoneVerdicts>,
+}
+
+impl Reconciler for Clusters {
+    type Kind = VSphereCluster;
+
+    const FINALIZER: &'static str = capv_api::names::finalizer::CLUSTER;
+
+    fn cache(&self) -> &Cache<VSphereCluster> {
+        &self.caches.vsphere_clusters
+    }
+
+    fn gate(&self, infra: &VSphereCluster) -> Gate {
+        self.caches.cluster_gate(infra)
+    }
+
+    fn lane(&self, infra: &VSphereCluster) -> String {
+        infra.spec.server.clone()
+    }
+
+    async fn apply(&self, pass: &mut Pass<Self>) -> Result<Outcome> {
+        let infra = pass.object.clone();
+        if self.caches.cluster_of_infra(&infra).is_none() {
+            if !is_provisioned(&infra) {
+                let why = "No Cluster, or more than one, has this object as its spec.infrastructureRef";
+                pass.status.set(vcenter::WAITING_FOR_CLUSTER, why);
+            }
+            return Ok(Outcome::Waiting);
+        }
+        let vcenter = match self.visit_vcenter(pass).await {
+            Err(LoginError::Kube(error)) => return Err(error),
+            result => result,
+        };
+        if let Err(error) = &vcenter {
+            self.events.warning(&*infra, vcenter::UNREACHABLE.name, &error.to_string());
+        }
+        let secret_is_protected = self.secret_is_protected(&infra).await?;
+        let seen = Observed { infra: &infra, zones: self.zones(&infra), vcenter, secret_is_protected };
+        Ok(plan::provision(&seen, &mut pass.status))
+    }
+
+    async fn clean_up(&self, pass: &mut Pass<Self>) -> Result<Outcome> {
+        self.delete(pass).await
+    }
+
+    async fn is_open_live(&self, infra: &VSphereCluster) -> Result<bool> {
+        self.caches.is_unpaused_live(self.caches.cluster_key_of_infra(infra)).await
+    }
+
+    fn report(&self, pass: &mut Pass<Self>, paused: Option<&str>, failure: Option<&Error>) {
+        match failure {
+            Some(failure) if pass.object.is_terminating() => pass.status.set(vcenter::DELETING, failure.to_string()),
+            Some(failure) if !is_provisioned(&pass.object) => {
+                pass.status.set(vcenter::UNREACHABLE, failure.to_string())
+            }
+            _ => {}
+        }
+        conditions::finish(&*pass.object, &mut pass.status, &SUMMARY, paused, clock::now());
+    }
+
+    fn forget(&self, key: &Key) {
+        self.logins.release(&access::user::<VSphereCluster>(key));
+        self.anti_affinity.forget(key);
+    }
+}
+
+impl Clusters {
+    pub fn new(context: &Context, anti_affinity: Arc<AntiAffinity>, zone_verdicts: Arc<ZoneVerdicts>) -> Self {
+        Self {
+            caches: context.caches.clone(),
+            secrets: context.secrets.clone(),
+            logins: context.logins.clone(),
+            ownership: context.ownership.clone(),
+            events: context.events.clone(),
+            anti_affinity,
+            zone_verdicts,
+        }
+    }
+
+    async fn log_in(&self, infra: &VSphereCluster) -> Result<Session, LoginError> {
+        let user = access::user::<VSphereCluster>(&infra.key());
+        self.logins.log_in(&user, &infra.spec.server, &[infra.spec.thumbprint.as_deref()], Some(infra)).await
+    }
+
+    /// Logs in, and sees to the cluster modules.
+    async fn visit_vcenter(&self, pass: &mut Pass<Self>) -> Result<VCenter, LoginError> {
+        let session = self.log_in(&pass.object).await?;
+        let account = self.logins.source(Some(&pass.object));
+        let modules_are_ready = self.reconcile_modules(&session, pass).await.map_err(|error| match error {
+            ModuleError::Kube(error) => LoginError::Kube(error),
+            ModuleError::VCenter(error) => LoginError::VCenter(error, Box::new(account.clone())),
+        })?;
+        Ok(VCenter {
+            version: session.about().version,
+            verification: session.verification(),
+            account,
+            modules_are_ready,
+        })
+    }
+
+    fn zones(&self, infra: &VSphereCluster) -> Vec<Selected> {
+        let zones = self.caches.zones.find(&ZONES_BY_SERVER, &[&infra.spec.server]).into_iter();
+        let selected = zones.filter(|zone| selects(infra, zone) && !zone.is_terminating());
+        selected.map(|zone| (zone.clone(), self.zone_verdicts.get(&zone, &infra.key()))).collect()
+    }
+
+    async fn secret_is_protected(&self, infra: &VSphereCluster) -> Result<bool> {
+        let Some(name) = identity_name(infra, IdentityKind::Secret) else { return Ok(true) };
+        Ok(self.secrets.meta(&infra.sibling(name)).await?.is_some_and(|secret| is_linked(&secret, infra)))
+    }
+}

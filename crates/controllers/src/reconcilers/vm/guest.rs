@@ -1,0 +1,150 @@
+//! What a guest is told about its network, and what it tells back. No I/O.
+
+use capv_api::{DhcpOverrides, NetworkDevice, NetworkSpec, NetworkStatus, Route, VSphereVMStatus};
+use capv_vsphere::{Vm, metadata};
+
+use super::request::text;
+use crate::reconcilers::ip_claims::{self, PoolAddress};
+
+/// The schema's limit on each list of addresses and of adapters.
+const MOST: usize = 128;
+
+/// The first device that nothing gives an address, as when an outside controller has yet to fill in `ipAddrs`.
+pub fn unaddressed_device(network: &NetworkSpec) -> Option<usize> {
+    network.devices.iter().position(|device| {
+        ![device.dhcp4, device.dhcp6, device.skip_ip_allocation].contains(&Some(true))
+            && device.ip_addrs.is_empty()
+            && device.addresses_from_pools.is_empty()
+    })
+}
+
+/// The guest metadata for the VM's adapters. `addresses` has an entry for each device.
+pub fn render(name: &str, network: &NetworkSpec, addresses: &[Vec<PoolAddress>], vm: &Vm) -> Result<String, String> {
+    let mut devices = Vec::new();
+    for (at, nic) in vm.nics.iter().enumerate() {
+        let mut spec = network.devices.get(at).cloned().unwrap_or_default();
+        ip_claims::assign(&mut spec, at, addresses.get(at).map_or(&[], Vec::as_slice))?;
+        devices.push(device(&nic.mac, spec));
+    }
+    Ok(metadata::render(&metadata::Guest { hostname: name.to_owned(), devices, routes: routes(&network.routes) }))
+}
+
+fn device(mac: &str, spec: NetworkDevice) -> metadata::Device {
+    metadata::Device {
+        mac: mac.to_owned(),
+        name: text(&spec.device_name),
+        dhcp4: spec.dhcp4 == Some(true),
+        dhcp6: spec.dhcp6 == Some(true),
+        dhcp4_overrides: spec.dhcp4_overrides.map(overrides),
+        dhcp6_overrides: spec.dhcp6_overrides.map(overrides),
+        addresses: spec.ip_addrs,
+        gateway4: text(&spec.gateway4),
+        gateway6: text(&spec.gateway6),
+        mtu: spec.mtu.unwrap_or_default(),
+        routes: routes(&spec.routes),
+        nameservers: spec.nameservers,
+        search_domains: spec.search_domains,
+    }
+}
+
+fn overrides(spec: DhcpOverrides) -> metadata::DhcpOverrides {
+    let DhcpOverrides {
+        hostname,
+        route_metric,
+        send_hostname,
+        use_dns,
+        use_domains,
+        use_hostname,
+        use_mtu,
+        use_ntp,
+        use_routes,
+    } = spec;
+    let route_metric = route_metric.map(i64::from);
+    metadata::DhcpOverrides {
+        hostname,
+        route_metric,
+        send_hostname,
+        use_dns,
+        use_domains,
+        use_hostname,
+        use_mtu,
+        use_ntp,
+        use_routes,
+    }
+}
+
+fn routes(specs: &[Route]) -> Vec<metadata::Route> {
+    specs
+        .iter()
+        .map(|route| metadata::Route { to: route.to.clone(), via: route.via.clone(), metric: route.metric.into() })
+        .collect()
+}
+
+/// How the addresses that a running VM was given differ from those in `wanted`, if they do.
+pub fn address_difference(vm: &Vm, wanted: &str) -> Option<String> {
+    let (given, wanted) =
+        (metadata::addresses(vm.metadata.as_deref().unwrap_or_default()), metadata::addresses(wanted));
+    let words = |nics: &[metadata::Addressing]| {
+        let nic = |nic: &metadata::Addressing| {
+            let dhcp =
+                [("DHCP", nic.dhcp4), ("DHCPv6", nic.dhcp6)].into_iter().filter(|(_, on)| *on).map(|(name, _)| name);
+            format!("[{}]", dhcp.chain(nic.addresses.iter().map(String::as_str)).collect::<Vec<_>>().join(", "))
+        };
+        Some(nics.iter().map(nic).collect::<Vec<_>>().join(" "))
+            .filter(|words| !words.is_empty())
+            .unwrap_or("nothing".to_owned())
+    };
+    // An adapter that someone else added has no addresses on either side.
+    let addressed = |mut nics: Vec<metadata::Addressing>| {
+        nics.retain(|nic| nic.dhcp4 || nic.dhcp6 || !nic.addresses.is_empty());
+        nics
+    };
+    let (given, wanted) = (addressed(given), addressed(wanted));
+    (given != wanted).then(|| {
+        let (given, wanted) = (words(&given), words(&wanted));
+        format!("The running VM was given {given}, but spec.network.devices and its claims now say {wanted}. A running VM is never re-addressed; replace the Machine")
+    })
+}
+
+pub fn report(status: &mut VSphereVMStatus, vm: &Vm) {
+    let fits = |text: &String, longest: usize| (1..=longest).contains(&text.len());
+    let nic = |nic: &capv_vsphere::Nic| NetworkStatus {
+        connected: Some(nic.connected),
+        ip_addrs: nic.addresses.iter().filter(|address| fits(address, 39)).take(MOST).cloned().collect(),
+        mac_addr: nic.mac.clone(),
+        network_name: Some(nic.network_name.clone()).filter(|name| fits(name, 1024)),
+    };
+    status.network = vm.nics.iter().filter(|nic| fits(&nic.mac, 17)).take(MOST).map(nic).collect();
+    status.addresses = status.network.iter().flat_map(|nic| &nic.ip_addrs).take(MOST).cloned().collect();
+}
+
+#[cfg(test)]
+mod tests {
+    use capv_vsphere::Nic;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn network(devices: Value) -> NetworkSpec {
+        serde_json::from_value(json!({ "devices": devices })).unwrap()
+    }
+
+    #[test]
+    fn a_device_needs_some_way_to_an_address() {
+        let devices =
+            json!([{"dhcp6": true}, {"skipIPAllocation": true}, {"ipAddrs": ["192.0.2.1/24"]}, {"dhcp4": false}]);
+        assert_eq!(unaddressed_device(&network(devices)), Some(3));
+    }
+
+    #[test]
+    fn only_a_change_of_address_is_a_difference() {
+        let nic = |mac: &str| Nic { mac: mac.into(), ..Nic::default() };
+        let mut vm = Vm { nics: vec![nic("00:50:56:00:00:01")], ..Vm::default() };
+        let text = |vm: &Vm, device| render("web", &network(json!([device])), &[], vm).unwrap();
+        vm.metadata = Some(text(&vm, json!({"ipAddrs": ["192.0.2.1/24"]})));
+        vm.nics.push(nic("00:50:56:00:00:02"));
+        assert_eq!(address_difference(&vm, &text(&vm, json!({"ipAddrs": ["192.0.2.1/24"], "mtu": 9000}))), None);
+        let difference = address_difference(&vm, &text(&vm, json!({"dhcp4": true}))).unwrap();
+        assert!(difference.contains("given [192.0.2.1/24], but") && difference.contains("say [DHCP]."), "{difference}");
+    }
+}

@@ -1,0 +1,104 @@
+//! What a user can ask for by annotation: tags by name, erasing the bootstrap data, and a power hold.
+
+use capv_api::names::annotation::{POWER_HOLD, TAGS};
+use capv_runtime::Object;
+use capv_runtime::reconcile::Outcome;
+use capv_vsphere::{Action, BOOTSTRAP_KEYS, Error, Session, Vm};
+
+use super::bootstrap_data::{self, BootstrapData};
+use super::halt::Flow;
+use super::reconcile::VmReconcile;
+use crate::status::conditions::{self, Conditions, LONGEST_MESSAGE};
+use crate::status::reasons::{node, provisioned, tags};
+
+/// The category and name of each tag in the annotation, which separates them by commas or line ends.
+fn parse_tags(list: &str) -> Result<Vec<(&str, &str)>, String> {
+    let entries = list.split([',', '\n']).map(str::trim).filter(|entry| !entry.is_empty());
+    let tag = |entry| {
+        let parts = str::split_once(entry, '/').map(|(category, name)| (category.trim(), name.trim()));
+        parts
+            .filter(|(category, name)| !category.is_empty() && !name.is_empty())
+            .ok_or_else(|| format!("{entry:?} is not of the form category/name"))
+    };
+    if list.len() > LONGEST_MESSAGE {
+        return Err(format!("it is longer than {LONGEST_MESSAGE} bytes"));
+    }
+    entries.map(tag).collect()
+}
+
+impl VmReconcile<'_> {
+    /// The VSphereVM's annotation, else its machine's.
+    fn asked(&self, name: &str) -> Option<&str> {
+        self.pass.object.annotation(name).or_else(|| self.machine.as_ref()?.annotation(name)).map(str::trim)
+    }
+
+    /// Any value but `false` holds: a VM that is wrongly left off is easier to put right than one wrongly started.
+    pub fn is_power_held(&self) -> bool {
+        self.asked(POWER_HOLD).is_some_and(|value| !value.eq_ignore_ascii_case("false"))
+    }
+
+    /// Returns whether the tags are as asked. A wrong one is reported apart from `Ready`, since the VM is fine.
+    pub async fn attach_named_tags(&mut self, session: &Session, vm: &Vm) -> Flow<bool> {
+        let Some(list) = self.asked(TAGS).filter(|list| !list.is_empty()).map(str::to_owned) else {
+            self.pass.status.remove(&tags::TYPE);
+            return Ok(true);
+        };
+        // The condition remembers the list, so that a restart attaches nothing again.
+        if self.pass.status.get(&tags::TYPE).is_some_and(|it| it.status == "True" && it.message == list) {
+            return Ok(true);
+        }
+        let attach = async |tags: Vec<(&str, &str)>| -> Result<(), Error> {
+            let mut ids = Vec::new();
+            for (category, name) in tags {
+                ids.push(session.tag_id(category, name).await?);
+            }
+            session.attach_tags(&vm.moref, &ids).await
+        };
+        let problem = match parse_tags(&list).map(attach) {
+            Err(problem) => problem,
+            Ok(attaching) => match attaching.await {
+                Ok(()) => {
+                    self.pass.status.set(tags::ATTACHED, &list);
+                    return Ok(true);
+                }
+                Err(error) if error.is_connection() => return Err(error.into()),
+                Err(error) => error.to_string(),
+            },
+        };
+        let message = format!("The annotation {TAGS}: {problem}");
+        self.warn("InvalidConfiguration", &message);
+        self.pass.status.set(tags::FAILED, message);
+        Ok(false)
+    }
+
+    /// Starts erasing the bootstrap data once the Node has joined, unless it is to be kept.
+    pub async fn erase_bootstrap_data(&mut self, session: &Session, vm: &Vm) -> Flow<Option<Outcome>> {
+        let policy = bootstrap_data::policy(&self.pass.object, self.machine.as_deref(), self.infra.as_deref(), vm);
+        let joined = self.machine.as_deref().is_some_and(|machine| conditions::is_true(machine, &node::TYPE));
+        if !(policy == BootstrapData::Erase && joined && vm.has_bootstrap_data) {
+            return Ok(None);
+        }
+        if let Some(left) = self.backoff_left() {
+            return Ok(Some(Outcome::WaitingFor(left)));
+        }
+        let pairs = BOOTSTRAP_KEYS.iter().map(|key| ((*key).to_owned(), String::new())).collect();
+        self.start(session, Action::SetExtraConfig { vm: vm.moref.clone(), pairs }, provisioned::PROVISIONED, "")
+            .await
+            .map(Some)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tags_are_read_as_people_list_them() {
+        assert_eq!(
+            parse_tags("env/prod, cost centre / a/b,\r\n\nteam/db\n"),
+            Ok(vec![("env", "prod"), ("cost centre", "a/b"), ("team", "db")])
+        );
+        assert_eq!(parse_tags("env/prod,backup"), Err("\"backup\" is not of the form category/name".to_owned()));
+        assert_eq!(parse_tags(&"a/b,".repeat(999)), Err("it is longer than 3000 bytes".to_owned()));
+    }
+}

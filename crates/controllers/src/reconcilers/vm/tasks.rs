@@ -1,0 +1,150 @@
+//! The one vCenter task that a VSphereVM has at a time: starting it, following it, and backing off when it fails.
+
+use std::mem::discriminant;
+use std::time::Duration;
+
+use capv_api::Time;
+use capv_runtime::backoff::Backoff;
+use capv_runtime::clock;
+use capv_runtime::reconcile::Outcome;
+use capv_vsphere::{Action, Error, MoRef, Session, TaskState};
+use tokio::time::Instant;
+
+use super::halt::{Flow, Halt};
+use super::memory::Started;
+use super::reconcile::VmReconcile;
+use crate::status::conditions::{self, Conditions, Reason};
+use crate::status::reasons::provisioned;
+
+const BACKOFF: Backoff = Backoff { first: Duration::from_secs(5), longest: Duration::from_secs(300) };
+/// How long a clone request that got no answer is given to arrive before its task is looked for.
+const IN_TRANSIT: Duration = Duration::from_secs(2);
+
+impl VmReconcile<'_> {
+    /// Starts a task, or queues for a slot. Either way the pass then waits, showing `reason`.
+    pub async fn start(
+        &mut self,
+        session: &Session,
+        action: Action,
+        reason: Reason,
+        doing: &'static str,
+    ) -> Flow<Outcome> {
+        let kind = discriminant(&action);
+        let (clones, destroys) = (matches!(action, Action::Clone(_)), matches!(action, Action::Destroy(_)));
+        if self.memory.tasks.succeeded.take_if(|(last, times)| *last == kind && *times >= 3).is_some() {
+            session.unreserve(&self.user);
+            return Err(self.fail(&format!("{doing} succeeds again and again, and has no effect")));
+        }
+        match session.start(&self.user, action).await {
+            Ok(task) => {
+                self.memory.known_absent = false;
+                self.pass.status.task_ref = Some(task.id.clone());
+                self.memory.tasks.running = Some(Started { task, kind, clones, destroys, reason, doing });
+                self.pass.status.set(reason, doing);
+                Ok(Outcome::Waiting)
+            }
+            Err(Error::Busy) => Err(self.queued(reason)),
+            Err(error) => {
+                if clones && error.may_have_started() {
+                    self.memory.lose_track();
+                    self.memory.unanswered_until = Some(Instant::now() + IN_TRANSIT);
+                }
+                Err(error.into())
+            }
+        }
+    }
+
+    /// Takes a slot before the calls that lead up to a task, so that they are not made in vain.
+    pub fn reserve(&mut self, session: &Session, reason: Reason) -> Flow<()> {
+        let reserved =
+            if self.is_deleting() { session.reserve_for_deletion(&self.user) } else { session.reserve(&self.user) };
+        reserved.map_err(|_| self.queued(reason))
+    }
+
+    fn queued(&mut self, reason: Reason) -> Halt {
+        let why = "Waiting for a turn: vCenter runs as many of our tasks as --vcenter-task-limit allows";
+        self.wait(reason, why)
+    }
+
+    /// The only task on a VM that runs is an optional one, which is no news.
+    fn wait(&mut self, reason: Reason, why: &str) -> Halt {
+        match self.pass.status.is_true(&provisioned::TYPE) {
+            true => Halt::With(Outcome::Waiting),
+            false => self.halt(reason, why, Outcome::Waiting),
+        }
+    }
+
+    /// Lets the pass go on only when no task runs and no failure is being waited out.
+    pub async fn follow_task(&mut self, session: &Session) -> Flow<()> {
+        let started = self.memory.tasks.running.clone();
+        let task = started.as_ref().map(|it| it.task.clone()).or(self.pass.status.task_ref.clone().map(MoRef::task));
+        let Some(task) = task else { return self.wait_out_failure() };
+        let state = session.task(&self.user, &task).await?.map(|task| task.state);
+        if state == Some(TaskState::Running) {
+            self.pass.status.task_ref = Some(task.id);
+            let shown = started.map(|it| (it.reason, it.doing)).filter(|(_, doing)| !doing.is_empty());
+            let (reason, doing) = shown.unwrap_or((provisioned::CLONING, "Waiting for a vCenter task"));
+            return Err(self.wait(reason, doing));
+        }
+
+        session.unwatch(&self.user, &task);
+        self.reserved_at = Some(session.clone());
+        self.pass.status.task_ref = None;
+        let tasks = &mut self.memory.tasks;
+        tasks.running = None;
+        match (state, started) {
+            (Some(TaskState::Failed(fault)), _) => {
+                // Until a VM is bound, the only task is its clone.
+                self.pass.status.clone_mode.take_if(|_| self.pass.object.spec.bios_uuid.is_none());
+                return Err(self.fail(&format!("A vCenter task failed: {fault}")));
+            }
+            (Some(TaskState::Succeeded { result }), Some(started)) => {
+                let before = tasks.succeeded.filter(|(kind, _)| *kind == started.kind).map_or(0, |(_, times)| times);
+                tasks.succeeded = Some((started.kind, before + 1));
+                self.memory.destroyed = started.destroys;
+                self.memory.vm = result.filter(|_| started.clones).or(self.memory.vm.take());
+            }
+            _ => self.memory.lose_track(),
+        }
+        self.pass.status.retry_after = None;
+        Ok(())
+    }
+
+    fn fail(&mut self, message: &str) -> Halt {
+        let deleting = self.is_deleting();
+        let tasks = &mut self.memory.tasks;
+        tasks.failures += 1;
+        tasks.deletion_failure = deleting.then(|| message.to_owned());
+        let delay = Duration::from_secs(BACKOFF.after(tasks.failures).as_secs());
+        self.pass.status.retry_after = conditions::whole_seconds(clock::now()).0.checked_add(delay).ok().map(Time);
+        if !self.pass.status.is_true(&provisioned::TYPE) {
+            self.pass
+                .status
+                .set(if deleting { provisioned::DELETION_FAILED } else { provisioned::TASK_FAILED }, message);
+        }
+        self.pass.urgent = true;
+        self.warn(provisioned::TASK_FAILED.name, message);
+        Halt::With(Outcome::WaitingFor(delay))
+    }
+
+    /// How long the last failure still holds the next task back.
+    pub fn backoff_left(&self) -> Option<Duration> {
+        let left = self.pass.status.retry_after.as_ref()?.0.duration_since(clock::now());
+        Duration::try_from(left).ok().filter(|left| *left <= BACKOFF.longest)
+    }
+
+    fn wait_out_failure(&mut self) -> Flow<()> {
+        match (self.backoff_left(), self.is_deleting(), &self.memory.tasks.deletion_failure) {
+            // A VM that runs is still reported on.
+            (Some(_), false, _) if self.pass.status.is_true(&provisioned::TYPE) => {}
+            (Some(left), false, _) => return Err(Halt::With(Outcome::WaitingFor(left))),
+            (Some(left), true, Some(message)) => {
+                self.pass.status.set(provisioned::DELETION_FAILED, message);
+                return Err(Halt::With(Outcome::WaitingFor(left)));
+            }
+            // A failure to build the VM is no reason to delay deleting it.
+            _ => self.pass.status.retry_after = None,
+        }
+        Ok(())
+    }
+}
