@@ -114,7 +114,7 @@ fn of_vm(vm: &Vm, path: &str) -> Property {
         "guest.toolsRunningStatus" => Value::text("guestToolsNotRunning"),
         "guest.guestStateChangeSupported" => Value::Flag(vm.guest_running),
         "snapshot" if vm.is_template => Value::Data("VirtualMachineSnapshotInfo", snapshots()),
-        "snapshot" => return Ok(None),
+        "snapshot" | "rootSnapshot" => return Ok(None),
         _ => return Err(Unknown),
     }))
 }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use tokio::time::{Instant, timeout_at};
 
 use crate::{
-    DISKS_KEY, Error, MoRef, PciDevice, Power, PreparedClone, Result, Session,
+    DISKS_KEY, Error, Marks, MoRef, PciDevice, Power, PreparedClone, Result, Session, Task, TaskState, TransportError,
     clone::{device_change, option, profile},
     mirror::Effect,
     server::{Claim, Purpose},
@@ -48,12 +49,14 @@ pub enum Action {
     },
     PowerOn(MoRef),
     PowerOff(MoRef),
+    /// Removes all snapshots and keeps the current state. A disk that is part of a snapshot cannot be detached.
+    RemoveSnapshots(MoRef),
     /// Removes the disks with these keys and leaves their files.
     DetachDisks {
         vm: MoRef,
         keys: Vec<i32>,
     },
-    /// Deletes the VM with every disk that is still attached.
+    /// Deletes the VM with every disk that is still attached. An orphaned VM is only taken off vCenter's list.
     Destroy(MoRef),
 }
 
@@ -65,7 +68,9 @@ impl Action {
 
     fn purpose(&self) -> Purpose {
         match self {
-            Self::PowerOff(_) | Self::DetachDisks { .. } | Self::Destroy(_) => Purpose::Deletion,
+            Self::PowerOff(_) | Self::RemoveSnapshots(_) | Self::DetachDisks { .. } | Self::Destroy(_) => {
+                Purpose::Deletion
+            }
             _ => Purpose::Other,
         }
     }
@@ -122,6 +127,30 @@ impl Session {
         Ok(task)
     }
 
+    /// Changes a VM's marks, and watches the VM for `user`. On success the mirror shows the result.
+    ///
+    /// A refusal has a deadline, so the task does not count against the task limit and never queues for it. It is waited
+    /// for as long as a call is. After an error that [`may_have_started`](Error::may_have_started), it may yet succeed.
+    pub async fn write_marks(&self, user: &str, vm: &MoRef, marks: Marks) -> Result<()> {
+        let deadline = Instant::now() + self.client.timeout();
+        let timed_out = |sent| self.client.connection.error(TransportError::TimedOut { sent });
+        timeout_at(deadline, self.vm(user, vm)).await.map_err(|_| timed_out(false))?.map_err(Error::unsent)?;
+        let pairs = marks.pairs();
+        if pairs.is_empty() {
+            return Ok(());
+        }
+        let (call, effect) = self.task_call(Action::SetExtraConfig { vm: vm.clone(), pairs }).await?;
+        let task = self.call_naming_denial(&call).await?.required("returnval")?;
+        let ended = timeout_at(deadline, self.mirror.await_task(&task, Some(effect))).await;
+        match ended.map_err(|_| timed_out(true))?.map_err(Error::sent)? {
+            Some(Task { state: TaskState::Failed(fault), .. }) => {
+                Err(Error::Fault(self.client.name_denied_object(fault).await))
+            }
+            Some(_) => Ok(()),
+            None => Err(Error::protocol("it has forgotten the task that it had just started")),
+        }
+    }
+
     /// Asks the guest to shut down. There is no task; the VM's power state tells when it has.
     pub async fn shutdown_guest(&self, vm: &MoRef) -> Result<()> {
         vm.expect_kind("VirtualMachine", "vmRef")?;
@@ -169,6 +198,7 @@ impl Session {
             Action::DetachDisks { vm, keys } => {
                 (reconfigure(vm, self.disk_changes(vm, keys, "remove").await?)?, Effect::Other(vm.clone()))
             }
+            Action::RemoveSnapshots(vm) => (on("RemoveAllSnapshots_Task", vm)?, Effect::Other(vm.clone())),
             Action::PowerOn(vm) => (on("PowerOnVM_Task", vm)?, Effect::Power(vm.clone(), Power::On)),
             Action::PowerOff(vm) => (on("PowerOffVM_Task", vm)?, Effect::Power(vm.clone(), Power::Off)),
             Action::Destroy(vm) => (on("Destroy_Task", vm)?, Effect::Destroy(vm.clone())),

@@ -9,7 +9,7 @@ use std::{
 use parking_lot::Mutex;
 
 use crate::{
-    MoRef,
+    MoRef, OwnerRecord,
     cache::{Cache, INVENTORY},
     template::Template,
     wire::xml::Node,
@@ -18,12 +18,16 @@ use crate::{
 /// Long enough for a burst of clones to share one read, short enough to notice a new snapshot or a full datastore.
 const BRIEF: Duration = Duration::from_secs(3);
 
+/// A VM, its name and its record.
+type RecordedVm = (MoRef, String, OwnerRecord);
+
 pub(crate) struct Caches {
     pub templates: Cache<MoRef, Arc<Template>>,
     /// The backing of a NIC, by network.
     pub backings: Cache<MoRef, Node>,
     pub host_names: Cache<MoRef, String>,
     pub stamps: Cache<(), Arc<Vec<(MoRef, String)>>>,
+    pub owner_records: Cache<(), Arc<Vec<RecordedVm>>>,
     pub pbm: Cache<(), PbmManagers>,
     /// Storage policy IDs, by name and field.
     pub policies: Cache<(String, &'static str), String>,
@@ -63,6 +67,7 @@ impl Caches {
             backings: Cache::new(INVENTORY),
             host_names: Cache::new(Duration::from_secs(3600)),
             stamps: Cache::new(Duration::ZERO),
+            owner_records: Cache::new(Duration::ZERO),
             pbm: Cache::new(INVENTORY),
             policies: Cache::new(INVENTORY),
             compatible: Cache::new(BRIEF),

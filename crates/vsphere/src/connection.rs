@@ -82,6 +82,10 @@ impl Connection {
         self.transport.verification()
     }
 
+    pub fn fingerprint(&self) -> Option<String> {
+        self.transport.fingerprint()
+    }
+
     /// Whether a certificate has been refused since the last answer.
     pub fn certificate_refused(&self) -> bool {
         self.certificate_refused.load(Ordering::SeqCst)

@@ -96,9 +96,18 @@ impl Error {
     }
 
     /// For the failure of a preparatory call, after which the request that matters was never sent.
-    pub(crate) fn unsent(mut self) -> Self {
+    pub(crate) fn unsent(self) -> Self {
+        self.with_sent(false)
+    }
+
+    /// For a failure to learn the outcome of a request that did arrive.
+    pub(crate) fn sent(self) -> Self {
+        self.with_sent(true)
+    }
+
+    fn with_sent(mut self, arrived: bool) -> Self {
         if let Self::Unreachable { sent, .. } | Self::Protocol { sent, .. } = &mut self {
-            *sent = false;
+            *sent = arrived;
         }
         self
     }

@@ -1,5 +1,7 @@
 //! Finding VMs, and the tasks that are at work on them. These ask vCenter every time.
 
+use std::net::IpAddr;
+
 use crate::{Error, Kind, MoRef, Result, Session, inventory::escape_name};
 
 /// More levels than any inventory has.
@@ -9,6 +11,14 @@ impl Session {
     /// Every VM in the inventory with this BIOS UUID or, if `instance`, instance UUID.
     pub async fn find_by_uuid(&self, uuid: &str, instance: bool) -> Result<Vec<MoRef>> {
         let found = self.client.find_all_by_uuid(None, uuid, instance).await?;
+        self.mirror.note_found(&found);
+        Ok(found)
+    }
+
+    /// Every VM whose guest reports this address to vCenter. A guest that runs without VMware Tools reports none, and
+    /// one that was powered off may still be listed.
+    pub async fn vms_with_address(&self, address: IpAddr) -> Result<Vec<MoRef>> {
+        let found = self.client.find_all_by_ip(address.to_canonical()).await?;
         self.mirror.note_found(&found);
         Ok(found)
     }

@@ -32,9 +32,9 @@ mod mirror;
 mod moref;
 mod placement;
 mod properties;
+mod scan;
 mod server;
 mod session;
-mod stamps;
 mod task;
 mod template;
 #[cfg(test)]
@@ -60,7 +60,9 @@ pub use placement::check_tag_ids;
 pub use session::Session;
 pub use task::{Task, TaskState};
 pub use vcenters::{Login, Vcenters};
-pub use vm::{DISKS_KEY, Disk, Nic, PciDevice, Power, STAMP_KEY, Vm};
+pub use vm::{
+    DISKS_KEY, Disk, Marks, Nic, OWNER_KEY, OwnerRecord, PciDevice, Power, REFUSED_KEY, REQUEST_KEY, STAMP_KEY, Vm,
+};
 pub use wire::endpoint::Endpoint;
 pub use wire::http::{Connector, Transport, TransportError};
 pub use wire::https::Https;

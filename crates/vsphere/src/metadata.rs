@@ -175,9 +175,20 @@ fn quoted(text: &str) -> String {
     out + "\""
 }
 
+/// Text that is not in quotes is taken as it stands.
+fn unquoted(text: &str) -> String {
+    serde_json::from_str(text).unwrap_or_else(|_| text.to_owned())
+}
+
+/// The machine's name, from text that [`render`] or any version of CAPV wrote. Both give it twice; text that does not
+/// is somebody else's.
+pub fn hostname(text: &str) -> Option<String> {
+    let value = |key: &str| text.lines().find_map(|line| line.strip_prefix(key)).map(|value| unquoted(value.trim()));
+    value("local-hostname:").filter(|name| !name.is_empty() && value("instance-id:").as_ref() == Some(name))
+}
+
 /// Each NIC's addressing, in order, from text that [`render`] or any version of CAPV wrote.
 pub fn addresses(text: &str) -> Vec<Addressing> {
-    let unquoted = |text: &str| serde_json::from_str::<String>(text).unwrap_or_else(|_| text.to_owned());
     let mut nics: Vec<Addressing> = Vec::new();
     let mut in_addresses = false;
     for line in text.lines().map(str::trim_end) {

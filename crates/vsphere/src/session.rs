@@ -59,6 +59,12 @@ impl Session {
         self.client.connection.verification()
     }
 
+    /// The SHA-256 thumbprint of the certificate that the server last presented and that was accepted, however that
+    /// came about. `None` over plain HTTP.
+    pub fn fingerprint(&self) -> Option<String> {
+        self.client.connection.fingerprint()
+    }
+
     /// The [`name`](crate::Endpoint::name) of the server.
     pub fn server(&self) -> &str {
         self.client.server()

@@ -1,20 +1,13 @@
 //! The VM that is cloned: its devices and snapshots.
 
-use crate::{
-    Error, MoRef, Result,
-    properties::Object,
-    vm::{DEVICES, RECORDED_DISKS},
-    wire::xml::Node,
-};
+use crate::{Error, MoRef, Result, properties::Object, vm::DEVICES, wire::xml::Node};
 
-pub const PATHS: &[&str] = &["name", DEVICES, "snapshot", RECORDED_DISKS];
+pub const PATHS: &[&str] = &["name", DEVICES, "snapshot"];
 
 pub struct Template {
     pub moref: MoRef,
     pub name: String,
     pub devices: Vec<Node>,
-    /// It was once a VM of ours, and its clones must not inherit that record.
-    pub has_disk_record: bool,
     current_snapshot: Option<MoRef>,
     snapshots: Vec<Snapshot>,
 }
@@ -35,7 +28,6 @@ impl Template {
         Self {
             name: object.text("name").into(),
             devices: object.list(DEVICES).to_vec(),
-            has_disk_record: object.get(RECORDED_DISKS).is_some(),
             current_snapshot: info.and_then(|info| info.moref_at("currentSnapshot")),
             snapshots,
             moref: object.moref,

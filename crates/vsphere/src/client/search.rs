@@ -1,5 +1,7 @@
 //! The search index, and the tasks that run on an object.
 
+use std::net::IpAddr;
+
 use super::Client;
 use crate::{
     MoRef, Result,
@@ -31,6 +33,14 @@ impl Client {
         });
         let mut found = reply.await?.morefs();
         found.sort();
+        Ok(found)
+    }
+
+    pub async fn find_all_by_ip(&self, address: IpAddr) -> Result<Vec<MoRef>> {
+        let reply = self.call(|soap| method("FindAllByIp", &soap.search).set("ip", address).set("vmSearch", true));
+        let mut found = reply.await?.morefs();
+        found.sort();
+        found.dedup();
         Ok(found)
     }
 

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, fmt};
 
+use crate::OwnerRecord;
+
 /// What a clone gets when less is asked for.
 pub const LEAST_CPUS: i32 = 2;
 /// What a clone gets when no memory is asked for, whatever its template has.
@@ -20,6 +22,8 @@ pub struct CloneRequest {
     pub name: String,
     pub instance_uuid: String,
     pub stamp: String,
+    /// Written with `instance_uuid` in place of its own. The default writes no record.
+    pub owner: OwnerRecord,
     pub template: String,
     pub datacenter: String,
     pub folder: String,

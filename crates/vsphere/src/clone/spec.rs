@@ -8,7 +8,7 @@ use super::{
     devices::{self, Resize},
 };
 use crate::{
-    DISKS_KEY, Error, MoRef, Result, STAMP_KEY,
+    DISKS_KEY, Error, Marks, MoRef, OwnerRecord, Result, STAMP_KEY,
     inventory::escape_name,
     template::Template,
     vm::is_disk,
@@ -70,7 +70,7 @@ pub fn prepare(request: &CloneRequest, template: &Template, resolved: Resolved) 
         .with_all(devices::nics(&request.nics, resolved.backings, &template.devices)?)
         .with_all(allocation("cpuAllocation", request.cpu))
         .with_all(allocation("memoryAllocation", request.memory))
-        .with_all(extra_config(request, template)?)
+        .with_all(extra_config(request)?)
         // Or cloud-init would pick its OVF datasource.
         .set("vAppConfigRemoved", true)
         .set_some("memoryReservationLockedToMax", request.has_pci_devices.then_some(true))
@@ -163,7 +163,7 @@ pub fn profile(name: &'static str, policy_id: &str) -> Node {
     el(name).typed("VirtualMachineDefinedProfileSpec").set("profileId", policy_id)
 }
 
-fn extra_config(request: &CloneRequest, template: &Template) -> Result<Vec<Node>> {
+fn extra_config(request: &CloneRequest) -> Result<Vec<Node>> {
     let mut pairs = Vec::new();
     if let Some(Bootstrap { format, bytes }) = &request.bootstrap {
         let key = match format {
@@ -182,7 +182,13 @@ fn extra_config(request: &CloneRequest, template: &Template) -> Result<Vec<Node>
         }
     }
     pairs.push((STAMP_KEY.into(), request.stamp.clone()));
-    pairs.extend(template.has_disk_record.then(|| (DISKS_KEY.into(), String::new())));
+    let mut owner = request.owner.clone();
+    if owner != OwnerRecord::default() {
+        owner.instance_uuid.clone_from(&request.instance_uuid);
+    }
+    // The template, or the snapshot that is cloned, may once have been a VM of ours. Its marks must not be inherited.
+    pairs.extend(Marks { owner: Some(owner), request: Some(String::new()), refused: Some(Vec::new()) }.pairs());
+    pairs.push((DISKS_KEY.into(), String::new()));
     Ok(pairs.iter().map(|(key, value)| option(key, value)).collect())
 }
 

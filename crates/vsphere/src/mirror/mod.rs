@@ -15,12 +15,26 @@ use tokio::time::timeout;
 use state::State;
 pub(crate) use state::{Effect, Seen};
 
-use crate::{MoRef, Result, Task, TaskState, TransportError, client::Client, server::Slot, watched::Watched};
+use crate::{
+    MoRef, Result, Task, TaskState, TransportError, client::Client, context::INTERNAL, server::Slot, watched::Watched,
+};
 use facts::Facts;
 
 pub(crate) struct Mirror {
     client: Arc<Client>,
     state: Watched<State>,
+}
+
+/// Ends the client's own watch of a task, also when the caller gives up waiting.
+struct InternalWatch<'a> {
+    mirror: &'a Mirror,
+    task: &'a MoRef,
+}
+
+impl Drop for InternalWatch<'_> {
+    fn drop(&mut self) {
+        self.mirror.update(|state| state.unwatch(INTERNAL, self.task));
+    }
 }
 
 impl Mirror {
@@ -57,8 +71,10 @@ impl Mirror {
         self.start_stream();
     }
 
-    /// Waits for a watched task to end. `None` if vCenter has forgotten it.
-    pub async fn task_end(&self, task: &MoRef) -> Result<Option<Task>> {
+    /// Follows a task that has just been started and holds no slot, until it ends. `None` if vCenter has forgotten it.
+    pub async fn await_task(self: &Arc<Self>, task: &MoRef, effect: Option<Effect>) -> Result<Option<Task>> {
+        self.follow_task(INTERNAL, task, None, effect);
+        let _watch = InternalWatch { mirror: self, task };
         let ended = |state: &State| match state.answer(task)? {
             Ok(Some(Seen::Task(task))) if task.state == TaskState::Running => None,
             Ok(Some(Seen::Task(task))) => Some(Ok(Some(task))),

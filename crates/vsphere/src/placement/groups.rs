@@ -7,7 +7,6 @@ use tokio::sync::oneshot;
 use crate::{
     Error, MoRef, Result, Session, Task, TaskState,
     caches::GroupJoins,
-    context::INTERNAL,
     wire::{
         soap::method,
         xml::{Node, el, reference},
@@ -113,9 +112,7 @@ impl Session {
     }
 
     async fn await_task(&self, task: &MoRef) -> Result<Option<Task>> {
-        self.mirror.follow_task(INTERNAL, task, None, None);
-        let ended = self.mirror.task_end(task).await;
-        self.unwatch(INTERNAL, task);
+        let ended = self.mirror.await_task(task, None).await;
         ended
     }
 

@@ -49,11 +49,16 @@ fn a_running_node_decodes() {
         bios_uuid: "42305f0b-dad7-1d3d-5727-0eafffffbbbf".into(),
         instance_uuid: "7e2679b3-66db-4a51-94b6-947c61a58411".into(),
         stamp: Some("s-1".into()),
+        owner: None,
+        request: None,
+        refused: Vec::new(),
         metadata: Some("a: b\n".into()),
         has_bootstrap_data: false,
         recorded_disks: None,
         is_template: false,
         accessible: true,
+        orphaned: false,
+        has_snapshot: false,
         hardware_version: 19,
         power: Power::On,
         host: Some(MoRef::new("HostSystem", "host-21")),
@@ -64,6 +69,7 @@ fn a_running_node_decodes() {
                 addresses: vec!["2001:db8::10".into(), "192.0.2.10".into()],
                 network_name: "R&D 10.0.0.0%2f24".into(),
                 connected: true,
+                ..Nic::default()
             },
             Nic { mac: "00:50:56:aa:00:02".into(), ..Nic::default() },
         ],
@@ -173,7 +179,7 @@ fn foreign_disks_are_those_outside_the_record_or_else_outside_the_home() {
     ];
     let foreign = |vm: &Vm| vm.foreign_disks().iter().map(|disk| disk.key).collect::<Vec<_>>();
     assert_eq!(foreign(&vm), [1, 2, 5]);
-    assert_eq!(vm.disk_record(), ["boot", "data"]);
+    assert_eq!(vm.disk_record(), ["3:boot", "4:data"]);
     vm.recorded_disks = Some(vec!["boot".into(), "neighbour".into()]);
     assert_eq!(foreign(&vm), [1, 2, 4]);
 }

@@ -28,6 +28,11 @@ pub trait Transport: Send + Sync + 'static {
 
     /// Why the server's certificate was last accepted.
     fn verification(&self) -> Verification;
+
+    /// The SHA-256 thumbprint of the certificate that was last accepted, if the transport has seen one.
+    fn fingerprint(&self) -> Option<String> {
+        None
+    }
 }
 
 /// Why there is no response. `sent` is true when the request may have arrived all the same.

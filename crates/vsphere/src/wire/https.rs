@@ -59,6 +59,10 @@ impl Transport for HttpsTransport {
     fn verification(&self) -> Verification {
         self.verifier.accepted()
     }
+
+    fn fingerprint(&self) -> Option<String> {
+        self.verifier.fingerprint()
+    }
 }
 
 impl HttpsTransport {

@@ -93,6 +93,7 @@ pub(crate) struct Verifier {
     roots: RootCertStore,
     unusable_bundle: bool,
     accepted: Mutex<Verification>,
+    fingerprint: Mutex<Option<String>>,
     refusal: Mutex<Option<Refusal>>,
 }
 
@@ -114,6 +115,7 @@ impl Verifier {
             roots,
             unusable_bundle,
             accepted: Mutex::new(Verification::Unverified { fingerprint: String::new() }),
+            fingerprint: Mutex::default(),
             refusal: Mutex::default(),
         })
     }
@@ -128,6 +130,11 @@ impl Verifier {
 
     pub fn accepted(&self) -> Verification {
         self.accepted.lock().clone()
+    }
+
+    /// Of the certificate that was last accepted.
+    pub fn fingerprint(&self) -> Option<String> {
+        self.fingerprint.lock().clone()
     }
 
     pub fn refusal(&self) -> Option<Refusal> {
@@ -199,6 +206,7 @@ impl ServerCertVerifier for Verifier {
         match self.judge(leaf, signed) {
             Ok(verification) => {
                 *self.accepted.lock() = verification;
+                *self.fingerprint.lock() = Some(thumbprint(&SHA256, leaf));
                 *self.refusal.lock() = None;
                 Ok(ServerCertVerified::assertion())
             }

@@ -17,7 +17,7 @@ async fn live_and_die(bed: &Bed) {
     run(&session, dhcp(&new)).await;
     let configured = seen(&session, &vm).await;
     assert_eq!(metadata::addresses(configured.metadata.as_ref().unwrap())[0].mac, new.nics[0].mac);
-    assert_eq!(configured.recorded_disks, Some(vec![new.disks[0].uuid.clone()]));
+    assert_eq!(configured.recorded_disks, Some(vec![format!("2000:{}", new.disks[0].uuid)]));
     for _ in 0..2 {
         run(&session, Action::PowerOn(vm.clone())).await;
         assert_eq!(seen(&session, &vm).await.power, Power::On);
