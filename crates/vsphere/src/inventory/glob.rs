@@ -1,59 +1,73 @@
-//! Name patterns: `*`, `?`, `[a-z]` and `[^a-z]`, with `\` as the escape.
+//! Name patterns as in Go's `path.Match`: `*`, `?`, `[a-z]` and `[^a-z]`, with `\` as the escape.
 
-enum Token {
-    Star,
-    Any,
-    Char(char),
-    Class { negated: bool, ranges: Vec<(char, char)> },
-}
+use std::{iter::Peekable, str::Chars};
+
+use regex::Regex;
+
+const SPECIAL: [char; 4] = ['*', '?', '[', '\\'];
 
 pub struct Glob {
     text: String,
-    /// `None` for a malformed pattern.
-    tokens: Option<Vec<Token>>,
+    /// `None` if only the text itself matches.
+    regex: Option<Regex>,
 }
 
 impl Glob {
     pub fn new(text: &str) -> Self {
-        Self { text: text.into(), tokens: tokenize(text) }
+        let regex = text.contains(SPECIAL).then(|| Regex::new(&translate(text)?).ok()).flatten();
+        Self { text: text.into(), regex }
     }
 
     /// The only name that matches, if there is just one.
     pub fn literal(&self) -> Option<&str> {
-        Some(self.text.as_str()).filter(|text| !text.contains(['*', '?', '[', '\\']))
+        Some(self.text.as_str()).filter(|text| !text.contains(SPECIAL))
     }
 
     /// A name also matches a pattern that spells it out, so `[old] base` needs no escapes.
     pub fn matches(&self, name: &str) -> bool {
-        name == self.text || self.tokens.as_deref().is_some_and(|tokens| matches(tokens, name))
+        name == self.text || self.regex.as_ref().is_some_and(|regex| regex.is_match(name))
     }
 }
 
-fn tokenize(text: &str) -> Option<Vec<Token>> {
-    let mut chars = text.chars().peekable();
-    let mut tokens = Vec::new();
+/// The regular expression for a pattern, or `None` if the pattern is malformed or can match nothing.
+fn translate(pattern: &str) -> Option<String> {
+    let mut chars = pattern.chars().peekable();
+    let mut regex = String::from("(?s)^");
     while let Some(c) = chars.next() {
-        tokens.push(match c {
-            '*' => Token::Star,
-            '?' => Token::Any,
-            '\\' => Token::Char(chars.next()?),
-            '[' => {
-                let negated = chars.next_if_eq(&'^').is_some();
-                let mut ranges = Vec::new();
-                while ranges.is_empty() || chars.next_if_eq(&']').is_none() {
-                    let low = class_member(&mut chars)?;
-                    let high = if chars.next_if_eq(&'-').is_some() { class_member(&mut chars)? } else { low };
-                    ranges.push((low, high));
-                }
-                Token::Class { negated, ranges }
-            }
-            c => Token::Char(c),
-        });
+        regex += &match c {
+            '*' => ".*".to_owned(),
+            '?' => ".".to_owned(),
+            '[' => class(&mut chars)?,
+            '\\' => escape(chars.next()?),
+            c => escape(c),
+        };
     }
-    Some(tokens)
+    Some(regex + "$")
 }
 
-fn class_member(chars: &mut impl Iterator<Item = char>) -> Option<char> {
+/// Translates what follows a `[`.
+fn class(chars: &mut Peekable<Chars>) -> Option<String> {
+    let negation = if chars.next_if_eq(&'^').is_some() { "^" } else { "" };
+    let mut ranges = String::new();
+    loop {
+        let low = class_member(chars)?;
+        let high = if chars.next_if_eq(&'-').is_some() { class_member(chars)? } else { low };
+        // Go takes a reversed range as empty, where a regular expression would be refused.
+        if low <= high {
+            ranges += &format!("{}-{}", escape(low), escape(high));
+        }
+        if chars.next_if_eq(&']').is_some() {
+            break;
+        }
+    }
+    match (negation, ranges.as_str()) {
+        ("", "") => None,
+        (_, "") => Some(".".to_owned()),
+        _ => Some(format!("[{negation}{ranges}]")),
+    }
+}
+
+fn class_member(chars: &mut Peekable<Chars>) -> Option<char> {
     match chars.next()? {
         '-' | ']' => None,
         '\\' => chars.next(),
@@ -61,37 +75,8 @@ fn class_member(chars: &mut impl Iterator<Item = char>) -> Option<char> {
     }
 }
 
-/// Only the last star is ever retried, so the work is at most the product of the two lengths.
-fn matches(mut tokens: &[Token], mut name: &str) -> bool {
-    let mut retry: Option<(&[Token], &str)> = None;
-    loop {
-        let mut rest = name.chars();
-        let fits = match (tokens.first(), rest.next()) {
-            (None, None) => return true,
-            (Some(Token::Star), _) => {
-                tokens = &tokens[1..];
-                retry = Some((tokens, name));
-                continue;
-            }
-            (Some(Token::Any), Some(_)) => true,
-            (Some(Token::Char(wanted)), Some(c)) => *wanted == c,
-            (Some(Token::Class { negated, ranges }), Some(c)) => {
-                ranges.iter().any(|&(low, high)| (low..=high).contains(&c)) != *negated
-            }
-            _ => false,
-        };
-        if fits {
-            (tokens, name) = (&tokens[1..], rest.as_str());
-            continue;
-        }
-        let Some((after_star, from)) = retry else { return false };
-        let mut from = from.chars();
-        if from.next().is_none() {
-            return false;
-        }
-        (tokens, name) = (after_star, from.as_str());
-        retry = Some((tokens, name));
-    }
+fn escape(c: char) -> String {
+    format!("\\x{{{:x}}}", u32::from(c))
 }
 
 #[cfg(test)]
@@ -121,8 +106,24 @@ mod tests {
             ("[]a]", "a", false),
             ("a\\", "a", false),
             ("[old] base", "[old] base", true),
+            // Nothing that is special in a regular expression is special here.
+            ("a.+(b)|?", "a.+(b)|c", true),
+            ("a.?", "abc", false),
+            ("[a&&b~~[:]", "&", true),
+            ("a?*", "a\n\n", true),
+            ("a?", "ab\n", false),
+            ("[z-ab]", "b", true),
+            ("[z-a]", "m", false),
+            ("[^z-a]", "m", true),
         ] {
             assert_eq!(Glob::new(pattern).matches(name), expected, "{pattern:?} against {name:?}");
+        }
+    }
+
+    #[test]
+    fn the_longest_pattern_still_matches() {
+        for pattern in ["?".repeat(2048), "*?".repeat(1024), "[^a]".repeat(511) + "*"] {
+            assert!(Glob::new(&pattern).matches(&"é".repeat(2048)));
         }
     }
 
