@@ -96,11 +96,12 @@ impl Node {
         };
         for (attribute, value) in namespace.map(|namespace| ("xmlns", namespace)).into_iter().chain(kind) {
             out.extend([" ", attribute, "=\""]);
-            escape(&self.name, value, out)?;
+            // A reader turns a literal tab or line break in an attribute into a space.
+            out.push_str(&escape(&self.name, value)?.replace('\t', "&#9;").replace('\n', "&#10;"));
             out.push('"');
         }
         out.push('>');
-        escape(&self.name, &self.text, out)?;
+        out.push_str(&escape(&self.name, &self.text)?);
         for child in &self.children {
             child.write(None, out)?;
         }
@@ -120,10 +121,9 @@ pub fn check_text(field: &str, text: &str) -> Result<()> {
     }
 }
 
-fn escape(field: &str, text: &str, out: &mut String) -> Result<()> {
+fn escape<'a>(field: &str, text: &'a str) -> Result<Cow<'a, str>> {
     check_text(field, text)?;
-    out.push_str(&quick_xml::escape::escape(text));
-    Ok(())
+    Ok(quick_xml::escape::escape(text))
 }
 
 /// Reading. What is absent reads as empty.
@@ -250,7 +250,12 @@ pub fn parse(text: &str) -> Result<Node> {
 }
 
 fn element(start: &BytesStart) -> Option<Node> {
-    let mut node = Node { name: start.local_name().into_inner().to_owned().into(), ..Node::default() };
+    let name = start.local_name().into_inner();
+    // quick-xml takes anything for a name, and names are written back without escaping.
+    if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.')) {
+        return None;
+    }
+    let mut node = Node { name: name.to_owned().into(), ..Node::default() };
     for attribute in start.attributes().with_checks(false) {
         let attribute = attribute.ok()?;
         if attribute.key.local_name().into_inner() != "type" {
@@ -264,4 +269,24 @@ fn element(start: &BytesStart) -> Option<Node> {
         }
     }
     Some(node)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn white_space_in_an_attribute_is_written_back() {
+        let (text, mut written) = (r#"<a type="b&#9;&#10;&#13; c"></a>"#, String::new());
+        parse(text).unwrap().write(None, &mut written).unwrap();
+        assert_eq!(written, text);
+    }
+
+    #[test]
+    fn a_name_that_could_not_be_written_back_is_refused() {
+        for text in ["<a:b=\"c:d\"/>", "<a:/>", "<a<b/>", "<\u{4}/>"] {
+            assert!(parse(text).is_err(), "{text}");
+        }
+        assert_eq!(parse("<s:a_b-c.1/>").unwrap().name(), "a_b-c.1");
+    }
 }
