@@ -39,19 +39,19 @@ pub(crate) fn rename(value: &mut Value, from: &str, to: &str) {
 }
 
 /// Calls `edit` on each object at `path`, where `name[]` stands for every item of a list. It also gets the value at
-/// the same place in `twin`, or null: items are paired by position, and only if both lists are as long.
-pub(crate) fn each(value: &mut Value, twin: &Value, path: &str, edit: &mut dyn FnMut(&mut Object, &Value)) {
+/// the same place in `other`, or null: items are paired by position, and only if both lists are as long.
+pub(crate) fn each(value: &mut Value, other: &Value, path: &str, edit: &mut dyn FnMut(&mut Object, &Value)) {
     let (head, rest) = match path.split_once("[]") {
         Some((head, rest)) => (head, Some(rest)),
         None => (path, None),
     };
-    let twin = get(twin, head);
+    let other = get(other, head);
     match (get_mut(value, head), rest) {
-        (Some(Value::Object(object)), None) => edit(object, twin),
+        (Some(Value::Object(object)), None) => edit(object, other),
         (Some(Value::Array(items)), Some(rest)) => {
-            let twin = paired(twin, items.len());
+            let other = paired(other, items.len());
             for (index, item) in items.iter_mut().enumerate() {
-                each(item, &twin[index], rest, edit);
+                each(item, &other[index], rest, edit);
             }
         }
         _ => {}

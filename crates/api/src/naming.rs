@@ -8,7 +8,7 @@ use std::{mem, thread};
 
 use gtmpl_ng::{Context, FuncError, Limits, Template, Value};
 
-use crate::VSphereMachineSpec;
+use crate::{VSphereMachineSpec, abbreviated};
 
 const MAX_NAME: usize = 63;
 pub(crate) const MAX_WINDOWS_NAME: usize = 15;
@@ -16,11 +16,11 @@ pub(crate) const MAX_WINDOWS_NAME: usize = 15;
 const MAX_TEMPLATE: usize = 4096;
 /// The engine recurses once per level of nesting. Only the pages that it touches take memory.
 const STACK: usize = 64 << 20;
-/// How many names make a generation of [`Memo`].
+/// How many names each of the two maps of [`Memo`] holds.
 const REMEMBERED: usize = 1024;
 
-/// Rendered names, by template and Machine name. Every pass asks for its machine's several times, and rendering
-/// starts a thread. A name that is not asked for within two generations is dropped.
+/// Rendered names, by template and Machine name. A reconcile needs its machine's name several times, and rendering
+/// starts a thread. When `recent` is full it replaces `older`, which drops the names that are no longer used.
 #[derive(Default)]
 struct Memo {
     recent: HashMap<(String, String), String>,
@@ -103,7 +103,8 @@ fn render(template: &str, machine_name: &str) -> Result<String, Error> {
         worker.map(|worker| worker.join().unwrap_or_else(|_| Err("the template engine failed".to_owned())))
     });
     let rendered = outcome.map_err(|error| Error::Unavailable(error.to_string()))?;
-    let mut name = rendered.map_err(|cause| bad(template, format!("cannot be rendered: {cause}")))?;
+    let mut name =
+        rendered.map_err(|cause| bad(template, format!("cannot be rendered: {}", abbreviated(&cause, 250))))?;
     // A character that the cut would split is kept, so that the name is refused like any other that is not ASCII.
     name.truncate(name.ceil_char_boundary(MAX_NAME));
     Ok(name)

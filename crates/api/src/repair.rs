@@ -3,6 +3,7 @@
 //! v1beta1 admits much that v1beta2 refuses, and neither conversion nor migration checks what it stores. Such an
 //! object can be read, but a copy of it, such as a machine made from a template, is refused.
 
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use crate::Kind;
@@ -16,9 +17,11 @@ pub fn repair(kind: &str, object: &mut Value) -> bool {
     let Some(kind) = Kind::named(kind) else { return false };
     let before = object.clone();
     v1beta2(kind, object);
+    *object = serde_json::json!(Completed { value: object, schema: kind.v1beta2() });
     *object != before
 }
 
+/// All of [`repair`] but what [`Completed`] adds.
 pub(crate) fn v1beta2(kind: &Kind, object: &mut Value) {
     for path in [kind.spec_path(), "status"] {
         json::each(object, &Value::Null, path, &mut |fields, _| {
@@ -40,6 +43,7 @@ pub(crate) fn v1beta2(kind: &Kind, object: &mut Value) {
 }
 
 /// Drops unknown fields, nulls and the zero values that `schema` refuses, and adds the zero values that it requires.
+/// An empty object in a list is left for [`Completed`].
 pub(crate) fn conform(value: &mut Value, schema: &Value) {
     match (value, &schema["properties"]) {
         (Value::Object(fields), Value::Object(properties)) => {
@@ -63,12 +67,48 @@ pub(crate) fn conform(value: &mut Value, schema: &Value) {
         (Value::Object(entries), _) => {
             entries.values_mut().for_each(|value| conform(value, &schema["additionalProperties"]));
         }
-        (Value::Array(items), _) => items.iter_mut().for_each(|item| conform(item, &schema["items"])),
+        (Value::Array(items), _) => {
+            items.iter_mut().filter(|item| !is_empty_object(item)).for_each(|item| conform(item, &schema["items"]));
+        }
         _ => {}
     }
 }
 
-/// The least value that `schema` admits without making anything up, if there is one.
+/// Serialises `value` with the required zero values added to each empty object in a list.
+///
+/// They are added only while writing because a `Value` map takes some 700 bytes once it has a field. A stored list can
+/// hold half a million `{}`, and completing those in memory would take more than the Pod has.
+pub(crate) struct Completed<'a> {
+    pub value: &'a Value,
+    pub schema: &'a Value,
+}
+
+impl Serialize for Completed<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.value {
+            Value::Object(fields) => serializer.collect_map(fields.iter().map(|(name, value)| {
+                let schema = self.schema["properties"].get(name).unwrap_or(&self.schema["additionalProperties"]);
+                (name, Completed { value, schema })
+            })),
+            Value::Array(items) => {
+                let schema = &self.schema["items"];
+                let mut zeros = Value::Object(Object::new());
+                if items.iter().any(is_empty_object) {
+                    conform(&mut zeros, schema);
+                }
+                let items = items.iter().map(|item| if is_empty_object(item) { &zeros } else { item });
+                serializer.collect_seq(items.map(|value| Completed { value, schema }))
+            }
+            scalar => scalar.serialize(serializer),
+        }
+    }
+}
+
+fn is_empty_object(value: &Value) -> bool {
+    value.as_object().is_some_and(Object::is_empty)
+}
+
+/// The zero value of the type of `schema`, if the schema admits it.
 fn zero(schema: &Value) -> Option<Value> {
     let zero = match schema["type"].as_str()? {
         "object" if required(schema).next().is_some() => {

@@ -14,7 +14,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// Something that stands in the way, other than an answer of the API server.
+    /// A failure that is not an answer of the API server.
     pub fn other(message: impl Into<String>) -> Self {
         Self { code: None, message: message.into() }
     }

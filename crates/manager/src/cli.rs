@@ -7,6 +7,7 @@ use clap::{Args, FromArgMatches, Subcommand};
 
 use crate::commands::Operation;
 use crate::flags::{Flags, unused};
+use crate::notice::Notice;
 
 /// What the process was asked to do.
 #[derive(Debug)]
@@ -14,7 +15,7 @@ pub enum Command {
     /// No subcommand.
     Manager {
         flags: Box<Flags>,
-        unused: Vec<unused::Notice>,
+        unused: Vec<Notice>,
     },
     Operation(Operation),
 }

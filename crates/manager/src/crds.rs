@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+use capv_runtime::backoff::Backoff;
 use tracing::{info, warn};
 
 use crate::call::call;
 
 pub const GROUP: &str = "infrastructure.cluster.x-k8s.io";
+
+const RETRY: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(5) };
 
 pub const PLURALS: [&str; 8] = [
     "vsphereclusteridentities",
@@ -23,8 +26,7 @@ pub const PLURALS: [&str; 8] = [
 pub async fn wait(client: &kube::Client) {
     let version = format!("{GROUP}/v1beta2");
     let mut reported = None;
-    let mut pause = Duration::from_millis(250);
-    loop {
+    for failures in 1.. {
         let problem = match call(client.list_api_group_resources(&version)).await {
             Ok(served) => missing(&version, |plural| served.resources.iter().any(|kind| kind.name == plural)),
             Err(failure) if failure.code == Some(404) => missing(&version, |_| false),
@@ -35,8 +37,7 @@ pub async fn wait(client: &kube::Client) {
             warn!("{problem}");
             reported = Some(problem);
         }
-        tokio::time::sleep(pause).await;
-        pause = (pause * 2).min(Duration::from_secs(5));
+        tokio::time::sleep(RETRY.after(failures)).await;
     }
     if reported.is_some() {
         info!("the CRDs are served");

@@ -5,8 +5,8 @@ use std::fmt::Display;
 use anyhow::{Context, Result, anyhow};
 use kube::config::{Config, KubeConfigOptions, Kubeconfig};
 
-use crate::flags::unused::{Notice, PROFILER};
-use crate::flags::values;
+use crate::notice::{Notice, PROFILER};
+use crate::values;
 
 const NAMESPACE_FILE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
 

@@ -13,7 +13,7 @@ use tracing::warn;
 
 use crate::worker::Worker;
 
-// With the servers' second, these stay under the ten seconds that the Pod is given.
+// Together with the second that the servers take to drain, these fit into the Pod's grace period of ten seconds.
 const FINISH: Duration = Duration::from_secs(6);
 const ABANDON: Duration = Duration::from_millis(500);
 const RELEASE: Duration = Duration::from_secs(2);
@@ -52,7 +52,7 @@ impl Leadership {
                 outcome = supervise(&worker, shutdown) => outcome,
             };
             self.leading.set(0);
-            // After a failure something may still be under way, so rivals must wait for the Lease to expire.
+            // After a failure something may still be under way, so other replicas must wait for the Lease to expire.
             outcome?;
         }
         if timeout(RELEASE, elector.release()).await.is_err() {

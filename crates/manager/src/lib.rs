@@ -11,8 +11,10 @@ mod leadership;
 mod logging;
 mod manager;
 mod migration;
+mod notice;
 mod probes;
 mod server;
+mod values;
 mod webhooks;
 mod worker;
 

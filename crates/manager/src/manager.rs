@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use capv_runtime::health::Health;
 use prometheus_client::registry::Registry;
-use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -15,24 +14,18 @@ use tracing::info;
 use crate::diagnostics::process::Process;
 use crate::environment::{self, Pod};
 use crate::flags::Flags;
-use crate::flags::unused::Notice;
-use crate::flags::values::Address;
 use crate::leadership::Leadership;
+use crate::notice::Notice;
 use crate::server::{Server, certificate};
-use crate::worker::Worker;
+use crate::values::Address;
+use crate::worker::{self, Worker};
 use crate::{crds, diagnostics, probes, webhooks};
 
 /// How long requests under way may take once everything else has stopped.
 const DRAIN: Duration = Duration::from_secs(1);
 
-/// Each thread costs a stack and an allocator arena, and the work is waiting, not computing.
-pub fn runtime() -> Result<Runtime> {
-    let mut builder = tokio::runtime::Builder::new_current_thread();
-    builder.enable_all().max_blocking_threads(4).build().context("cannot start a runtime")
-}
-
 pub fn run(flags: &Flags, unused: &[Notice]) -> Result<()> {
-    let runtime = runtime()?;
+    let runtime = worker::runtime()?;
     let pod = Pod::detect()?;
     info!(version = env!("CARGO_PKG_VERSION"), namespace = pod.namespace, "starting capv-rs");
     let variables: Vec<_> = environment::unused().collect();

@@ -12,13 +12,19 @@ use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
-use tokio::runtime::RuntimeMetrics;
+use tokio::runtime::{Runtime, RuntimeMetrics};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use crate::migration::{self, Phase};
 
-/// The handle of a thread that waits for its turn. Dropping it abandons the work.
+/// A runtime on one thread, which is enough because the work is mostly waiting.
+pub fn runtime() -> Result<Runtime> {
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    builder.enable_all().max_blocking_threads(4).build().context("cannot start a runtime")
+}
+
+/// The handle of the thread, which does nothing until [`Worker::start`]. Dropping it abandons the work.
 pub struct Worker {
     start: Option<oneshot::Sender<Option<Term>>>,
     finish: CancellationToken,
@@ -35,7 +41,7 @@ impl Worker {
         health: Health,
         registry: &mut Registry,
     ) -> Result<Self> {
-        let runtime = crate::manager::runtime()?;
+        let runtime = runtime()?;
         registry.register_collector(Box::new(Tasks(runtime.metrics())));
         let (client, controllers) = {
             // A client's background task stays with the runtime that it was made in.
@@ -64,12 +70,12 @@ impl Worker {
                     std::future::pending().await
                 };
                 tokio::select! {
-                    // After a freeze of the whole process, the term must be looked at before any work goes on.
+                    // If the whole process was frozen, the Lease may have expired, so that is checked before any work.
                     biased;
                     () = term_ended => {}
                     () = abandon.cancelled() => {}
-                    () = Box::pin(controllers.run(finish.clone())) => {}
-                    () = Box::pin(migrate) => {}
+                    () = controllers.run(finish.clone()) => {}
+                    () = migrate => {}
                 }
             });
             runtime.shutdown_background();
@@ -85,12 +91,12 @@ impl Worker {
         }
     }
 
-    /// Lets running passes end and starts no more.
+    /// Lets running reconciles end and starts no more.
     pub fn finish(&self) {
         self.finish.cancel();
     }
 
-    /// Drops the work where it stands.
+    /// Cancels the work at its next await.
     pub fn abandon(&self) {
         self.abandon.cancel();
     }

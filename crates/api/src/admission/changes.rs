@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Quantity;
+use crate::{Quantity, abbreviated};
 
 const MAX_LISTED: usize = 10;
 const MAX_SHOWN: usize = 100;
@@ -41,16 +41,12 @@ fn compare(path: &str, old: &Value, new: &Value, found: &mut Vec<String>) {
             }
         }
         // These can hold secrets, and a controller logs the refusal that it gets.
-        _ if path.contains(".customVMXKeys.") => found.push(path.to_owned()),
+        _ if path.contains(".customVMXKeys.") => found.push(abbreviated(path, MAX_SHOWN)),
         _ if path.contains(".resources.") && Quantity::deserialize(old).ok() == Quantity::deserialize(new).ok() => {}
         _ => found.push(format!("{path} from {} to {}", show(old), show(new))),
     }
 }
 
 fn show(value: &Value) -> String {
-    let mut text = if value.is_null() { "unset".to_owned() } else { value.to_string() };
-    if let Some((end, _)) = text.char_indices().nth(MAX_SHOWN) {
-        text.replace_range(end.., "...");
-    }
-    text
+    if value.is_null() { "unset".to_owned() } else { abbreviated(&value.to_string(), MAX_SHOWN) }
 }

@@ -1,15 +1,16 @@
 //! What the admission webhooks decide. Objects arrive as v1beta2, whichever version the client used.
 
 mod changes;
+pub(crate) mod errors;
 mod rules;
 
-use std::fmt;
+pub use errors::{Cause, FieldError};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::names::annotation::TOPOLOGY_DRY_RUN;
-use crate::{Kind, defaults, json, repair};
+use crate::{Kind, abbreviated, defaults, json, repair};
 
 /// The kinds that have a mutating webhook.
 pub const MUTATED_KINDS: [&str; 4] = ["VSphereDeploymentZone", "VSphereMachine", "VSphereMachineTemplate", "VSphereVM"];
@@ -26,39 +27,6 @@ pub enum Refusal {
     /// For a plain denial.
     #[error("{0}")]
     Denied(String),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FieldError {
-    /// A path such as `spec.network.devices[0].ipAddrs[1]`.
-    pub field: String,
-    pub cause: Cause,
-    /// Names the value, and reads on from the field and a colon.
-    pub message: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
-    Invalid,
-    Forbidden,
-    Required,
-}
-
-impl Cause {
-    /// The `reason` of a Kubernetes `StatusCause`.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Invalid => "FieldValueInvalid",
-            Self::Forbidden => "FieldValueForbidden",
-            Self::Required => "FieldValueRequired",
-        }
-    }
-}
-
-impl fmt::Display for FieldError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}: {}", self.field, self.message)
-    }
 }
 
 /// Applies [`defaults`] to `object` and changes nothing else. `dry_run` is that of the request.
@@ -79,34 +47,34 @@ pub fn default(kind: &str, object: &mut Value, dry_run: bool) {
     }
 }
 
-/// Judges a create, or with `old` an update. `dry_run` is that of the request. A kind without rules passes.
+/// Validates a create, or with `old` an update. `dry_run` is that of the request. A kind without rules passes.
 pub fn validate(kind: &str, new: &Value, old: Option<&Value>, dry_run: bool) -> Result<(), Refusal> {
-    // The webhook configurations do not even ask then. A fault in a stored spec must not keep a finalizer for ever.
+    // An unchanged spec passes even if it breaks a rule, or the object's finalizers could never be removed.
     if old.is_some_and(|old| old["spec"] == new["spec"]) {
         return Ok(());
     }
     let errors = match kind {
-        "VSphereMachine" => judge(kind, new, old, rules::machine)?,
-        "VSphereVM" => judge(kind, new, old, rules::vm)?,
+        "VSphereMachine" => apply_rules(kind, new, old, rules::machine)?,
+        "VSphereVM" => apply_rules(kind, new, old, rules::vm)?,
         "VSphereMachineTemplate" => {
             let mutable = is_topology_dry_run(new, dry_run);
-            judge(kind, new, old, |new, old| rules::machine_template(new, old, mutable))?
+            apply_rules(kind, new, old, |new, old| rules::machine_template(new, old, mutable))?
         }
-        "VSphereClusterTemplate" => judge(kind, new, old, rules::cluster_template)?,
-        "VSphereFailureDomain" => judge(kind, new, old, rules::failure_domain)?,
+        "VSphereClusterTemplate" => apply_rules(kind, new, old, rules::cluster_template)?,
+        "VSphereFailureDomain" => apply_rules(kind, new, old, rules::failure_domain)?,
         _ => Vec::new(),
     };
     if errors.is_empty() {
         return Ok(());
     }
-    let refusal = Refusal::Invalid(errors);
+    let refusal = Refusal::Invalid(errors::capped(errors));
     match (kind, old) {
         ("VSphereClusterTemplate" | "VSphereFailureDomain", Some(_)) => Err(Refusal::Denied(refusal.to_string())),
         _ => Err(refusal),
     }
 }
 
-fn judge<K: DeserializeOwned>(
+fn apply_rules<K: DeserializeOwned>(
     kind: &str,
     new: &Value,
     old: Option<&Value>,
@@ -122,7 +90,7 @@ fn judge<K: DeserializeOwned>(
             default(kind, &mut object, false);
         }
         serde_json::from_value::<K>(object)
-            .map_err(|error| Refusal::Denied(format!("the {which} {kind} cannot be read: {error}")))
+            .map_err(|error| Refusal::Denied(abbreviated(&format!("the {which} {kind} cannot be read: {error}"), 300)))
     };
     let old = old.map(|old| read(old, "stored")).transpose()?;
     Ok(rules(&read(new, "new")?, old.as_ref()))

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use ipnet::IpNet;
 use serde::Serialize;
 use serde_json::json;
 
@@ -40,7 +41,7 @@ pub(super) fn vm(new: &VSphereVM, old: Option<&VSphereVM>) -> Vec<FieldError> {
     let name = new.metadata.name.as_deref().unwrap_or_default();
     if new.spec.clone.is_windows() && name.len() > naming::MAX_WINDOWS_NAME {
         let message = format!("{name:?} is longer than the 15 characters that spec.os \"Windows\" allows");
-        check.errors.push(FieldError { field: "metadata.name".into(), cause: Cause::Invalid, message });
+        check.errors.push(FieldError::new("metadata.name", Cause::Invalid, &message));
     }
     check.errors
 }
@@ -135,7 +136,7 @@ impl Check {
     }
 
     fn fail(&mut self, field: &str, cause: Cause, message: String) {
-        self.errors.push(FieldError { field: format!("{}.{field}", self.path), cause, message });
+        self.errors.push(FieldError::new(format!("{}.{field}", self.path), cause, &message));
     }
 
     fn unchanged<T: Serialize>(&mut self, old: &T, new: &T, mutable: &[&str]) {
@@ -186,8 +187,6 @@ impl Check {
 }
 
 fn is_cidr(text: &str) -> bool {
-    let Some((address, prefix)) = text.split_once('/') else { return false };
-    let Ok(address) = address.parse::<IpAddr>() else { return false };
-    let bits = if address.is_ipv4() { 32 } else { 128 };
-    !prefix.starts_with('+') && prefix.parse::<u8>().is_ok_and(|prefix| prefix <= bits)
+    // ipnet allows an octet with a leading zero, which some guests read as octal. Go and the standard library do not.
+    text.parse::<IpNet>().is_ok() && text.split('/').next().is_some_and(|address| address.parse::<IpAddr>().is_ok())
 }

@@ -2,13 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{carries_annotation, duration, moves, plain_fields};
+use super::{MAX_ANNOTATION_BYTES, carries_annotation, moves, plain_fields};
 use crate::json::{self, Object};
 use crate::names::annotation::CONVERSION_DATA;
-use crate::{Kind, repair};
-
-/// The API server refuses a converted object whose annotations are larger than this in all.
-const MAX_ANNOTATION_BYTES: usize = 256 << 10;
+use crate::{Kind, duration, repair};
 
 pub(super) fn convert(kind: &Kind, object: &mut Value) {
     if carries_annotation(kind) {
@@ -26,7 +23,7 @@ pub(super) fn convert(kind: &Kind, object: &mut Value) {
     }
     json::each(object, &Value::Null, kind.spec_path(), &mut |spec, _| {
         if let Some(seconds) = spec.remove("guestSoftPowerOffTimeoutSeconds").as_ref().and_then(Value::as_i64) {
-            spec.insert("guestSoftPowerOffTimeout".into(), duration::format(seconds).into());
+            spec.insert("guestSoftPowerOffTimeout".into(), duration::format_seconds(seconds).into());
         }
     });
     if let Some(Value::Array(domains)) = json::take(object, "status.failureDomains") {

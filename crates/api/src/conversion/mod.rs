@@ -4,13 +4,19 @@
 //! cannot hold travels in an annotation: the whole v1beta2 object, here called the saved one.
 
 mod down;
-mod duration;
 mod up;
 
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use crate::Kind;
 use crate::names::{V1BETA1, V1BETA2, annotation};
+use crate::repair::Completed;
+use crate::{Kind, abbreviated};
+
+/// The API server refuses an object whose annotations are larger than this in all.
+const MAX_ANNOTATION_BYTES: usize = 256 << 10;
+/// How much of a bad value an error quotes.
+const MAX_QUOTED: usize = 100;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -20,22 +26,61 @@ pub enum Error {
     Kind(String),
     #[error("annotation {name} is not valid JSON: {0}", name = annotation::CONVERSION_DATA)]
     Annotation(serde_json::Error),
+    #[error("annotation {} is larger than 256 KiB", annotation::CONVERSION_DATA)]
+    AnnotationSize,
     #[error("{spec}.guestSoftPowerOffTimeout {value} is not a duration such as 90s or 5m")]
-    Duration { spec: &'static str, value: Value },
+    Duration { spec: &'static str, value: String },
 }
 
-/// Converts `object` to `to_api_version`, which is a group and version. Going up also [repairs](crate::repair) it.
-pub fn convert(mut object: Value, to_api_version: &str) -> Result<Value, Error> {
-    let kind = object["kind"].as_str().unwrap_or_default();
-    let kind = Kind::named(kind).ok_or_else(|| Error::Kind(kind.to_owned()))?;
-    match (object["apiVersion"].as_str().unwrap_or_default(), to_api_version) {
-        (V1BETA1, V1BETA1) | (V1BETA2, V1BETA2) => {}
-        (V1BETA1, V1BETA2) => up::convert(kind, &mut object)?,
-        (V1BETA2, V1BETA1) => down::convert(kind, &mut object),
-        (V1BETA1 | V1BETA2, unknown) | (unknown, _) => return Err(Error::Version(unknown.to_owned())),
+/// A converted object. Serialising it takes much less memory than [`convert`] can.
+pub struct Converted {
+    object: Value,
+    schema: &'static Value,
+}
+
+impl Converted {
+    /// Converts `object` to `to_api_version`, which is a group and version. Conversion to v1beta2 also
+    /// [repairs](crate::repair) it.
+    pub fn new(mut object: Value, to_api_version: &str) -> Result<Self, Error> {
+        let kind = object["kind"].as_str().unwrap_or_default();
+        let kind = Kind::named(kind).ok_or_else(|| Error::Kind(abbreviated(kind, MAX_QUOTED)))?;
+        let schema = match (object["apiVersion"].as_str().unwrap_or_default(), to_api_version) {
+            (V1BETA1, V1BETA1) | (V1BETA2, V1BETA2) => &Value::Null,
+            (V1BETA1, V1BETA2) => {
+                up::convert(kind, &mut object)?;
+                kind.v1beta2()
+            }
+            (V1BETA2, V1BETA1) => {
+                down::convert(kind, &mut object);
+                kind.v1beta1()
+            }
+            (V1BETA1 | V1BETA2, unknown) | (unknown, _) => {
+                return Err(Error::Version(abbreviated(unknown, MAX_QUOTED)));
+            }
+        };
+        object["apiVersion"] = to_api_version.into();
+        Ok(Self { object, schema })
     }
-    object["apiVersion"] = to_api_version.into();
-    Ok(object)
+
+    /// Gives a v1beta2 object without a spec an empty one. On an update, the API server tolerates an invalid field that
+    /// is unchanged, but not a missing `spec`, so not even a finalizer could be removed.
+    pub fn with_spec(mut self) -> Self {
+        if self.object["apiVersion"] == V1BETA2 && self.object["spec"].is_null() {
+            self.object["spec"] = serde_json::json!({});
+        }
+        self
+    }
+}
+
+impl Serialize for Converted {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Completed { value: &self.object, schema: self.schema }.serialize(serializer)
+    }
+}
+
+/// [`Converted`] as a `Value`.
+pub fn convert(object: Value, to_api_version: &str) -> Result<Value, Error> {
+    Converted::new(object, to_api_version).map(|converted| serde_json::json!(converted))
 }
 
 /// Fields that only change place, as (v1beta1, v1beta2), in the order that going up needs.

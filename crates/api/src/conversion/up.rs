@@ -1,11 +1,13 @@
 //! From v1beta1 to v1beta2.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
-use super::{Error, carries_annotation, duration, moves, plain_fields};
+use super::{Error, MAX_ANNOTATION_BYTES, MAX_QUOTED, carries_annotation, moves, plain_fields};
 use crate::json::{self, Object};
 use crate::names::annotation::CONVERSION_DATA;
-use crate::{Kind, repair};
+use crate::{Kind, abbreviated, duration, repair};
 
 pub(super) fn convert(kind: &Kind, object: &mut Value) -> Result<(), Error> {
     let saved = if carries_annotation(kind) { take_saved(object)? } else { Value::Null };
@@ -14,7 +16,7 @@ pub(super) fn convert(kind: &Kind, object: &mut Value) -> Result<(), Error> {
     }
     convert_timeout(kind.spec_path(), object)?;
     if let Some(Value::Object(domains)) = json::take(object, "status.failureDomains") {
-        json::put(object, "status.failureDomains", list_domains(domains, &saved["status"]["failureDomains"]));
+        json::put(object, "status.failureDomains", list_domains(kind, domains, &saved["status"]["failureDomains"]));
     }
     restore(kind, object, &saved);
     // This also drops the fields that only v1beta1 has.
@@ -34,23 +36,32 @@ fn take_saved(object: &mut Value) -> Result<Value, Error> {
     if annotations.is_empty() {
         json::take(object, "metadata.annotations");
     }
+    if saved.len() > MAX_ANNOTATION_BYTES {
+        return Err(Error::AnnotationSize);
+    }
     serde_json::from_str(&saved).map_err(Error::Annotation)
 }
 
 fn convert_timeout(spec: &'static str, object: &mut Value) -> Result<(), Error> {
     if let Some(value) = json::take(object, &format!("{spec}.guestSoftPowerOffTimeout")) {
-        let seconds = value.as_str().and_then(duration::parse).ok_or(Error::Duration { spec, value })?;
+        let malformed = || Error::Duration { spec, value: abbreviated(&value.to_string(), MAX_QUOTED) };
+        let seconds = value.as_str().and_then(duration::parse_seconds).ok_or_else(malformed)?;
         json::put(object, &format!("{spec}.guestSoftPowerOffTimeoutSeconds"), seconds.into());
     }
     Ok(())
 }
 
-/// The domains in the saved order. Without one, and after those that it has, they are sorted by name.
-fn list_domains(domains: Object, saved: &Value) -> Value {
-    let saved = saved.as_array().map_or(&[][..], Vec::as_slice);
-    let find = |name: &str| saved.iter().enumerate().find(|(_, domain)| domain["name"] == name);
+/// Lists the domains of the saved object first and in its order, then the others by name.
+fn list_domains(kind: &Kind, domains: Object, saved: &Value) -> Value {
+    let saved = saved.as_array().into_iter().flatten().enumerate();
+    let saved: HashMap<_, _> =
+        saved.filter_map(|(index, domain)| Some((domain["name"].as_str()?, (index, domain)))).collect();
+    let find = |name: &str| saved.get(name).copied();
     let mut domains: Vec<_> = domains.into_iter().collect();
     domains.sort_by_cached_key(|(name, _)| (find(name).map_or(usize::MAX, |(index, _)| index), name.clone()));
+    // The repair would drop the rest, but only after each had been made into a map.
+    let most = json::get(kind.v1beta2(), "properties.status.properties.failureDomains.maxItems");
+    domains.truncate(most.as_u64().unwrap_or_default() as usize);
     let entry = |(name, mut domain): (String, Value)| {
         let was_unset = find(&name).is_some_and(|(_, saved)| saved["controlPlane"].is_null());
         if domain["controlPlane"].is_null() && !was_unset {
@@ -62,10 +73,10 @@ fn list_domains(domains: Object, saved: &Value) -> Value {
     domains.into_iter().map(entry).collect()
 }
 
-/// Brings back from the saved object what v1beta1 cannot say. What it does say wins.
+/// Restores from the saved object what v1beta1 cannot express. Where the v1beta1 object has a value, that is kept.
 fn restore(kind: &Kind, object: &mut Value, saved: &Value) {
     for (parent, name) in plain_fields(kind) {
-        // A status that held nothing but this false has vanished on the way.
+        // Conversion to v1beta1 drops a parent whose only field was this `false`.
         if parent.starts_with("status")
             && json::get(saved, &parent)[name] == false
             && json::get(object, &parent).is_null()
@@ -74,9 +85,10 @@ fn restore(kind: &Kind, object: &mut Value, saved: &Value) {
         }
         json::each(object, saved, &parent, &mut |fields, saved| {
             if fields.get(name).is_none_or(repair::is_zero) {
-                // A null is dropped by the repair.
-                let explicit = Some(&saved[name]).filter(|value| repair::is_zero(value));
-                fields.insert(name.into(), explicit.cloned().unwrap_or_default());
+                match saved.get(name).filter(|value| repair::is_zero(value)) {
+                    Some(zero) => fields.insert(name.into(), zero.clone()),
+                    None => fields.remove(name),
+                };
             }
         });
     }

@@ -1,37 +1,22 @@
-//! Holds a manifest against its schema, as the API server would with strict field validation.
+//! Checks a manifest against its schema, as the API server would with strict field validation.
 
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+use regex::Regex;
 use serde_json::Value;
 
+use super::suggestion;
 use crate::Kind;
-use crate::admission::{Cause, FieldError};
-
-/// The candidate that `text` most likely is a slip for.
-pub fn near_miss<'a>(text: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let text = text.trim().to_lowercase();
-    let scored =
-        candidates.into_iter().map(|it| (strsim::normalized_damerau_levenshtein(&text, &it.to_lowercase()), it));
-    scored
-        .filter(|(likeness, _)| *likeness >= 0.6)
-        .max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)))
-        .map(|(_, it)| it)
-}
-
-/// Ends a message with the near miss, if there is one.
-pub fn suggestion<'a>(text: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-    near_miss(text, candidates).map(|meant| format!("; did you mean {meant:?}?")).unwrap_or_default()
-}
+use crate::admission::errors::{Cause, FieldError, MOST_ERRORS, capped};
 
 impl Kind {
-    /// Everything in `object` that the schema of `version` refuses. Metadata and status are not looked into.
+    /// What the schema of `version` refuses in `object`, up to a hundred errors. Metadata and status are not checked.
     pub fn schema_errors(&self, version: &str, object: &Value) -> Vec<FieldError> {
         let schema = if version == "v1beta1" { self.v1beta1() } else { self.v1beta2() };
-        let mut object = object.clone();
-        if let Some(fields) = object.as_object_mut() {
-            fields.retain(|name, _| name != "metadata" && name != "status");
-        }
         let mut errors = Vec::new();
-        visit(schema, &object, "", &mut errors);
-        errors
+        visit(schema, object, "", &mut errors);
+        capped(errors)
     }
 }
 
@@ -48,7 +33,10 @@ fn type_of(value: &Value) -> &'static str {
 }
 
 fn visit(schema: &Value, value: &Value, path: &str, errors: &mut Vec<FieldError>) {
-    let mut refuse = |field: &str, cause, message| errors.push(FieldError { field: field.to_owned(), cause, message });
+    if errors.len() > MOST_ERRORS {
+        return;
+    }
+    let mut refuse = |field: &str, cause, message: String| errors.push(FieldError::new(field, cause, &message));
     let (actual, wanted) = (type_of(value), schema["type"].as_str().unwrap_or("string or integer"));
     if !wanted.contains(actual) {
         let hint =
@@ -66,11 +54,13 @@ fn visit(schema: &Value, value: &Value, path: &str, errors: &mut Vec<FieldError>
     // The API server drops a null as if the field were absent.
     for (name, member) in value.as_object().into_iter().flatten().filter(|(_, member)| !member.is_null()) {
         match schema["properties"].get(name).or(schema.get("additionalProperties")) {
+            _ if errors.len() > MOST_ERRORS => return,
+            _ if path.is_empty() && (name == "metadata" || name == "status") => {}
             Some(schema) => visit(schema, member, &join(name), errors),
             None => {
                 let known = schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
                 let message = format!("is not a known field{}", suggestion(name, known));
-                errors.push(FieldError { field: join(name), cause: Cause::Forbidden, message });
+                errors.push(FieldError::new(join(name), Cause::Forbidden, &message));
             }
         }
     }
@@ -102,7 +92,7 @@ fn broken_limits(schema: &Value, value: &Value) -> Vec<String> {
         broken.push(format!("{value} is not one of {}", allowed.join(", ")));
     }
     if let Some((pattern, text)) = schema["pattern"].as_str().zip(value.as_str())
-        && regex::Regex::new(pattern).is_ok_and(|pattern| !pattern.is_match(text))
+        && breaks_pattern(pattern, text)
     {
         broken.push(format!("{value} does not match {pattern}"));
     }
@@ -112,6 +102,14 @@ fn broken_limits(schema: &Value, value: &Value) -> Vec<String> {
         broken.extend(twice.map(|value| format!("has two entries with the {key} {value}")));
     }
     broken
+}
+
+/// Compiling a pattern takes far longer than matching it, so each of the schemas' few patterns is compiled once.
+fn breaks_pattern(pattern: &str, text: &str) -> bool {
+    static COMPILED: Mutex<BTreeMap<String, Option<Regex>>> = Mutex::new(BTreeMap::new());
+    let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+    let regex = compiled.entry(pattern.to_owned()).or_insert_with(|| Regex::new(pattern).ok());
+    regex.as_ref().is_some_and(|regex| !regex.is_match(text))
 }
 
 #[cfg(test)]
@@ -152,6 +150,18 @@ mod tests {
             found.len() == expected.len() && found.iter().zip(expected).all(|(it, start)| it.starts_with(start)),
             "{found:#?}"
         );
+    }
+
+    #[test]
+    fn errors_are_few_and_short_however_large_the_object() {
+        let unknown: crate::json::Object = (0..1000).map(|index| (format!("x{index}"), json!(1))).collect();
+        for device in [json!(vec![json!({}); 1000]), json!([unknown])] {
+            let found = errors("v1beta2", json!({"template": "t", "network": {"devices": device}}));
+            assert_eq!((found.len(), found[100].as_str()), (101, "spec: has more errors than the 100 listed"));
+        }
+        let spec = json!({"template": "t", "network": {"devices": []}, "cloneMode": "x".repeat(100_000)});
+        let [found] = &errors("v1beta2", spec)[..] else { panic!("not one error") };
+        assert!(found.len() < 600 && found.ends_with("xx\" is not one of fullClone, linkedClone"), "{found}");
     }
 
     #[test]

@@ -1,9 +1,10 @@
 //! The OpenAPI schemas: v1beta2's from the types, and v1beta1's from that.
 
 mod check;
+mod suggest;
 mod v1beta1;
 
-pub use check::{near_miss, suggestion};
+pub use suggest::{near_miss, suggestion};
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;

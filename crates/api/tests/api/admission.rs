@@ -35,6 +35,12 @@ fn addresses(addresses: &[&str]) -> Value {
 }
 
 #[test]
+fn an_octet_with_a_leading_zero_is_refused() {
+    let object = object(MACHINE, addresses(&["192.0.2.10/24", "192.0.2.010/24"]));
+    assert_eq!(refused(validate(MACHINE, &object, None, false)), ["spec.network.devices[1].ipAddrs[1]"]);
+}
+
+#[test]
 fn a_stored_fault_does_not_stop_an_update_that_leaves_the_spec_alone() {
     let stored = object(MACHINE, addresses(&["192.0.2.1"]));
     let labelled = merged(stored.clone(), &json!({"metadata": {"labels": {"a": "b"}}}));

@@ -83,7 +83,22 @@ fn timeouts_are_go_durations() {
     for text in ["0", "0s", "999ms"] {
         assert_eq!(seconds(text).unwrap(), None, "{text}");
     }
-    for text in ["", "300", "5 m", "1d", "m", ".s", "1.2.3s", "5m3", "9999999h", "99999999999999999999999s"] {
+    for text in [
+        "",
+        "-",
+        "--1s",
+        "+-1s",
+        "5m0",
+        "300",
+        "5 m",
+        "1d",
+        "m",
+        ".s",
+        "1.2.3s",
+        "5m3",
+        "9999999h",
+        "99999999999999999999999s",
+    ] {
         let message = seconds(text).unwrap_err().to_string();
         assert!(message.starts_with(&format!("spec.guestSoftPowerOffTimeout {text:?}")), "{message}");
     }
@@ -159,17 +174,44 @@ fn an_object_too_large_for_the_annotation_goes_without() {
 }
 
 #[test]
+fn empty_list_items_get_their_required_fields() {
+    let network = |network: Value| json!({"spec": machine_spec(json!({"network": network}))});
+    let empty = network(json!({"devices": [{}, {"routes": [{}]}]}));
+    let expected = json!([{"networkName": ""}, {"networkName": "", "routes": [{"to": "", "via": "", "metric": 0}]}]);
+    assert_eq!(down("VSphereVM", empty.clone())["spec"]["network"]["devices"], expected);
+    let expected = network(json!({"devices": [{}, {"routes": [{"metric": 0}]}]}));
+    assert_eq!(up("VSphereVM", empty.clone())["spec"], expected["spec"]);
+    let mut stored = v1beta2("VSphereVM", empty);
+    assert!(repair("VSphereVM", &mut stored));
+    assert_eq!(stored["spec"], expected["spec"]);
+}
+
+#[test]
+fn of_too_many_failure_domains_the_saved_ones_are_kept_first() {
+    let domains: Value = (0..5000).map(|index| (format!("{index:04}"), json!({}))).collect();
+    let saved = json!({"status": {"failureDomains": [{"name": "4999"}]}}).to_string();
+    let body = json!({"metadata": {"annotations": {CONVERSION_DATA: saved}}, "status": {"failureDomains": domains}});
+    let object = up("VSphereCluster", body);
+    let domains = object["status"]["failureDomains"].as_array().unwrap();
+    assert_eq!((domains.len(), &domains[0]["name"], &domains[99]["name"]), (100, &json!("4999"), &json!("0098")));
+}
+
+#[test]
 fn what_cannot_be_converted_is_named() {
+    let long = "x".repeat(300_000);
     let broken = v1beta1("VSphereVM", json!({"metadata": {"annotations": {CONVERSION_DATA: "{"}}}));
     for (object, to, named) in [
         (broken, V1BETA2, CONVERSION_DATA),
+        (v1beta1("VSphereVM", json!({"metadata": {"annotations": {CONVERSION_DATA: long}}})), V1BETA2, "256 KiB"),
+        (v1beta1("VSphereVM", json!({"spec": {"guestSoftPowerOffTimeout": long}})), V1BETA2, "is not a duration"),
+        (v1beta1(&long, json!({})), V1BETA2, "is not one of this provider's"),
         (v1beta1("Pod", json!({})), V1BETA2, "\"Pod\""),
         (v1beta1("VSphereVM", json!({})), "v1beta2", "\"v1beta2\""),
         (v1beta1("VSphereVM", json!({"apiVersion": "x/v1alpha4"})), V1BETA2, "\"x/v1alpha4\""),
         (json!([]), V1BETA2, "kind"),
     ] {
         let message = convert(object, to).unwrap_err().to_string();
-        assert!(message.contains(named), "{message}");
+        assert!(message.contains(named) && message.len() < 300, "{message}");
     }
 }
 

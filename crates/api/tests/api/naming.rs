@@ -55,6 +55,9 @@ fn a_bad_template_is_refused_with_its_cause() {
         ("{{ .machine.name", "cannot be rendered"),
         ("{{ trunc .machine.name 3 }}", "trunc takes"),
         (r#"{{ trunc 1 "é" }}"#, "character"),
+        // The engine panics on this one.
+        (r#"{{ "\x1é" }}"#, "cannot be rendered"),
+        (&format!("{{{{ {} }}}}", "a".repeat(4000)), "a...a"),
         ("{{ if false }}a{{ end }}", r#"gives """#),
         ("../{{ .machine.name }}", r#"gives "../m""#),
         (&format!("{}é", "a".repeat(62)), "gives"),

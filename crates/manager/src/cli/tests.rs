@@ -4,7 +4,7 @@ use std::time::Duration;
 use super::*;
 use crate::environment::Pod;
 use crate::flags::gates::GATES;
-use crate::flags::values::Address;
+use crate::values::Address;
 
 fn attempt(line: &str) -> Result<Command, clap::Error> {
     parse(["capv-rs"].into_iter().chain(line.split_whitespace()).map(OsString::from))

@@ -12,7 +12,7 @@ use anyhow::Result;
 use capv_commands::Scope;
 use serde::Serialize;
 
-use crate::flags::values;
+use crate::values;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Operation {

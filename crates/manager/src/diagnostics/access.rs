@@ -22,7 +22,7 @@ use crate::call::{Failure, call};
 const REMEMBER_ALLOWED: Duration = Duration::from_secs(60);
 const REMEMBER_REFUSED: Duration = Duration::from_secs(5);
 const MOST_REMEMBERED: usize = 128;
-/// Strangers can start reviews, so few may reach the API server at once.
+/// Unauthenticated clients can cause reviews, so only a few may reach the API server at once.
 const MOST_REVIEWS: usize = 2;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,7 +34,7 @@ enum Verdict {
 
 pub struct Guard {
     client: kube::Client,
-    memory: Mutex<Memory>,
+    cache: Mutex<Cache>,
     reviews: Semaphore,
 }
 
@@ -68,17 +68,17 @@ fn bearer(credentials: &str) -> Option<&str> {
 
 impl Guard {
     pub fn new(client: kube::Client) -> Self {
-        Self { client, memory: Mutex::default(), reviews: Semaphore::new(MOST_REVIEWS) }
+        Self { client, cache: Mutex::default(), reviews: Semaphore::new(MOST_REVIEWS) }
     }
 
     async fn verdict(&self, token: &str, verb: &str, path: &str) -> Result<Verdict, Failure> {
         let key = digest(&SHA256, format!("{verb} {path} {token}").as_bytes()).as_ref().to_vec();
-        if let Some(verdict) = self.memory.lock().recall(&key, Instant::now()) {
+        if let Some(verdict) = self.cache.lock().get(&key, Instant::now()) {
             return Ok(verdict);
         }
-        let _turn = self.reviews.acquire().await;
+        let _permit = self.reviews.acquire().await;
         let verdict = self.review(token, verb, path).await?;
-        self.memory.lock().note(key, verdict.clone(), Instant::now());
+        self.cache.lock().insert(key, verdict.clone(), Instant::now());
         Ok(verdict)
     }
 
@@ -105,15 +105,15 @@ impl Guard {
 
 /// Recent verdicts, under a digest so that no token is kept.
 #[derive(Default)]
-struct Memory(HashMap<Vec<u8>, (Verdict, Instant)>);
+struct Cache(HashMap<Vec<u8>, (Verdict, Instant)>);
 
-impl Memory {
-    fn recall(&self, key: &[u8], now: Instant) -> Option<Verdict> {
+impl Cache {
+    fn get(&self, key: &[u8], now: Instant) -> Option<Verdict> {
         self.0.get(key).filter(|(_, until)| now < *until).map(|(verdict, _)| verdict.clone())
     }
 
-    fn note(&mut self, key: Vec<u8>, verdict: Verdict, now: Instant) {
-        // Refusals end soonest, so a flood of them pushes out its own kind first.
+    fn insert(&mut self, key: Vec<u8>, verdict: Verdict, now: Instant) {
+        // Refusals expire soonest, so many of them evict each other and not the clients that are allowed.
         if self.0.len() >= MOST_REMEMBERED
             && let Some(soonest) = self.0.iter().min_by_key(|(_, (_, until))| *until).map(|(key, _)| key.clone())
         {
@@ -129,17 +129,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn verdicts_expire_and_refusals_cannot_fill_the_memory() {
-        let (mut memory, now) = (Memory::default(), Instant::now());
-        memory.note(b"scraper".to_vec(), Verdict::Allowed, now);
-        for stranger in 0..1000_u32 {
-            memory.note(stranger.to_be_bytes().to_vec(), Verdict::Unknown, now);
+    fn verdicts_expire_and_refusals_cannot_fill_the_cache() {
+        let (mut cache, now) = (Cache::default(), Instant::now());
+        cache.insert(b"scraper".to_vec(), Verdict::Allowed, now);
+        for client in 0..1000_u32 {
+            cache.insert(client.to_be_bytes().to_vec(), Verdict::Unknown, now);
         }
-        assert_eq!(memory.0.len(), MOST_REMEMBERED);
-        assert_eq!(memory.recall(&999_u32.to_be_bytes(), now), Some(Verdict::Unknown));
-        assert_eq!(memory.recall(&999_u32.to_be_bytes(), now + REMEMBER_REFUSED), None);
-        assert_eq!(memory.recall(b"scraper", now + REMEMBER_REFUSED), Some(Verdict::Allowed));
-        assert_eq!(memory.recall(b"scraper", now + REMEMBER_ALLOWED), None);
+        assert_eq!(cache.0.len(), MOST_REMEMBERED);
+        assert_eq!(cache.get(&999_u32.to_be_bytes(), now), Some(Verdict::Unknown));
+        assert_eq!(cache.get(&999_u32.to_be_bytes(), now + REMEMBER_REFUSED), None);
+        assert_eq!(cache.get(b"scraper", now + REMEMBER_REFUSED), Some(Verdict::Allowed));
+        assert_eq!(cache.get(b"scraper", now + REMEMBER_ALLOWED), None);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! `--feature-gates`: the gates of every CAPV release since v1.16, of which one has an effect.
 
-use super::values::{boolean, items};
+use crate::notice::SUPERVISOR;
+use crate::values::{boolean, items};
 
 const ANTI_AFFINITY: &str = "NodeAntiAffinity";
 const ALL_ALPHA: &str = "AllAlpha";
@@ -13,13 +14,13 @@ pub const GATES: &[(&str, Option<&str>)] = &[
     ("AllBeta", Some(QUEUE)),
     ("PriorityQueue", Some(QUEUE)),
     ("ReconcilerRateLimiting", Some(QUEUE)),
-    ("ClusterNetworkProvider", Some(super::unused::SUPERVISOR)),
-    ("IPv6DualStack", Some(super::unused::SUPERVISOR)),
-    ("InfrastructurePolicies", Some(super::unused::SUPERVISOR)),
-    ("MultiNetworks", Some(super::unused::SUPERVISOR)),
-    ("NamespaceScopedZones", Some(super::unused::SUPERVISOR)),
-    ("NodeAutoPlacement", Some(super::unused::SUPERVISOR)),
-    ("VLANSubinterface", Some(super::unused::SUPERVISOR)),
+    ("ClusterNetworkProvider", Some(SUPERVISOR)),
+    ("IPv6DualStack", Some(SUPERVISOR)),
+    ("InfrastructurePolicies", Some(SUPERVISOR)),
+    ("MultiNetworks", Some(SUPERVISOR)),
+    ("NamespaceScopedZones", Some(SUPERVISOR)),
+    ("NodeAutoPlacement", Some(SUPERVISOR)),
+    ("VLANSubinterface", Some(SUPERVISOR)),
 ];
 
 /// What one occurrence of the flag sets.

@@ -2,7 +2,6 @@
 
 pub mod gates;
 pub mod unused;
-pub mod values;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,12 +9,12 @@ use std::time::Duration;
 use capv_controllers::{Concurrency, Settings};
 use capv_runtime::leader::Election;
 use clap::ArgAction;
-use values::{Address, address, boolean, duration, positive_duration, workers};
 
 use crate::environment::Pod;
 use crate::logging::Format;
 use crate::migration::{self, Phase};
 use crate::server::tls;
+use crate::values::{self, Address, address, boolean, duration, positive_duration, workers};
 
 #[derive(Debug, clap::Args)]
 pub struct Flags {

@@ -2,10 +2,10 @@
 
 use clap::{Arg, ArgMatches};
 
-use super::{Flags, gates, values};
+use super::{Flags, gates};
+use crate::notice::{Notice, PROFILER, SUPERVISOR};
+use crate::values;
 
-pub const SUPERVISOR: &str = "it belongs to CAPV's supervisor mode";
-pub const PROFILER: &str = "there is no Go profiler";
 const NODE_WATCH: &str = "a workload cluster gets one Node watch and little else";
 const LOG: &str = "the log is one unbuffered stream on standard error";
 
@@ -38,13 +38,6 @@ const FLAGS: &[(&str, Value, &str)] = &[
     ("vspheremachinetemplate-concurrency", Value::Integer, SUPERVISOR),
 ];
 
-/// A setting that was given and has no effect.
-#[derive(Debug)]
-pub struct Notice {
-    pub setting: String,
-    pub why: &'static str,
-}
-
 pub fn arguments() -> impl Iterator<Item = Arg> {
     FLAGS.iter().map(|&(name, value, why)| {
         let arg = Arg::new(name).long(name).help(why).help_heading("Accepted for CAPV's sake, without effect");
@@ -63,7 +56,7 @@ pub fn arguments() -> impl Iterator<Item = Arg> {
     })
 }
 
-/// One notice for each flag, gate and TLS choice that was given in vain, however often.
+/// One notice for each flag, gate and TLS choice that was given and has no effect.
 pub fn notices(matches: &ArgMatches, flags: &Flags) -> Vec<Notice> {
     let given = FLAGS.iter().filter(|(name, ..)| matches.contains_id(name));
     let gates = gates::GATES.iter().filter(|(gate, _)| gates::chosen(&flags.feature_gates, gate).is_some());

@@ -1,7 +1,7 @@
 //! Keeps our CRDs free of old versions, so that a later release can drop them.
 //!
 //! Once for each generation of a CRD: every object is stored in the storage version, `status.storedVersions` is cut down
-//! to it, and `managedFields` entries of unserved versions go. The mark on the CRD is the one that CAPV uses.
+//! to it, and `managedFields` entries of unserved versions go. The annotation that records this is CAPV's.
 
 mod definition;
 mod objects;
@@ -9,18 +9,19 @@ mod objects;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use capv_runtime::backoff::Backoff;
 use definition::Definition;
 use kube::Client;
 use tracing::{debug, info, warn};
 
 use crate::call::Failure;
 use crate::crds::PLURALS;
-use crate::flags::values::items;
+use crate::values::items;
 
-const FIRST_RETRY: Duration = Duration::from_secs(1);
+const RETRY: Backoff = Backoff { first: Duration::from_secs(1), longest: RECHECK };
 /// The first tries often come before our own webhooks get traffic, which is not worth a warning.
-const PATIENCE: Duration = Duration::from_secs(16);
-/// CRDs change with a release, which also restarts the manager; this catches the other order.
+const QUIET_FAILURES: u32 = 4;
+/// An upgrade usually changes the CRDs before it restarts the manager. This is for CRDs that change afterwards.
 const RECHECK: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +47,7 @@ pub async fn run(client: Client, skipped: &[Phase]) {
     }
     let mut refusal_reported = false;
     let mut reported = BTreeSet::new();
-    let mut retry = FIRST_RETRY;
+    let mut failures = 0;
     loop {
         let mut done = true;
         for plural in PLURALS {
@@ -59,14 +60,14 @@ pub async fn run(client: Client, skipped: &[Phase]) {
             if refused && !refusal_reported {
                 warn!(crd = plural, %error, "not allowed to migrate CRDs; reconciling is not affected");
                 refusal_reported = true;
-            } else if !refused && retry >= PATIENCE && reported.insert(plural) {
+            } else if !refused && failures >= QUIET_FAILURES && reported.insert(plural) {
                 warn!(crd = plural, %error, "cannot migrate a CRD yet; retrying");
             } else {
                 debug!(crd = plural, %error, "migration postponed");
             }
         }
-        tokio::time::sleep(if done { RECHECK } else { retry }).await;
-        retry = if done { FIRST_RETRY } else { (retry * 2).min(RECHECK) };
+        failures = if done { 0 } else { failures + 1 };
+        tokio::time::sleep(if done { RECHECK } else { RETRY.after(failures) }).await;
     }
 }
 

@@ -54,8 +54,8 @@ pub async fn clean_managed_fields(client: &Client, crd: &Definition) -> Result<u
     .await
 }
 
-/// Visits every object in every namespace, since `storedVersions` speaks for all of them. One that fails does not keep
-/// the rest from their turn.
+/// Visits every object in every namespace, since `storedVersions` speaks for all of them. A failure is returned only
+/// after the other objects have been visited.
 async fn each(
     client: &Client,
     resource: &ApiResource,

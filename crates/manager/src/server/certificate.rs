@@ -86,24 +86,24 @@ pub fn self_signed() -> Result<SingleCertAndKey> {
 }
 
 fn chain(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let chain = CertificateDer::pem_slice_iter(&read(path)?).collect::<Result<Vec<_>, _>>();
+    let chain = CertificateDer::pem_slice_iter(read(path)?.as_bytes()).collect::<Result<Vec<_>, _>>();
     let chain = chain.ok().filter(|chain| !chain.is_empty());
     chain.with_context(|| format!("{} does not hold complete PEM certificates", path.display()))
 }
 
 fn pair(certificate: &Path, chain: Vec<CertificateDer<'static>>, key: &Path) -> Result<CertifiedKey> {
     // The parser's own error can quote the file.
-    let private = PrivateKeyDer::from_pem_slice(&read(key)?)
+    let private = PrivateKeyDer::from_pem_slice(read(key)?.as_bytes())
         .map_err(|_| anyhow!("{} does not hold a complete, unencrypted PEM private key", key.display()))?;
     CertifiedKey::from_der(chain, private, &aws_lc_rs::default_provider())
         .with_context(|| format!("{} and {} are not a usable pair", certificate.display(), key.display()))
 }
 
-fn read(path: &Path) -> Result<Vec<u8>> {
+fn read(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)
         .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {}", path.display()))?;
     ensure!(bytes.len() as u64 <= LARGEST_FILE, "{} is larger than 1 MiB", path.display());
-    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }

@@ -24,7 +24,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tracing::{debug, info, warn};
 
-use crate::flags::values::Address;
+use crate::values::Address;
 
 const MOST_CONNECTIONS: usize = 512;
 const LARGEST_HEAD: usize = 64 << 10;
@@ -102,16 +102,16 @@ fn everywhere(port: u16) -> io::Result<std::net::TcpListener> {
 async fn open(stream: TcpStream, tls: Option<TlsAcceptor>, routes: Router, stop: CancellationToken) {
     // Only latency depends on it.
     let _ = stream.set_nodelay(true);
-    let Some(tls) = tls else { return converse(stream, routes, stop).await };
+    let Some(tls) = tls else { return serve(stream, routes, stop).await };
     match timeout(OPENING, tls.accept(stream)).await {
-        Ok(Ok(stream)) => converse(stream, routes, stop).await,
+        Ok(Ok(stream)) => serve(stream, routes, stop).await,
         Ok(Err(error)) => debug!(%error, "a TLS handshake failed"),
         Err(_) => debug!("a TLS handshake timed out"),
     }
 }
 
-/// Serves one connection under a deadline that only progress moves.
-async fn converse(mut stream: impl AsyncRead + AsyncWrite + Unpin, routes: Router, stop: CancellationToken) {
+/// Serves one connection under a deadline, which is renewed when a request arrives and when it is answered.
+async fn serve(mut stream: impl AsyncRead + AsyncWrite + Unpin, routes: Router, stop: CancellationToken) {
     let deadline = Arc::new(watch::Sender::new(Instant::now() + OPENING));
     let mut moved = deadline.subscribe();
     let routes = TowerToHyperService::new(routes);

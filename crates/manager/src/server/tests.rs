@@ -17,7 +17,7 @@ fn connect() -> (DuplexStream, tokio::task::JoinHandle<Duration>) {
     let routes = Router::new().route("/", get(async || "x".repeat(4096)));
     let start = Instant::now();
     let served = async move {
-        converse(server, routes, CancellationToken::new()).await;
+        serve(server, routes, CancellationToken::new()).await;
         start.elapsed()
     };
     (client, tokio::spawn(served))

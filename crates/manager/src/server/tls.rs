@@ -9,8 +9,8 @@ use rustls::version::{TLS12, TLS13};
 use rustls::{ServerConfig, SupportedCipherSuite};
 use tokio_rustls::TlsAcceptor;
 
-use crate::flags::unused::Notice;
-use crate::flags::values::items;
+use crate::notice::Notice;
+use crate::values::items;
 
 /// What Go knows and rustls leaves out as weak.
 const WEAK_SUITES: &[&str] = &[

@@ -43,34 +43,8 @@ pub fn boolean(text: &str) -> Result<bool, String> {
 }
 
 pub fn duration(text: &str) -> Result<Duration, String> {
-    let expected = || "expected a duration such as 30s, 1.5m or 1h30m".to_owned();
-    let mut rest = text.strip_prefix('+').unwrap_or(text);
-    if rest == "0" {
-        return Ok(Duration::ZERO);
-    }
-    let mut nanos = 0.0;
-    loop {
-        let numeric = |c: char| c.is_ascii_digit() || c == '.';
-        let (number, tail) = rest.split_at(rest.find(|c| !numeric(c)).ok_or_else(expected)?);
-        let (unit, tail) = tail.split_at(tail.find(numeric).unwrap_or(tail.len()));
-        let scale = match unit {
-            "ns" => 1.0,
-            "us" | "\u{b5}s" | "\u{3bc}s" => 1e3,
-            "ms" => 1e6,
-            "s" => 1e9,
-            "m" => 60e9,
-            "h" => 3600e9,
-            _ => return Err(expected()),
-        };
-        nanos += number.parse::<f64>().map_err(|_| expected())? * scale;
-        if nanos > i64::MAX as f64 {
-            return Err("longer than 292 years".into());
-        }
-        if tail.is_empty() {
-            return Ok(Duration::from_nanos(nanos.round() as u64));
-        }
-        rest = tail;
-    }
+    let duration = capv_api::duration::parse(text).filter(|duration| !duration.is_negative());
+    duration.map(Duration::from).ok_or_else(|| "expected a duration such as 30s, 1.5m or 1h30m".into())
 }
 
 pub fn positive_duration(text: &str) -> Result<Duration, String> {
@@ -138,7 +112,7 @@ mod tests {
             assert_eq!(duration(text), Ok(Duration::from_millis(millis)), "{text}");
         }
         assert_eq!(duration("1.5m2ms3\u{b5}s4ns"), Ok(Duration::new(90, 2_003_004)));
-        for text in ["", "10", "s", "1d", "-1s", "1 s", "1s5", "1..5s", ".s", "1e3s", "9999999h"] {
+        for text in ["", "+", "5m0", "10", "s", "1d", "-1s", "1 s", "1s5", "1..5s", ".s", "1e3s", "9999999h"] {
             assert!(duration(text).is_err(), "{text}");
         }
     }
