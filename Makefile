@@ -12,6 +12,7 @@ GO_TEST = $(GO) -C e2e test $(GO_TEST_FLAGS)
 BIN = $(CURDIR)/target/e2e-bin
 
 .DEFAULT_GOAL := help
+.PHONY: fuzz
 .PHONY: e2e-swap
 .PHONY: help build demo dev test e2e e2e-long e2e-sweep e2e-kind e2e-flavors bench lint crds release tools need-rust need-go
 
@@ -56,6 +57,9 @@ bench: need-rust tools ## Measure calls, writes, CPU and memory; ARGS=-h lists t
 
 e2e-swap: tools build ## Swap live with CAPV and back; needs CAPV_MANAGER and CAPV_MANIFEST
 	CAPV_MANAGER="$(abspath $(CAPV_MANAGER))" CAPV_MANIFEST="$(abspath $(CAPV_MANIFEST))" $(GO_TEST) -tags capv ./tests/swap ./tests/install -run Live $(ARGS)
+
+fuzz: need-rust ## Fuzz four parsers for FUZZ_SECONDS=600 each; ARGS=xml picks one
+	CARGO="$(CARGO)" hack/fuzz.sh $(ARGS)
 
 lint: need-rust need-go ## Check formatting and run clippy, go vet and shellcheck
 	$(CARGO) fmt --all --check

@@ -45,6 +45,9 @@ mod watch;
 mod watched;
 mod wire;
 
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
+
 pub use actions::Action;
 pub use client::About;
 pub use clone::{

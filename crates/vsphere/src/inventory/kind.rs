@@ -98,7 +98,7 @@ impl Kind {
     }
 
     /// The reference of this kind that `text` may be, written in full or as a bare ID.
-    pub(super) fn reference(self, text: &str) -> Option<MoRef> {
+    pub(crate) fn reference(self, text: &str) -> Option<MoRef> {
         let bare =
             || ID_PREFIXES.iter().find(|(prefix, _)| text.starts_with(prefix)).map(|(_, of)| MoRef::new(*of, text));
         text.parse().ok().or_else(bare).filter(|moref| self.accepts(moref))

@@ -1,6 +1,6 @@
 //! Turning a reference, a name or a path into exactly one object.
 
-mod glob;
+pub(crate) mod glob;
 mod kind;
 mod narrow;
 mod walk;
@@ -185,15 +185,7 @@ impl Inventory {
         if !pattern.contains('/') && pattern != "." {
             return self.search(kind, vec![start], &Glob::new(pattern)).await;
         }
-        let mut elements = Vec::new();
-        for element in pattern.split('/') {
-            match element {
-                "" | "." => {}
-                ".." => drop(elements.pop()),
-                name => elements.push(name),
-            }
-        }
-        self.follow(kind, vec![start], &elements).await
+        self.follow(kind, vec![start], &elements(pattern)).await
     }
 
     async fn by_reference(&self, kind: Kind, text: &str) -> Result<Option<Found>> {
@@ -207,7 +199,7 @@ impl Inventory {
 }
 
 /// The text to resolve, once it is known to be usable.
-fn pattern<'a>(kind: Kind, text: &'a str, field: &str) -> Result<&'a str> {
+pub(crate) fn pattern<'a>(kind: Kind, text: &'a str, field: &str) -> Result<&'a str> {
     check_text(field, text)?;
     if text.len() > MAX_TEXT {
         return Err(Error::invalid(field, text, format!("is longer than {MAX_TEXT} bytes")));
@@ -219,6 +211,19 @@ fn pattern<'a>(kind: Kind, text: &'a str, field: &str) -> Result<&'a str> {
         "" => kind.default_text().ok_or_else(|| Error::invalid(field, "", "is empty")),
         text => Ok(text),
     }
+}
+
+/// The names along a path, with `.` and `..` resolved.
+pub(crate) fn elements(path: &str) -> Vec<&str> {
+    let mut elements = Vec::new();
+    for element in path.split('/') {
+        match element {
+            "" | "." => {}
+            ".." => drop(elements.pop()),
+            name => elements.push(name),
+        }
+    }
+    elements
 }
 
 fn only(kind: Kind, mut candidates: Vec<Found>, text: &str, field: &str, place: &str) -> Result<Found> {
