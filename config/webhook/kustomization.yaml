@@ -5,3 +5,4 @@ resources:
   - certificate.yaml
   - mutating.yaml
   - validating.yaml
+  - keep-login-secrets.yaml

@@ -107,6 +107,8 @@ func (s *APIServer) StartControllerManager() (*process.Process, error) {
 	manager, err := s.local.StartTool(tools.ControllerManager, s.Name+"/kube-controller-manager",
 		"--kubeconfig="+s.KubeconfigFile, "--controllers=garbagecollector,namespace,clusterrole-aggregation",
 		"--leader-elect=false", "--secure-port=0", "--kube-api-qps=200", "--kube-api-burst=400", "--controller-start-interval=0",
+		// As under kubeadm. The release's admission policy knows the collector by its ServiceAccount.
+		"--use-service-account-credentials=true",
 	)
 	if err != nil {
 		return nil, err

@@ -87,6 +87,16 @@ func awaitProbeGone(w *install.World) {
 	})
 }
 
+// policyParts counts the objects of the policy that keeps login Secrets. clusterctl takes their kinds for namespaced.
+func policyParts(w *install.World) (count int) {
+	for _, kind := range []string{"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"} {
+		if w.Exists(object.Kind{APIVersion: "admissionregistration.k8s.io/v1", Name: kind, ClusterScoped: true}, "capv-keep-login-secrets") {
+			count++
+		}
+	}
+	return count
+}
+
 // It is not parallel, because it takes the provider's webhooks away.
 func TestDeleteInitAndUpgradeUnderARunningCluster(t *testing.T) {
 	w := install.New(t, installed, harness.Stopped())
@@ -118,6 +128,7 @@ func TestDeleteInitAndUpgradeUnderARunningCluster(t *testing.T) {
 	if _, err := managerObject(w, deploymentKind, "capv-controller-manager"); !apierrors.IsNotFound(err) {
 		t.Errorf("after `clusterctl delete`, reading the Deployment gave %v", err)
 	}
+	harness.Equal(t, "the policy and its binding after `clusterctl delete`", policyParts(w), 0)
 	harness.Equal(t, "the number of VSphereVMs after `clusterctl delete`", len(c.List(object.VSphereVM)), 2)
 
 	const core, ours = "capi-system:capi-manager", "capv-system:capv-manager"
@@ -134,6 +145,8 @@ func TestDeleteInitAndUpgradeUnderARunningCluster(t *testing.T) {
 			!allowed(t, w, core, "list", "", "persistentvolumes") &&
 			!allowed(t, w, "capi-kubeadm-control-plane-system:capi-kubeadm-control-plane-manager", "create", "ipam.cluster.x-k8s.io", "ipaddressclaims")
 	})
+
+	harness.Equal(t, "the policy and its binding after the upgrade", policyParts(w), 2)
 
 	followInstall(w)
 	secret, err := managerObject(w, object.Secret, "capv-manager-bootstrap-credentials")
