@@ -14,6 +14,8 @@ const (
 	ClusterNameLabel  = "cluster.x-k8s.io/cluster-name"
 	ControlPlaneLabel = "cluster.x-k8s.io/control-plane"
 	PausedAnnotation  = "cluster.x-k8s.io/paused"
+	// EraseBootstrapData set to "false" keeps the bootstrap data in a VM after its Node has joined.
+	EraseBootstrapData = Ours + "erase-bootstrap-data"
 	// Ours is the prefix of the provider's own labels and annotations.
 	Ours = "capv-rs.infrastructure.cluster.x-k8s.io/"
 )

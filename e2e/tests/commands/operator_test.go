@@ -48,6 +48,7 @@ func TestAuditShowsTheGraphAndEverythingWrongWithIt(t *testing.T) {
 	w.Patch(object.Secret, cluster.Bootstrap.GetName(), object.Labels("clusterctl.cluster.x-k8s.io/move", ""))
 	machine := cluster.ControlPlane("a", fixture.Devices(fixture.FromPools(vcenter.Network, "pool")))
 	w.Run(machine)
+	w.WaitBootstrapDataErased(machine.Name)
 	w.Settle()
 	w.StopProvider()
 	name := machine.Name
@@ -90,7 +91,8 @@ func TestCheckNamesFileLineAndFieldBeforeAnythingIsCreated(t *testing.T) {
 	text := object.Format(cluster.Credentials, cluster.Infra,
 		cluster.Template("slips", Map{"template": "ubunut", "memoryMib": 4096}, fixture.Devices(fixture.DHCP("vm network"))),
 		cluster.Template("small", Map{"diskGiB": 5}),
-		cluster.Template("linked", Map{"template": vcenter.SnapshotTemplate, "diskGiB": 50}),
+		cluster.Template("linked", Map{"template": vcenter.SnapshotTemplate, "cloneMode": "linkedClone", "diskGiB": 50}),
+		cluster.Template("grown", Map{"template": vcenter.SnapshotTemplate, "diskGiB": 60}),
 		cluster.Template("refused", Map{"hardwareVersion": "19"}))
 	file := filepath.Join(t.TempDir(), "cluster.yaml")
 	w.Must(os.WriteFile(file, append([]byte("\ufeff"), bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))...), 0o600))

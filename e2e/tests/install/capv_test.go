@@ -21,17 +21,19 @@ func TestALiveChangeOfProviderWithClusterctl(t *testing.T) {
 	c := w.NewCluster("steady", "", nil)
 	c.Apply()
 	c.WaitAvailable()
+	w.WaitBootstrapDataErased(w.VMNames()...)
 	// Adding a machine shows that the current provider works. Only that machine's tasks may have run since the last one.
 	tasks := len(w.VCenter.Tasks())
-	grow := func(count int) {
+	grow := func(count int, want ...string) {
 		c.Variables["WORKER_MACHINE_COUNT"] = strconv.Itoa(count)
 		w.Patch(object.MachineDeployment, c.List(object.MachineDeployment)[0].GetName(), object.Map{"spec": object.Map{"replicas": count}})
 		c.WaitAvailable()
+		w.Until("the machine's last task", func() bool { return len(w.VCenter.Tasks()) >= tasks+len(want) })
 		var started []string
 		for _, task := range w.VCenter.Tasks()[tasks:] {
 			started = append(started, task.Method)
 		}
-		harness.Equal(t, "the tasks", started, []string{"CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task"})
+		harness.Equal(t, "the tasks", started, want)
 		tasks += len(started)
 	}
 	// CAPV's manifest pastes these between quotes.
@@ -51,14 +53,15 @@ func TestALiveChangeOfProviderWithClusterctl(t *testing.T) {
 	capv, err := deployed.Run(binary, "capv", "--credentials-file="+credentials)
 	harness.Must(t, err)
 	t.Cleanup(capv.Kill)
-	grow(2)
+	grow(2, "CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task")
 
 	capv.Kill()
 	w.Clusterctl(account, "upgrade", "apply", "--infrastructure=vsphere:"+w.Installed.Version)
 	followInstall(w)
 	w.Until("our role", func() bool { return allowed(t, w, "capv-system:capv-manager", "list", "", "configmaps") })
 	w.StartProvider()
-	grow(3)
+	// The fourth task erases the bootstrap data. The VM that CAPV made keeps its own.
+	grow(3, "CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task", "ReconfigVM_Task")
 	c.Delete()
 	harness.Equal(t, "the number of VMs", len(w.VCenter.VMs()), 0)
 }

@@ -27,12 +27,27 @@ func podOf(owner object.Object) object.Object {
 func checkCluster(t *testing.T, c *install.Cluster) {
 	t.Helper()
 	checkGuests(t, c)
+	checkVMs(t, c)
 	checkAddons(t, c)
 	waitLogins(t, c)
 	tree := c.World.Clusterctl(nil, "describe", "cluster", c.Name, "--namespace="+c.World.Namespace, "--echo", "--grouping=false")
 	for _, o := range slices.Concat(c.List(object.VSphereCluster), c.List(object.VSphereMachine)) {
 		if !regexp.MustCompile(o.GetKind() + ` \S*` + o.GetName() + ` +True +Ready`).MatchString(tree) {
 			t.Errorf("`clusterctl describe` does not show %s as Ready:\n%s", o, tree)
+		}
+	}
+}
+
+// checkVMs requires that each VM has lost its bootstrap data, and has the disk that the templates ask for.
+func checkVMs(t *testing.T, c *install.Cluster) {
+	t.Helper()
+	for _, name := range c.List(object.VSphereVM).Names() {
+		c.World.WaitBootstrapDataErased(name)
+		harness.EqualJSON(t, "the disk size of "+name, c.World.VM(name).Disks[0].CapacityKiB, 25<<20)
+		for _, event := range c.World.Events(object.VSphereMachine, name) {
+			if event.Str("type") == "Warning" {
+				t.Errorf("%s has the warning %s: %s", name, event.Str("reason"), event.Str("message"))
+			}
 		}
 	}
 }

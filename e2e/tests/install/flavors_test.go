@@ -28,7 +28,7 @@ func TestTwoClustersShareANamespace(t *testing.T) {
 	const firstPassword, secondPassword, changedPassword = `f'ir"st $HOME #\n\`, `${second} "#2" \\'`, `'chan\ged' #$$"`
 	const csiPassword = `c"s\i only`
 	first := w.NewCluster("first", "", account(w, "first@vsphere.local", firstPassword).With(install.Variables{
-		"VSPHERE_STORAGE_POLICY": "", "VSPHERE_SSH_AUTHORIZED_KEY": sshKey,
+		"VSPHERE_TEMPLATE": vcenter.SnapshotTemplate, "VSPHERE_STORAGE_POLICY": "", "VSPHERE_SSH_AUTHORIZED_KEY": sshKey,
 		"VSPHERE_CSI_USERNAME": `vsphere.local\csi`, "VSPHERE_CSI_PASSWORD": csiPassword,
 	}))
 	second := w.NewCluster("second", "", account(w, "second@vsphere.local", secondPassword).With(install.Variables{

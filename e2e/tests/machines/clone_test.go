@@ -92,6 +92,7 @@ func TestBootstrapDataReachesTheGuestUnchanged(t *testing.T) {
 	}
 	for _, c := range cases {
 		machine := cluster.ControlPlane(c.name)
+		machine.Infra.Annotate(object.EraseBootstrapData, "false")
 		machine.Machine.Set("spec.bootstrap.dataSecretName", c.name)
 		w.Create(fixture.ClusterSecret(cluster.Name, c.name, map[string]string{"value": c.stored, "format": c.format}), machine)
 	}

@@ -17,7 +17,9 @@ func TestTheCallsAndWritesOfOneMachinesLife(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t, harness.VCenter(vcenter.Options{Latency: 10 * time.Millisecond, CloneTime: time.Second, BootTime: time.Second}))
 	cluster := w.CreateCluster()
-	w.Run(cluster.ControlPlane("first"))
+	first := cluster.ControlPlane("first")
+	w.Run(first)
+	w.WaitBootstrapDataErased(first.Name)
 	machine := cluster.Worker("second")
 
 	measure := func(what string, maxCalls, maxWrites int, tasks []string, act func()) {
@@ -45,7 +47,11 @@ func TestTheCallsAndWritesOfOneMachinesLife(t *testing.T) {
 		harness.EqualIgnoringEmpty(t, "tasks of "+what, started, tasks)
 	}
 
-	measure("creating", 13, 12, []string{"CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task"}, func() { w.Run(machine) })
+	// Erasing the bootstrap data takes three calls: the task, following it, and reading the VM afterwards.
+	measure("creating", 13+3, 12, []string{"CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task", "ReconfigVM_Task"}, func() {
+		w.Run(machine)
+		w.WaitBootstrapDataErased(machine.Name)
+	})
 	measure("a change that means nothing", 0, 0, nil, func() {
 		for _, kind := range []object.Kind{object.Machine, object.VSphereMachine, object.VSphereVM} {
 			w.Patch(kind, machine.Name, object.Annotations("example.com/note", "hello"))

@@ -50,6 +50,7 @@ func TestAClustersLife(t *testing.T) {
 	w.Create(cluster, fixture.Pool("pool", "192.0.2.1", "192.0.2.10"))
 	w.Run(machine)
 	w.WaitCondition(object.VSphereMachine, m, "NodeRegistered", "True", "Registered")
+	w.WaitBootstrapDataErased(m)
 	w.Settle()
 
 	vm := w.VM(m)
@@ -122,7 +123,9 @@ func TestAClustersLife(t *testing.T) {
 	w.Until("the Node's host label", func() bool { return w.Node(harness.SharedWorkload, m).Labels[hostLabel] == vm.Host })
 
 	w.DeleteCluster(c)
-	w.WaitGone(object.Secret, c+"-login")
+	// The Secret has neither the cluster's name nor the label delete-with-cluster, so it is released and kept.
+	kept := w.Get(object.Secret, c+"-login")
+	harness.EqualIgnoringEmpty(t, "the Secret's owners, finalizers and deletion", List{kept.Owners(), kept.GetFinalizers(), kept.Deleting()}, List{nil, nil, false})
 	harness.EqualIgnoringEmpty(t, "vCenter", w.VCenter.Snapshot(), inventory)
 	w.WaitEvents(m, "Normal Destroyed", "Normal Provisioned")
 }

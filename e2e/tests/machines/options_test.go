@@ -27,7 +27,6 @@ func TestBootstrapDataIsErasedOnlyOnceTheNodeHasJoined(t *testing.T) {
 	booted := make(chan vcenter.Guest, 1)
 	w := harness.New(t, harness.VCenter(vcenter.Options{OnBoot: func(guest vcenter.Guest) { booted <- guest }}))
 	cluster := w.CreateCluster()
-	w.Patch(object.VSphereCluster, cluster.Name, object.Annotations(object.Ours+"erase-bootstrap-data", "True"))
 	machine := cluster.ControlPlane("a")
 	w.Create(machine)
 	has := func(key string) bool { return w.VM(machine.Name).ExtraConfig[key] != "" }

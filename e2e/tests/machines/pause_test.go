@@ -14,6 +14,7 @@ func TestAPausedClusterIsLeftAlone(t *testing.T) {
 	cluster := w.CreateCluster()
 	doomed, halfway := cluster.ControlPlane("doomed"), cluster.ControlPlane("halfway")
 	w.Run(doomed)
+	w.WaitBootstrapDataErased(doomed.Name)
 	cloning := w.VCenter.Inject(vcenter.Fault{Kind: vcenter.BlockTask, Method: "CloneVM_Task"})
 	w.Create(halfway)
 	w.Until("the second clone to start", func() bool { return len(w.VCenter.Tasks("CloneVM_Task")) == 2 })

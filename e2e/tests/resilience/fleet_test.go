@@ -3,6 +3,7 @@ package resilience
 // What the scenarios about keeping VMs share: a cluster whose machines take pool addresses, and what must hold of it.
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -85,6 +86,7 @@ func (f *fleet) addControlPlane() string {
 	f.t.Helper()
 	machine := f.cluster.ControlPlane("cp", fromPool())
 	f.Run(machine)
+	f.WaitBootstrapDataErased(machine.Name)
 	return machine.Name
 }
 
@@ -94,17 +96,25 @@ func (f *fleet) addDeployment(replicas int) string {
 	template := f.cluster.Template("template", fromPool())
 	deployment := f.cluster.Deployment("md", template, replicas)
 	f.Create(template, deployment)
-	f.WaitMachines(1 + replicas)
+	f.WaitBootstrapDataErased(f.WaitMachines(1 + replicas).Names()...)
 	return deployment.GetName()
 }
 
-// isUp says whether a machine is Ready and has its Node.
+// isUp says whether a machine is Ready, has its Node, and has had its last task, which erases the bootstrap data.
 func (f *fleet) isUp(name string) error {
 	machine, err := f.TryGet(object.VSphereMachine, name)
 	if err != nil {
 		return err
 	}
-	return harness.Expect(machine.Is("Ready") && machine.Is("NodeRegistered"), "%s has %v", machine, machine.Conditions())
+	if !machine.Is("Ready") || !machine.Is("NodeRegistered") {
+		return fmt.Errorf("%s has %v", machine, machine.Conditions())
+	}
+	for _, vm := range f.VCenter.VMs() {
+		if "vsphere://"+vm.BIOSUUID == machine.Str("spec.providerID") {
+			err = cmp.Or(err, f.CheckBootstrapDataErased(vm))
+		}
+	}
+	return err
 }
 
 // waitUp waits for a machine, requires that one clone made its VM, and returns that.

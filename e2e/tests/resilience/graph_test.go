@@ -131,6 +131,7 @@ func fullGraph(t *testing.T) *graph {
 // settle waits until nothing more is to be written, and starts a new count of calls.
 func (g *graph) settle() {
 	g.WaitCondition(object.VSphereMachine, g.machine, "NodeRegistered", "True", "Registered")
+	g.WaitBootstrapDataErased(g.machine)
 	g.waitRepaired(g.rows...)
 	g.Settle()
 	g.API.Reset()

@@ -106,7 +106,9 @@ func TestAnAppliedBackupIsHeldAndCanBeRecovered(t *testing.T) {
 				source.SetPaused(source.cluster.Name, true)
 			} else {
 				// No MachineDeployment here: unpaused, it could create new Machines before the garbage collector deletes it.
-				source.WaitRunning(source.add("worker"))
+				worker := source.add("worker")
+				source.WaitRunning(worker)
+				source.WaitBootstrapDataErased(worker)
 			}
 			source.Provider.Kill()
 			before := source.snapshot()

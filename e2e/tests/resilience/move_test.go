@@ -172,6 +172,7 @@ func TestMoveTakesAlongTheIdentityAndTheZone(t *testing.T) {
 	machine := source.cluster.ControlPlane("cp", fromPool())
 	machine.Machine.Set("spec.failureDomain", name)
 	source.Run(machine)
+	source.WaitBootstrapDataErased(machine.Name)
 	before := source.snapshot()
 
 	source.moveTo(target)

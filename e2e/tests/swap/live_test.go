@@ -60,7 +60,7 @@ func TestALiveSwapThereAndBack(t *testing.T) {
 		w.Must(provider.Start("--leader-elect=true", "--sync-period=10m"))
 	}
 	start(capv, capvBinary)
-	s := newScene(t, w)
+	s := newScene(t, w, w.NewCluster())
 
 	handOver := func(name string, from, to environment.Provider, binary string) {
 		to.API().Reset()

@@ -23,9 +23,9 @@ type scene struct {
 
 func fromPool() object.Map { return fixture.Devices(fixture.FromPools(vcenter.Network, "pool")) }
 
-func newScene(t *testing.T, w *harness.World) *scene {
+func newScene(t *testing.T, w *harness.World, cluster *fixture.Cluster) *scene {
 	w.Create(fixture.Pool("pool", "192.0.2.1", "192.0.2.10", "192.0.2.11", "192.0.2.12", "192.0.2.13", "192.0.2.14"))
-	cluster := w.CreateCluster()
+	w.StartCluster(cluster)
 	first := cluster.ControlPlane("first", fromPool())
 	w.Run(first)
 	return &scene{World: w, t: t, cluster: cluster, settled: []string{first.Name}}
@@ -44,6 +44,8 @@ func (s *scene) snapshot() (facts []any) {
 // swap leaves one machine half built and one half deleted, and has change replace the provider.
 func (s *scene) swap(name string, change func(letTasksEnd func())) {
 	deleted, created := s.cluster.Worker(name+"-doomed", fromPool()), s.cluster.Worker(name+"-halfway", fromPool())
+	// A task that erased its bootstrap data could run into the count below.
+	deleted.Infra.Annotate(object.EraseBootstrapData, "false")
 	s.Run(deleted)
 	deletedID, before := s.VM(deleted.Name).ID, s.snapshot()
 	for _, method := range []string{"CloneVM_Task", "PowerOffVM_Task"} {
@@ -95,12 +97,17 @@ func (s *scene) unmark() {
 }
 
 func TestWhatCAPVLeavesIsTakenOverWithoutATask(t *testing.T) {
-	s := newScene(t, harness.New(t))
+	w := harness.New(t)
+	cluster := w.NewCluster()
+	// Until the swap, the provider stands in for CAPV, which erases no bootstrap data.
+	cluster.Infra.Annotate(object.EraseBootstrapData, "false")
+	s := newScene(t, w, cluster)
 	s.swap("in", func(letTasksEnd func()) {
 		s.StopProvider()
 		letTasksEnd()
 		s.Until("the clone to end", func() bool { return len(s.VMNames()) == 3 })
 		s.unmark()
+		s.Patch(object.VSphereCluster, cluster.Name, object.Annotations(object.EraseBootstrapData, nil))
 		s.API.Reset()
 		s.StartProvider()
 	})
