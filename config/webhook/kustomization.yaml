@@ -5,4 +5,5 @@ resources:
   - certificate.yaml
   - mutating.yaml
   - validating.yaml
+  - keep-address-claims.yaml
   - keep-login-secrets.yaml

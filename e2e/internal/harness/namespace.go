@@ -47,6 +47,13 @@ func (w *World) emptyNamespace() error {
 
 // remove deletes before it strips the finalizers, because none can be added after that.
 func (w *World) remove(o object.Object) error {
+	if o.GetKind() == object.IPAddressClaim.Name {
+		// The release's admission policy refuses to delete a claim in use, except in a move.
+		moving := []byte(`{"metadata":{"annotations":{"clusterctl.cluster.x-k8s.io/delete-for-move":""}}}`)
+		if err := w.Client.Patch(background, o.Unstructured, client.RawPatch(types.MergePatchType, moving)); err != nil {
+			return err
+		}
+	}
 	if err := w.Client.Delete(background, o.Unstructured); err != nil {
 		return err
 	}
