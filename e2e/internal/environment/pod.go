@@ -85,7 +85,7 @@ func (p *podProvider) newPod(flags []string) *corev1.Pod {
 	manager.VolumeMounts = append(manager.VolumeMounts, corev1.VolumeMount{Name: "e2e", MountPath: podFiles})
 	manager.Args = override(override(manager.Args, []string{
 		"--kubeconfig=" + podFiles + "/kubeconfig", "--credentials-file=" + podFiles + "/credentials.yaml",
-		"--namespace=" + p.namespace, "--watch-filter=", "--sync-period=0", "--leader-elect=false",
+		"--namespace=" + p.namespace, "--watch-filter=", "--sync-period=0", "--leader-elect=false", shortTakeover,
 		"--webhook-port=" + p.webhook.String(), "--health-addr=" + p.health.Addr(),
 		"--diagnostics-address=" + p.diagnostics.Addr(), "--insecure-diagnostics=true",
 	}), flags)

@@ -1,14 +1,29 @@
 package environment
 
 import (
+	"bytes"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"sync"
 
 	"capv-rs/e2e/internal/environment/process"
 	"capv-rs/e2e/internal/fakes/apiproxy"
 )
+
+// shortTakeover keeps restores and moves quick. A test in which a live owner must refuse in time passes a longer delay.
+const shortTakeover = "--vm-takeover-delay=3s"
+
+// helps holds the output of --help for each binary.
+var helps once[[]byte]
+
+// hasFlag says whether a binary knows a flag. An earlier release, or CAPV, would not start with one that it does not.
+func hasFlag(binary, flag string) bool {
+	// The error is ignored: a binary that cannot run fails with a better one when it is started.
+	help, _ := helps.get(binary, exec.Command(binary, "--help").CombinedOutput)
+	return bytes.Contains(help, []byte(flagName(flag)))
+}
 
 // A LocalProvider is the provider's binary as a process, with its Deployment's arguments and ServiceAccount.
 type LocalProvider struct {
@@ -69,7 +84,11 @@ func (p *LocalProvider) Process() *process.Process {
 // Start implements Provider. The resync is off, so that it cannot make up for a missed event. So is the migration
 // of CRDs, whose writes would be counted against whichever test came first.
 func (p *LocalProvider) Start(flags ...string) error {
-	started, err := p.launch(override([]string{"--namespace=" + p.namespace, "--sync-period=0", "--credentials-file=" + p.CredentialsFile(), skipMigration}, flags))
+	usual := []string{"--namespace=" + p.namespace, "--sync-period=0", "--credentials-file=" + p.CredentialsFile(), skipMigration}
+	if hasFlag(p.local.Binary, shortTakeover) {
+		usual = append(usual, shortTakeover)
+	}
+	started, err := p.launch(override(usual, flags))
 	if err != nil {
 		return err
 	}
