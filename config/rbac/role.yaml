@@ -38,6 +38,16 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [machines]
     verbs: [get, list, watch, patch]
+  # The owners above a Machine, to tell a deletion that was meant from one that a stale reference caused.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinesets]
+    verbs: [get]
+  - apiGroups: [controlplane.cluster.x-k8s.io]
+    resources: ["*"]
+    verbs: [get]
+  - apiGroups: [provisioning.cattle.io]
+    resources: [clusters]
+    verbs: [get]
   - apiGroups: [ipam.cluster.x-k8s.io]
     resources: [ipaddresses]
     verbs: [get, list, watch]
@@ -56,7 +66,7 @@ rules:
 
   # Under OwnerReferencesPermissionEnforcement, editing owner references takes `delete` on the
   # dependant, and blockOwnerDeletion takes `update` on the owner's finalizers. The provider
-  # itself deletes only VSphereVMs, failure domains and credential Secrets.
+  # itself deletes only VSphereVMs, orphaned VSphereMachines, failure domains and Secrets.
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources: [vsphereclusters, vspherefailuredomains, vspheremachines, vspherevms]
     verbs: [delete]

@@ -56,7 +56,7 @@ pub mod annotation {
     pub const CRD_MIGRATION_OBSERVED_GENERATION: &str = "crd-migration.cluster.x-k8s.io/observed-generation";
     /// On an object that `clusterctl move` is about to delete from the source cluster.
     pub const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
-    /// A random ID that is also in the VM's extraConfig, and so proves whose VM it is.
+    /// An ID that is also in the VM's extraConfig. It finds the VM after a restore, and permits nothing.
     pub const STAMP: &str = "capv-rs.infrastructure.cluster.x-k8s.io/stamp";
     /// The instance UUID of the VM, which tells it from a copy that has its BIOS UUID and stamp.
     pub const INSTANCE_UUID: &str = "capv-rs.infrastructure.cluster.x-k8s.io/instance-uuid";
@@ -75,10 +75,20 @@ pub mod annotation {
     pub const INHERITED_SERVERS: &str = "capv-rs.infrastructure.cluster.x-k8s.io/inherited-servers";
     /// On a VSphereMachine, with its own UID: its deletion has reached its VSphereVM, which is therefore not made again.
     pub const VM_DELETED: &str = "capv-rs.infrastructure.cluster.x-k8s.io/vm-deleted";
-    /// On a VSphereVM, with its own UID: its deletion is held.
+    /// On a VSphereVM or VSphereMachine, with its own UID: its deletion is held.
     pub const DELETION_HELD: &str = "capv-rs.infrastructure.cluster.x-k8s.io/deletion-held";
     /// On a VSphereVM that is being deleted: when its guest was asked to shut down.
     pub const SHUTDOWN_REQUESTED: &str = "capv-rs.infrastructure.cluster.x-k8s.io/shutdown-requested";
-    /// On an object that was first seen without a valid owner, as after a restore from a plain backup.
-    pub const ARRIVED_UNOWNED: &str = "capv-rs.infrastructure.cluster.x-k8s.io/arrived-unowned";
+    /// On a VSphereMachine, with its own UID: no clone has been requested for it.
+    pub const NEVER_CLONED: &str = "capv-rs.infrastructure.cluster.x-k8s.io/never-cloned";
+    /// With the object's own UID: it was seen with a reference to an owner that exists under another UID.
+    pub const STALE_OWNER: &str = "capv-rs.infrastructure.cluster.x-k8s.io/stale-owner";
+    /// Put by users on a VSphereVM, with a VM's instance UUID: that VM is the object's from now on.
+    pub const TAKE_OVER: &str = "capv-rs.infrastructure.cluster.x-k8s.io/take-over";
+    /// On a VSphereCluster: the VMs of deleted machines that were not seen destroyed.
+    pub const TOMBSTONES: &str = "capv-rs.infrastructure.cluster.x-k8s.io/tombstones";
+    /// On a VSphereCluster: the certificate that a CA bundle of its own namespace last vouched for.
+    pub const VERIFIED_THUMBPRINT: &str = "capv-rs.infrastructure.cluster.x-k8s.io/verified-thumbprint";
+    /// On an IPAddressClaim that is kept for a VM without an object: the UID of the VSphereVM that had it, if known.
+    pub const RETAINED_FOR: &str = "capv-rs.infrastructure.cluster.x-k8s.io/retained-for";
 }

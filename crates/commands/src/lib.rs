@@ -67,6 +67,7 @@ impl Scope {
             vcenter_task_limit: 1,
             vcenter_timeout: Duration::from_secs(30),
             missing_vm_grace: Duration::ZERO,
+            takeover_delay: Duration::ZERO,
             api_rate: API_RATE,
         }
     }

@@ -10,14 +10,13 @@ use capv_runtime::signals::Signals;
 use capv_vsphere::Connector;
 use futures::future::BoxFuture;
 use prometheus_client::registry::Registry;
-use uuid::Uuid;
 
 use crate::access::file::CredentialsFile;
 use crate::access::{Accounts, InheritedServers, Logins};
 use crate::cache::workloads::Connect;
 use crate::cache::{Caches, Secrets, Workloads};
 use crate::metrics::Metrics;
-use crate::ownership::{Ownership, Stamps};
+use crate::ownership::Ownership;
 use crate::settings::Settings;
 
 /// How the reconcilers reach what lies outside the process.
@@ -26,7 +25,6 @@ pub struct Outside {
     /// Makes the client of a workload cluster.
     pub workload: Connect,
     pub vcenter: Arc<dyn Connector>,
-    pub new_stamp: fn() -> Uuid,
 }
 
 impl Outside {
@@ -36,7 +34,6 @@ impl Outside {
             management: capv_runtime::connect(config)?,
             workload: Arc::new(capv_runtime::connect),
             vcenter: Arc::new(capv_vsphere::Https),
-            new_stamp: Uuid::new_v4,
         })
     }
 }
@@ -80,7 +77,6 @@ impl Context {
             caches: caches.clone(),
             secrets: secrets.clone(),
             accounts: accounts.clone(),
-            stamps: Stamps::new(outside.new_stamp),
             repair: MetadataRepair::new(kube.clone(), events.clone()),
         };
         let context = Self {

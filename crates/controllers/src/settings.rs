@@ -29,6 +29,8 @@ pub struct Settings {
     pub vcenter_timeout: Duration,
     /// How long a VM that we did not destroy must stay missing to count as gone.
     pub missing_vm_grace: Duration,
+    /// How long a request for a VM must stand unrefused before the VM is taken over.
+    pub takeover_delay: Duration,
     /// Requests a second to the management cluster, and the burst allowed above that.
     pub api_rate: (f64, u32),
 }

@@ -37,6 +37,7 @@ impl Fixture {
             vcenter_task_limit: 1,
             vcenter_timeout: Duration::ZERO,
             missing_vm_grace: Duration::ZERO,
+            takeover_delay: Duration::ZERO,
             api_rate: (1.0, 1),
         };
         let mut config = kube::Config::new("http://127.0.0.1:1".parse().unwrap());

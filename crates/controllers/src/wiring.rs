@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::context::{Background, Context, Outside};
 use crate::reconcilers::shared::anti_affinity::AntiAffinity;
+use crate::reconcilers::shared::surveys::Surveys;
 use crate::reconcilers::shared::zone_verdicts::ZoneVerdicts;
 use crate::reconcilers::{cluster, identity, machine, nodes, template, vm, zone};
 use crate::settings::Settings;
@@ -83,12 +84,13 @@ fn queues(context: &Context) -> Vec<Queue> {
     let workers = context.settings.concurrency;
     let anti_affinity = Arc::new(AntiAffinity::new(context));
     let verdicts = Arc::new(ZoneVerdicts::new(context.signals.clone()));
-    let clusters = cluster::Clusters::new(context, anti_affinity.clone(), verdicts.clone());
+    let surveys = Arc::new(Surveys::new(context.signals.clone()));
+    let clusters = cluster::Clusters::new(context, anti_affinity.clone(), verdicts.clone(), surveys.clone());
     let mut queues = crate::ownership::queues(&context.ownership);
     queues.extend([
         reconcile::queue("vspherecluster", workers.clusters, clusters),
         reconcile::queue("vspheremachine", workers.machines, machine::Machines::new(context)),
-        reconcile::queue("vspherevm", workers.vms, vm::Vms::new(context, anti_affinity)),
+        reconcile::queue("vspherevm", workers.vms, vm::Vms::new(context, anti_affinity, surveys)),
         reconcile::queue("vsphereclusteridentity", workers.identities, identity::Identities::new(context)),
         reconcile::queue("vspheredeploymentzone", workers.zones, zone::Zones::new(context, verdicts)),
         template::queue(context),

@@ -165,6 +165,15 @@ impl<K: Object> Cache<K> {
         Err(Error::Stale)
     }
 
+    /// Sets annotations, or removes those whose value is null, unless any of the object's has changed since `seen`.
+    pub async fn annotate(&self, seen: &Arc<K>, annotations: Value) -> Result<Arc<K>> {
+        let change = |current: &K| match current.meta().annotations == seen.meta().annotations {
+            true => Ok(Some(json!({"metadata": {"annotations": annotations}}))),
+            false => Err(Error::Stale),
+        };
+        self.edit(seen, Part::Main, change).await
+    }
+
     fn keep(&self, object: K) -> Arc<K> {
         let included = self.selection.includes(&object);
         let gone = object.is_terminating() && object.meta().finalizers.as_ref().is_none_or(Vec::is_empty);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
-use kube::core::{ListMeta, Request};
+use kube::core::{ListMeta, ObjectMeta, Request};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -101,11 +101,16 @@ impl Kube {
         }
     }
 
-    /// The UID of the object that now has this name in `collection`, a URL path.
-    pub(crate) async fn uid(&self, collection: &str, name: &str) -> Result<Option<String>> {
+    /// The metadata of the object that now has this name in `collection`, a URL path that the caller has made safe.
+    pub async fn metadata(&self, collection: &str, name: &str) -> Result<Option<ObjectMeta>> {
+        #[derive(Deserialize)]
+        struct Partial {
+            metadata: ObjectMeta,
+        }
+
         let request = Request::new(collection).get_metadata(name, &GetParams::default());
-        let found = absent_is_none(self.send(&format!("read {collection}/{name}"), request).await)?;
-        Ok(found.and_then(|object| object.identity.uid))
+        let found = absent_is_none(self.decoded::<Partial>(format!("read {collection}/{name}"), request).await)?;
+        Ok(found.map(|object| object.metadata))
     }
 
     pub async fn create<K: Object + Serialize>(&self, object: &K) -> Result<K> {

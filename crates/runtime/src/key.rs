@@ -28,6 +28,11 @@ pub trait Object:
         self.meta().annotations.as_ref()?.get(name).map(String::as_str)
     }
 
+    /// Whether the annotation has the object's own UID as its value. A copy or a restore does not inherit such a mark.
+    fn is_marked(&self, name: &str) -> bool {
+        self.annotation(name).is_some_and(|value| Some(value) == self.meta().uid.as_deref())
+    }
+
     fn has_finalizer(&self, name: &str) -> bool {
         self.meta().finalizers.iter().flatten().any(|finalizer| finalizer == name)
     }

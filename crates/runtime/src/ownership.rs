@@ -46,6 +46,11 @@ impl Owner {
         (group(reference), &reference.kind, &reference.name) == (group(ours), &ours.kind, &ours.name)
     }
 
+    /// Whether the object names this owner with another UID, for which the garbage collector deletes it.
+    pub fn is_stale_in(&self, dependant: &ObjectMeta) -> bool {
+        references(dependant).iter().any(|found| self.is_named_by(found) && found.uid != self.reference.uid)
+    }
+
     /// Whether the garbage collector would find this owner from the object's references.
     pub fn owns(&self, dependant: &ObjectMeta) -> bool {
         references(dependant).iter().any(|found| self.is_named_by(found) && found.uid == self.reference.uid)
@@ -76,6 +81,7 @@ pub struct Wanted {
     pub labels: Vec<(&'static str, String)>,
     pub former_label: Option<&'static str>,
     pub annotations: Vec<(&'static str, String)>,
+    pub former_annotation: Option<&'static str>,
 }
 
 /// One way in which an object differs from what is wanted.
@@ -150,11 +156,10 @@ pub fn repair(meta: &ObjectMeta, wanted: &Wanted) -> Option<Repair> {
 
     let mut labels = lacking(meta.labels.as_ref(), &wanted.labels);
     drift.extend(labels.keys().copied().map(Drift::MissingLabel));
-    let is_there = |name: &&str| meta.labels.as_ref().is_some_and(|labels| labels.contains_key(*name));
-    labels.extend(wanted.former_label.filter(is_there).map(|name| (name, None)));
-    for (field, entries) in
-        [("labels", labels), ("annotations", lacking(meta.annotations.as_ref(), &wanted.annotations))]
-    {
+    labels.extend(removal(meta.labels.as_ref(), wanted.former_label));
+    let mut annotations = lacking(meta.annotations.as_ref(), &wanted.annotations);
+    annotations.extend(removal(meta.annotations.as_ref(), wanted.former_annotation));
+    for (field, entries) in [("labels", labels), ("annotations", annotations)] {
         if !entries.is_empty() {
             patch.insert(field.to_owned(), json!(entries));
         }
@@ -190,6 +195,13 @@ fn link(references: &mut Vec<OwnerReference>, owner: &Owner) -> Option<Drift> {
     found.uid.clone_from(&wanted.uid);
     found.api_version.clone_from(&wanted.api_version);
     drift
+}
+
+fn removal<'a>(
+    present: Option<&BTreeMap<String, String>>,
+    name: Option<&'static str>,
+) -> Option<(&'static str, Option<&'a str>)> {
+    name.filter(|name| present.is_some_and(|present| present.contains_key(*name))).map(|name| (name, None))
 }
 
 fn lacking<'a>(

@@ -60,6 +60,13 @@ pub struct Pass<R: Reconciler> {
     pub again_in: Option<Duration>,
 }
 
+impl<R: Reconciler> Pass<R> {
+    /// Brings [`again_in`](Self::again_in) forward to `delay`, unless it is sooner.
+    pub fn wake_within(&mut self, delay: Duration) {
+        self.again_in = Some(self.again_in.map_or(delay, |sooner| sooner.min(delay)));
+    }
+}
+
 pub trait Reconciler: Sized + Send + Sync + 'static {
     type Kind: Object + HasStatus<Status: Clone + Default + PartialEq + Serialize + Send + Sync>;
 
@@ -78,6 +85,16 @@ pub trait Reconciler: Sized + Send + Sync + 'static {
     fn apply(&self, pass: &mut Pass<Self>) -> impl Future<Output = Result<Outcome>> + Send;
 
     fn clean_up(&self, pass: &mut Pass<Self>) -> impl Future<Output = Result<Outcome>> + Send;
+
+    /// What little must go on under a pause.
+    fn while_paused(&self, _pass: &mut Pass<Self>) -> impl Future<Output = Result<Outcome>> + Send {
+        async { Ok(Outcome::Blocked) }
+    }
+
+    /// Whether the object gets passes though it has no finalizer, to say why it has none.
+    fn runs_without_finalizer(&self, _object: &Self::Kind) -> bool {
+        false
+    }
 
     /// Reads afresh whatever [`gate`](Self::gate) looks at besides the object, and says whether it leaves it open.
     fn is_open_live(&self, object: &Self::Kind) -> impl Future<Output = Result<bool>> + Send;
@@ -159,7 +176,7 @@ impl<R: Reconciler> Loop<R> {
                 return Ok(Next::OnChange);
             }
         };
-        if !object.has_finalizer(R::FINALIZER)
+        if !(object.has_finalizer(R::FINALIZER) || reconciler.runs_without_finalizer(&object))
             || object.annotation(MOVED_AWAY).is_some()
             || reconciler.cache().is_unreadable(key)
         {
@@ -172,7 +189,7 @@ impl<R: Reconciler> Loop<R> {
         let status = unwritten.as_ref().map(|delayed| &delayed.status).or(object.status()).cloned().unwrap_or_default();
         let mut pass = Pass { object: object.clone(), status, urgent: false, again_in: None };
         let outcome = match (&paused, object.is_terminating()) {
-            (Some(_), _) => Ok(Outcome::Blocked),
+            (Some(_), _) => reconciler.while_paused(&mut pass).await,
             (None, false) => reconciler.apply(&mut pass).await,
             (None, true) => match reconciler.clean_up(&mut pass).await {
                 Ok(Outcome::Settled) => match self.release(&pass.object).await {
@@ -182,7 +199,8 @@ impl<R: Reconciler> Loop<R> {
                 other => other,
             },
         };
-        reconciler.report(&mut pass, paused.as_deref(), outcome.as_ref().err().filter(|error| **error != Error::Stale));
+        let failure = outcome.as_ref().err().filter(|error| **error != Error::Stale && paused.is_none());
+        reconciler.report(&mut pass, paused.as_deref(), failure);
 
         let may_delay =
             !pass.urgent && matches!(outcome, Ok(Outcome::Waiting | Outcome::WaitingFor(_)) | Err(Error::Stale));

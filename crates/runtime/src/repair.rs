@@ -65,7 +65,13 @@ impl MetadataRepair {
         let brings_uid = |drift: &&Drift| matches!(drift, Drift::MissingOwner(_) | Drift::StaleOwner(_));
         for drift in &planned.drift {
             if let Drift::MissingOwner(owner) | Drift::StaleOwner(owner) = drift
-                && self.kube.uid(&owner.collection, &owner.reference.name).await?.as_ref() != Some(&owner.reference.uid)
+                && self
+                    .kube
+                    .metadata(&owner.collection, &owner.reference.name)
+                    .await?
+                    .and_then(|live| live.uid)
+                    .as_ref()
+                    != Some(&owner.reference.uid)
             {
                 return Err(Error::Stale);
             }

@@ -8,9 +8,9 @@ use capv_controllers::Context;
 use capv_controllers::access::{self, LoginError};
 use capv_controllers::cache::Caches;
 use capv_controllers::cache::indexes::by_stamp;
+use capv_controllers::reconcilers::shared::identity::{Verdict, VmIdentity};
+use capv_controllers::reconcilers::shared::search::{Found, Search};
 use capv_controllers::reconcilers::vm::bootstrap_data::{self, BootstrapData};
-use capv_controllers::reconcilers::vm::identity::Choice;
-use capv_controllers::reconcilers::vm::search;
 use capv_runtime::Object;
 use capv_vsphere::{Power, Session, Vm};
 
@@ -72,26 +72,29 @@ impl Vms {
             Ok(session) => session,
             Err(error) => return Some(entry.with(problem(error))),
         };
-        let identity = search::identity(&context.caches, object, Some(machine), object.status.as_ref());
-        let find = async {
-            let mut vms = Vec::new();
-            for moref in search::by_uuid(&session, &identity).await? {
-                vms.extend(session.read_vm(&moref).await?);
+        let identity = VmIdentity::of(object, Some(machine), None);
+        let found = Search { session: &session, identity: &identity, user: None }
+            .find(None, identity.bios_uuid.is_some())
+            .await;
+        Some(match found {
+            Ok(Found::Unreadable(vm)) => described(&vm).with("it is orphaned, inaccessible or on a disconnected host"),
+            Ok(Found::One(vm)) if identity.judge(&vm) == Verdict::Copy => {
+                described(&vm).with("it is a copy of this machine's VM, which is not there")
             }
-            search::choose(&session, object, &identity, &vms).await
-        };
-        Some(match find.await {
-            Ok(Choice::One(vm)) => match bootstrap_data::policy(object, Some(machine), infra, &vm) {
+            Ok(Found::One(vm)) if identity.judge(&vm) == Verdict::Foreign || vm.refused.contains(&identity.uid) => {
+                described(&vm).with("this object is not in charge of it; see its conditions")
+            }
+            Ok(Found::One(vm)) => match bootstrap_data::policy(object, Some(machine), infra, &vm) {
                 BootstrapData::Inherited if vm.has_bootstrap_data => described(&vm).with(format!(
                     "its bootstrap data, with the cluster's keys, can be read in vCenter; the annotation \
                      {ERASE_BOOTSTRAP_DATA}=true on the VSphereCluster erases it, and =false accepts it"
                 )),
                 _ => described(&vm),
             },
-            Ok(Choice::Nothing) => {
+            Ok(Found::Nothing) => {
                 entry.with(format!("vCenter has no VM of this machine with the BIOS UUID {}", identity.bios_uuid?))
             }
-            Ok(Choice::Several(vms)) => {
+            Ok(Found::Several(vms)) => {
                 Entry { children: vms.iter().map(|vm| described(vm)).collect(), ..entry.with("several VMs match") }
             }
             Err(error) => entry.with(problem(LoginError::VCenter(error, Box::new(context.logins.source(infra))))),

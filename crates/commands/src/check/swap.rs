@@ -1,10 +1,9 @@
 //! What the objects alone show would behave differently under the other provider.
 
-use capv_api::names::annotation::{ERASE_BOOTSTRAP_DATA, ON_DELETE, POWER_HOLD, TAGS};
+use capv_api::names::annotation::{DELETION_HELD, ERASE_BOOTSTRAP_DATA, ON_DELETE, POWER_HOLD, TAGS};
 use capv_api::{IdentityKind, VSphereCluster, VSphereVM};
 use capv_controllers::cache::indexes::identity_name;
 use capv_controllers::reconcilers::shared::delete_policy::{DeletePolicy, parse};
-use capv_controllers::reconcilers::vm::hold;
 use capv_runtime::{Object, Result};
 
 use super::sources::Sources;
@@ -38,7 +37,7 @@ pub async fn differences(subject: &Subject, sources: &Sources<'_>) -> Result<Vec
     for (name, _) in keys.filter(|(name, _)| name.to_lowercase().starts_with("capv-rs.")) {
         warn(&format!("{spec_path}.customVMXKeys.{name}"), TO_CAPV_RS, "this key is left out");
     }
-    if subject.read::<VSphereVM>().is_some_and(|vm| hold::is_recorded(&vm)) {
+    if subject.read::<VSphereVM>().is_some_and(|vm| vm.is_marked(DELETION_HELD)) {
         warn("metadata.deletionTimestamp", TO_CAPV, "the VM whose deletion is now held is destroyed");
     }
 

@@ -9,6 +9,8 @@ pub struct Account {
     pub(super) password: String,
     /// Where its owner lets others send it.
     pub servers: Servers,
+    /// Its owner lets borrowers take over a VM that is not their namespace's.
+    pub allows_take_over: bool,
 }
 
 impl std::fmt::Debug for Account {
@@ -34,6 +36,7 @@ impl Account {
             username: required("username")?,
             password: required("password")?,
             servers: Servers::parse(&String::from_utf8_lossy(value("servers").unwrap_or_default())),
+            allows_take_over: text("allowTakeOver").is_ok_and(|value| value.trim().eq_ignore_ascii_case("true")),
         })
     }
 }

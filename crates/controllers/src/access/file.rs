@@ -74,6 +74,8 @@ pub fn parse(bytes: &[u8]) -> Result<Account, String> {
         password: Option<String>,
         #[serde(alias = "Servers", alias = "SERVERS")]
         servers: Option<TextOrList>,
+        #[serde(rename = "allowTakeOver")]
+        allow_take_over: Option<String>,
     }
 
     #[derive(Deserialize)]
@@ -95,7 +97,12 @@ pub fn parse(bytes: &[u8]) -> Result<Account, String> {
         TextOrList::Text(text) => text,
         TextOrList::List(list) => list.join(","),
     });
-    let values = [("username", keys.username), ("password", keys.password), ("servers", servers)];
+    let values = [
+        ("username", keys.username),
+        ("password", keys.password),
+        ("servers", servers),
+        ("allowTakeOver", keys.allow_take_over),
+    ];
     Account::from_keys(|key| values.iter().find(|(name, _)| *name == key)?.1.as_deref().map(str::as_bytes))
 }
 

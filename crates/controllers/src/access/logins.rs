@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use capv_api::VSphereCluster;
+use capv_api::names::annotation::VERIFIED_THUMBPRINT;
 use capv_runtime::signals::Signals;
 use capv_runtime::{Key, Object};
 use capv_vsphere::{Connector, Observer, Options, Session, Vcenters};
@@ -102,12 +103,19 @@ impl<D: Directory> Logins<D> {
         let failed = |error| LoginError::VCenter(error, Box::new(source.clone()));
         let authorized = async {
             let credentials = self.credentials(&source, infra).await?;
-            let thumbprints: Vec<&str> = thumbprints.iter().flatten().copied().collect();
+            let mut thumbprints: Vec<&str> = thumbprints.iter().flatten().copied().collect();
             let mut ca_bundles = Vec::new();
             for namespace in source.bundle_namespaces() {
                 if thumbprints.is_empty() {
                     ca_bundles.extend(self.directory.ca_bundles(namespace).await?);
                 }
+            }
+            // Deleting a namespace takes its CA bundles away before its VMs are destroyed.
+            if let Some(infra) = infra.filter(|infra| infra.is_terminating() && infra.spec.server == server)
+                && thumbprints.is_empty()
+                && !self.has_own_ca_bundle(infra).await?
+            {
+                thumbprints.extend(infra.annotation(VERIFIED_THUMBPRINT));
             }
             let target = Target { server, thumbprints, ca_bundles, require_verified: self.require_verified };
             policy::authorize(credentials, target).map_err(|refusal| match refusal {
@@ -123,6 +131,19 @@ impl<D: Directory> Logins<D> {
                 Err(refusal)
             }
         }
+    }
+
+    /// Whether a CA bundle in the cluster's own namespace may vouch for its server.
+    pub async fn has_own_ca_bundle(&self, infra: &VSphereCluster) -> capv_runtime::Result<bool> {
+        let (source, namespace) = (self.source(Some(infra)), infra.key().namespace);
+        Ok(source.bundle_namespaces().contains(&namespace.as_str())
+            && !self.directory.ca_bundles(&namespace).await?.is_empty())
+    }
+
+    /// Whether the cluster's account is its namespace's own, or its owner lets borrowers take over any VM.
+    pub async fn may_take_any_vm(&self, infra: Option<&VSphereCluster>) -> Result<bool, LoginError> {
+        let Credentials { account, loan } = self.credentials(&self.source(infra), infra).await?;
+        Ok(loan.is_none() || account.allows_take_over)
     }
 
     /// Ends the user's share in its login.

@@ -106,7 +106,12 @@ mod tests {
     use super::*;
 
     fn own(servers: &str) -> Credentials {
-        let account = Account { username: "u".into(), password: "hunter2".into(), servers: Servers::parse(servers) };
+        let account = Account {
+            username: "u".into(),
+            password: "hunter2".into(),
+            servers: Servers::parse(servers),
+            allows_take_over: false,
+        };
         Credentials { account, loan: None }
     }
 

@@ -60,6 +60,7 @@ pub struct Kinds {
 
 pub struct Caches {
     kinds: Kinds,
+    pub(super) kube: Kube,
     watches: Vec<Arc<dyn Watch>>,
     /// The value of `--namespace`.
     pub only_namespace: Option<String>,
@@ -101,7 +102,7 @@ impl Caches {
         let secrets = |indexes| StoreConfig { indexes, prune: prune::secret, every_version: true };
         let kinds = Kinds {
             clusters: make.cache(managed(), store(&[CLUSTERS_BY_INFRA], prune::core)),
-            machines: make.cache(managed(), store(&[MACHINES_BY_INFRA, MACHINES_BY_ZONE], prune::core)),
+            machines: make.cache(managed(), store(&[MACHINES_BY_INFRA, MACHINES_BY_CLUSTER], prune::core)),
             deployments: settings
                 .anti_affinity
                 .then(|| make.cache(managed(), store(&[DEPLOYMENTS_BY_CLUSTER], prune::core))),
@@ -112,9 +113,11 @@ impl Caches {
                     prune::ours,
                 ),
             ),
-            vsphere_machines: make
-                .cache(managed(), store(const { &[by_cluster(), by_stamp(), RENAMING_MACHINES] }, prune::ours)),
-            vms: make.cache(managed(), store(const { &[by_cluster(), by_stamp(), VMS_BY_BIOS_UUID] }, prune::ours)),
+            vsphere_machines: make.cache(
+                managed(),
+                store(const { &[by_cluster(), by_stamp(), with_stale_owner(), RENAMING_MACHINES] }, prune::ours),
+            ),
+            vms: make.cache(managed(), store(const { &[by_cluster(), by_stamp(), with_stale_owner()] }, prune::ours)),
             templates: make.cache(managed(), store(&[], prune::ours)),
             claims: make.cache(managed(), store(&[CLAIMS_BY_VM], prune::ours)),
             addresses: make.cache(managed(), store(&[], prune::core)),
@@ -131,6 +134,7 @@ impl Caches {
         };
         Self {
             kinds,
+            kube: kube.clone(),
             watches: make.watches,
             only_namespace: settings.namespace.clone(),
             manager_namespace: settings.manager_namespace.clone(),

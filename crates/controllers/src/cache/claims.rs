@@ -1,7 +1,7 @@
 //! Which IPAddressClaims a VSphereVM needs, and which of the existing ones are its.
 
 use capv_api::capi::IPAddressClaim;
-use capv_api::names::{finalizer, label};
+use capv_api::names::{annotation, finalizer, label};
 use capv_api::{PoolRef, VSphereVM};
 use capv_runtime::ownership::{Owner, is_to, references};
 use capv_runtime::{Key, Object};
@@ -40,7 +40,9 @@ pub fn belongs_to(claim: &IPAddressClaim, vm: &VSphereVM) -> bool {
 
 /// Whether a claim shows that it was made for a VSphereVM, which need not exist any more.
 pub fn is_ours(claim: &IPAddressClaim) -> bool {
-    claim.has_finalizer(finalizer::IP_CLAIM) || references(&claim.metadata).iter().any(is_to::<VSphereVM>)
+    claim.has_finalizer(finalizer::IP_CLAIM)
+        || claim.annotation(annotation::RETAINED_FOR).is_some()
+        || references(&claim.metadata).iter().any(is_to::<VSphereVM>)
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use capv_api::capi::{Cluster, IPAddressClaim, Machine, MachineDeployment, ObjectRef};
 use capv_api::names::{self, annotation, label};
 use capv_api::{
-    IdentityKind, VSphereCluster, VSphereClusterIdentity, VSphereDeploymentZone, VSphereMachine, VSphereVM,
+    IdentityKind, VSphereCluster, VSphereClusterIdentity, VSphereDeploymentZone, VSphereMachine,
 };
 use capv_runtime::Object;
 use capv_runtime::store::Index;
@@ -25,6 +25,14 @@ pub const fn by_cluster<K: Object>() -> Index<K> {
     Index { name: "cluster", key: |object| Some(vec![namespace(object), object.label(label::CLUSTER_NAME)?]) }
 }
 
+/// By namespace and cluster name, those that were seen with a stale owner reference.
+pub const fn with_stale_owner<K: Object>() -> Index<K> {
+    Index {
+        name: "stale-owner",
+        key: |object| (by_cluster().key)(object).filter(|_| object.is_marked(annotation::STALE_OWNER)),
+    }
+}
+
 /// By stamp, in every namespace.
 pub const fn by_stamp<K: Object>() -> Index<K> {
     Index { name: "stamp", key: |object| Some(vec![object.annotation(annotation::STAMP)?]) }
@@ -40,8 +48,9 @@ pub const CLUSTERS_BY_INFRA: Index<Cluster> = Index {
 pub const MACHINES_BY_INFRA: Index<Machine> =
     Index { name: "infra", key: |machine| refers_to::<VSphereMachine>(machine, &machine.spec.infrastructure_ref) };
 
-pub const MACHINES_BY_ZONE: Index<Machine> =
-    Index { name: "zone", key: |machine| Some(vec![machine.spec.failure_domain.as_deref()?]) };
+/// By namespace and cluster name.
+pub const MACHINES_BY_CLUSTER: Index<Machine> =
+    Index { name: "cluster", key: |machine| Some(vec![namespace(machine), &machine.spec.cluster_name]) };
 
 /// By namespace and cluster name.
 pub const DEPLOYMENTS_BY_CLUSTER: Index<MachineDeployment> =
@@ -69,10 +78,6 @@ pub const RENAMING_MACHINES: Index<VSphereMachine> = Index {
         (by_cluster().key)(machine).filter(|_| renames)
     },
 };
-
-/// In every namespace.
-pub const VMS_BY_BIOS_UUID: Index<VSphereVM> =
-    Index { name: "bios-uuid", key: |vm| Some(vec![vm.spec.bios_uuid.as_deref()?]) };
 
 /// By namespace and the name of the VSphereVM that the claim's own name points to.
 pub const CLAIMS_BY_VM: Index<IPAddressClaim> =

@@ -5,6 +5,7 @@ pub mod claims;
 mod gates;
 pub mod indexes;
 pub mod node;
+pub mod owner_chain;
 mod prune;
 pub mod relatives;
 pub mod secret_users;

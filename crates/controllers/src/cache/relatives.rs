@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use capv_api::capi::{Cluster, Machine};
-use capv_api::names::{PROVIDER_ID_PREFIX, annotation, label};
+use capv_api::names::{PROVIDER_ID_PREFIX, annotation, finalizer, label};
 use capv_api::{VSphereCluster, VSphereMachine, VSphereVM, naming};
 use capv_runtime::ownership::{Owner, is_to, references};
 use capv_runtime::{Key, Object};
@@ -25,11 +25,6 @@ pub fn is_provisioned(infra: &VSphereCluster) -> bool {
     infra.status.as_ref().is_some_and(|status| status.initialization.provisioned == Some(true))
 }
 
-/// Whether this object has seen its VM run. A restore drops the status, so an earlier copy of it does not count.
-pub fn has_been_ready(vm: &VSphereVM) -> bool {
-    vm.status.as_ref().is_some_and(|status| status.ready.is_some() && status.vm_ref.is_some())
-}
-
 /// Whether the two objects are about the same VM; `None` if nothing in them says.
 fn same_vm(machine: &VSphereMachine, vm: &VSphereVM) -> Option<bool> {
     if machine.label(label::CLUSTER_NAME).zip(vm.label(label::CLUSTER_NAME)).is_some_and(|(ours, its)| ours != its) {
@@ -39,7 +34,8 @@ fn same_vm(machine: &VSphereMachine, vm: &VSphereVM) -> Option<bool> {
     let stamps = machine.annotation(annotation::STAMP).zip(vm.annotation(annotation::STAMP));
     let owner = references(&vm.metadata).iter().find(|reference| is_to::<VSphereMachine>(reference));
     uuids
-        .or(stamps.map(|(ours, its)| ours == its))
+        // A copied stamp is replaced by the VSphereVM's UID, on the machine first.
+        .or(stamps.map(|(ours, its)| ours == its || Some(ours) == vm.metadata.uid.as_deref()))
         .or(owner.map(|owner| Some(&owner.name) == machine.metadata.name.as_ref()))
 }
 
@@ -98,7 +94,11 @@ impl Caches {
     /// Names an object that still needs the VSphereCluster's account.
     pub fn dependant_of(&self, infra: &VSphereCluster) -> Option<String> {
         let Key { namespace, name } = self.cluster_key_of_infra(infra)?;
-        let machines = self.vsphere_machines.find(&by_cluster(), &[&namespace, &name]);
+        let mut machines = self.vsphere_machines.find(&by_cluster(), &[&namespace, &name]);
+        // One that has never had a Machine has no VM, and nothing would ever delete it.
+        machines.retain(|it| {
+            it.has_finalizer(finalizer::MACHINE) || it.spec.provider_id.is_some() || self.machine_of(it).is_some()
+        });
         let vms = self.vms.find(&by_cluster(), &[&namespace, &name]);
         let unreadable =
             || self.vsphere_machines.unreadable_in(&namespace).or_else(|| self.vms.unreadable_in(&namespace));

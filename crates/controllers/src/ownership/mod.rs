@@ -3,14 +3,13 @@
 mod release;
 mod repair;
 mod secret_repair;
-mod stamps;
+mod stale_owners;
 pub mod table;
 
 use std::sync::Arc;
 
 use capv_runtime::repair::MetadataRepair;
 pub use repair::queues;
-pub use stamps::Stamps;
 
 use crate::access::Accounts;
 use crate::cache::{Caches, Secrets};
@@ -23,6 +22,5 @@ pub struct Ownership {
     pub caches: Arc<Caches>,
     pub secrets: Secrets,
     pub accounts: Arc<Accounts>,
-    pub stamps: Stamps,
     pub repair: MetadataRepair,
 }

@@ -8,7 +8,7 @@ use capv_runtime::{Key, Object, Result};
 use futures::future::BoxFuture;
 
 use super::table::{self, DesiredMetadata, Row};
-use super::{Ownership, WORKERS, secret_repair};
+use super::{Ownership, WORKERS, secret_repair, stale_owners};
 use crate::cache::{Kinds, Watched};
 
 /// The pattern names every watched kind, so a new one does not compile until it has a row here or is marked `_`.
@@ -41,6 +41,7 @@ pub fn queues(ownership: &Arc<Ownership>) -> Vec<Queue> {
         queue(ownership, "vspheredeploymentzone-ownership", zones, table::zone),
         queue(ownership, "vspherefailuredomain-ownership", failure_domains, table::failure_domain),
         secret_repair::queue(ownership, credential_secrets),
+        stale_owners::queue(&ownership.caches),
     ]
 }
 

@@ -18,6 +18,8 @@ use super::Ownership;
 use crate::cache::indexes::ZONES_BY_FAILURE_DOMAIN;
 use crate::cache::secret_users::{Users, is_linked, is_to_user};
 use crate::cache::{SecretMeta, claims, relatives};
+use crate::status::conditions::Conditions;
+use crate::status::reasons::vcenter;
 
 /// A row of the table. It gives `None` for an object that is not ours, or not yet.
 pub type Row<K> = fn(&Ownership, &K) -> Option<DesiredMetadata>;
@@ -31,11 +33,15 @@ pub struct DesiredMetadata {
 }
 
 impl DesiredMetadata {
-    /// What may be written now. A pause lets only the finalizer through.
+    /// What may be written now. A pause lets through only what protects a VM: the finalizer, and the note of a stale owner.
     pub fn allowed(self) -> Wanted {
         match self.gate {
             Gate::Open => self.wanted,
-            Gate::Paused(_) => Wanted { finalizer: self.wanted.finalizer, ..Wanted::default() },
+            Gate::Paused(_) => {
+                let Wanted { finalizer, mut annotations, .. } = self.wanted;
+                annotations.retain(|(name, _)| *name == annotation::STALE_OWNER);
+                Wanted { finalizer, annotations, ..Wanted::default() }
+            }
             Gate::Ignored => Wanted::default(),
         }
     }
@@ -45,30 +51,39 @@ fn with(finalizer: &'static str, owners: impl IntoIterator<Item = Owner>) -> Wan
     Wanted { finalizer: Some(finalizer), owners: owners.into_iter().collect(), ..Wanted::default() }
 }
 
+/// The deletion hold must know of a stale reference, so it is noted in the same write that repairs it.
+fn noting_stale_owner(object: &impl Object, mut wanted: Wanted) -> Wanted {
+    if wanted.owners.iter().any(|owner| owner.is_stale_in(object.meta())) {
+        wanted.annotations.extend(object.meta().uid.clone().map(|uid| (annotation::STALE_OWNER, uid)));
+    }
+    wanted
+}
+
 /// Cluster API adds this reference once, and does not notice its loss. We leave the first one to it.
 pub fn vsphere_cluster(Ownership { caches, .. }: &Ownership, infra: &VSphereCluster) -> Option<DesiredMetadata> {
-    let established = infra.has_finalizer(finalizer::CLUSTER) || infra.status.is_some();
+    // One that has never had a Cluster has a status too, which says so.
+    let has_logged_in =
+        infra.status.as_ref().and_then(|it| it.get(&vcenter::TYPE)).is_some_and(|it| it.status != "Unknown");
+    let established = infra.has_finalizer(finalizer::CLUSTER) || has_logged_in || relatives::is_provisioned(infra);
     let owned = references(&infra.metadata).iter().any(is_to::<Cluster>);
     let owner = caches.cluster_of_infra(infra).map(|cluster| match cluster.spec.topology {
         Some(_) => Owner::controller(&*cluster),
         None => Owner::plain(&*cluster),
     });
-    let wanted = with(finalizer::CLUSTER, owner);
+    let wanted = noting_stale_owner(infra, with(finalizer::CLUSTER, owner));
     (established || owned).then(|| DesiredMetadata { gate: caches.cluster_gate(infra), wanted, established })
 }
 
 /// Cluster API adds the first reference here too. An earlier write would conflict with its rewrite of managed fields.
-pub fn vsphere_machine(
-    Ownership { caches, stamps, .. }: &Ownership,
-    machine: &VSphereMachine,
-) -> Option<DesiredMetadata> {
+pub fn vsphere_machine(Ownership { caches, .. }: &Ownership, machine: &VSphereMachine) -> Option<DesiredMetadata> {
     let has_vm = machine.spec.provider_id.is_some();
     let established = machine.has_finalizer(finalizer::MACHINE) || has_vm || machine.status.is_some();
     let present = references(&machine.metadata);
     if !established && !present.iter().any(is_to::<Machine>) {
         return None;
     }
-    let mut wanted = with(finalizer::MACHINE, caches.machine_of(machine).map(|owner| Owner::controller(&*owner)));
+    let owner = caches.machine_of(machine).map(|owner| Owner::controller(&*owner));
+    let mut wanted = noting_stale_owner(machine, with(finalizer::MACHINE, owner));
     // Old releases of CAPV made the VSphereCluster an owner.
     wanted.former_owners = present.iter().filter(|it| is_to::<VSphereCluster>(it)).cloned().collect();
     if machine.annotation(annotation::STAMP).is_none() && !machine.is_terminating() {
@@ -76,8 +91,11 @@ pub fn vsphere_machine(
         let stamp = match vm.as_ref().and_then(|vm| vm.annotation(annotation::STAMP)) {
             Some(stamp) => Some(stamp.to_owned()),
             None if has_vm || vm.as_ref().is_some_and(|vm| vm.spec.bios_uuid.is_some()) => None,
-            None => Some(stamps.issue(machine, vm.is_none() && !established)),
+            None => machine.metadata.uid.clone(),
         };
+        if vm.is_none() && !established {
+            wanted.annotations.extend(machine.metadata.uid.clone().map(|uid| (annotation::NEVER_CLONED, uid)));
+        }
         wanted.annotations.extend(stamp.map(|stamp| (annotation::STAMP, stamp)));
     }
     Some(DesiredMetadata { gate: caches.machine_gate(machine), wanted, established })
@@ -85,30 +103,45 @@ pub fn vsphere_machine(
 
 pub fn vsphere_vm(Ownership { caches, .. }: &Ownership, vm: &VSphereVM) -> Option<DesiredMetadata> {
     let machine = caches.vsphere_machine_of(vm);
-    let owner = machine.as_deref().map(Owner::plain);
-    let mut wanted = with(finalizer::VM, owner.clone());
+    let mut wanted = noting_stale_owner(vm, with(finalizer::VM, machine.as_deref().map(Owner::plain)));
     if vm.annotation(annotation::STAMP).is_none() {
         let stamp = machine.as_ref().and_then(|machine| machine.annotation(annotation::STAMP));
         wanted.annotations.extend(stamp.map(|stamp| (annotation::STAMP, stamp.to_owned())));
-    }
-    // The deletion hold needs to know of a bad reference, so it is noted in the write that repairs it. A reference
-    // to a machine that is not in the cache may be fine.
-    let unowned = match owner {
-        Some(owner) => !owner.owns(&vm.metadata),
-        None => !references(&vm.metadata).iter().any(is_to::<VSphereMachine>),
-    };
-    if unowned && !relatives::has_been_ready(vm) {
-        wanted.annotations.extend(vm.metadata.uid.clone().map(|uid| (annotation::ARRIVED_UNOWNED, uid)));
     }
     Some(DesiredMetadata { gate: caches.vm_gate(vm), wanted, established: true })
 }
 
 pub fn ip_address_claim(Ownership { caches, .. }: &Ownership, claim: &IPAddressClaim) -> Option<DesiredMetadata> {
-    let vm = caches.vms.get(&claim.sibling(claims::vm_name(claim.metadata.name.as_deref()?)?))?;
+    let key = claim.sibling(claims::vm_name(claim.metadata.name.as_deref()?)?);
+    let Some(vm) = caches.vms.get(&key) else {
+        // Its VSphereVM was forced out, or a restore has yet to bring it. Either way the VM may be running.
+        let is_left_behind = claim.has_finalizer(finalizer::IP_CLAIM) && !caches.vms.is_unreadable(&key);
+        let (gate, wanted) = (caches.claim_gate(claim), retained(claim));
+        return is_left_behind.then_some(DesiredMetadata { gate, wanted, established: false });
+    };
+    if !claims::belongs_to(claim, &vm) || claim.annotation(annotation::RETAINED_FOR) == vm.metadata.uid.as_deref() {
+        return None;
+    }
     let mut wanted = with(finalizer::IP_CLAIM, [Owner::plain(&*vm)]);
+    wanted.former_annotation = Some(annotation::RETAINED_FOR);
     // The last step of deleting a VSphereVM takes the finalizer off.
     wanted.finalizer.take_if(|_| vm.is_terminating());
-    claims::belongs_to(claim, &vm).then(|| DesiredMetadata { gate: caches.vm_gate(&vm), wanted, established: true })
+    Some(DesiredMetadata { gate: caches.vm_gate(&vm), wanted, established: true })
+}
+
+/// The next step in keeping a claim for a VM that has no object. The owner reference comes off first, while the
+/// finalizer still has the admission policy refuse the garbage collector. Without both, only a user deletes the claim.
+pub fn retained(claim: &IPAddressClaim) -> Wanted {
+    let former_owners: Vec<_> =
+        references(&claim.metadata).iter().filter(|it| is_to::<VSphereVM>(it)).cloned().collect();
+    let last_owner =
+        former_owners.first().map(|owner| owner.uid.as_str()).or(claim.annotation(annotation::RETAINED_FOR));
+    Wanted {
+        annotations: vec![(annotation::RETAINED_FOR, last_owner.unwrap_or_default().to_owned())],
+        former_finalizer: former_owners.is_empty().then_some(finalizer::IP_CLAIM),
+        former_owners,
+        ..Wanted::default()
+    }
 }
 
 pub fn identity(ownership: &Ownership, identity: &VSphereClusterIdentity) -> Option<DesiredMetadata> {

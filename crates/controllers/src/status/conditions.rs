@@ -60,6 +60,8 @@ impl ConditionType {
     }
 }
 
+pub const PAUSED: ConditionType = ConditionType { name: "Paused", legacy: None };
+
 /// The transition time of a condition that has just changed, until [`finish`] gives it the real one.
 const JUST_CHANGED: Time = Time(Timestamp::UNIX_EPOCH);
 
@@ -157,9 +159,9 @@ where
     K: Object + HasStatus<Status: HasConditions>,
 {
     match paused {
-        Some(why) => status.put("Paused", "True", "Paused", why.to_owned()),
+        Some(why) => status.put(PAUSED.name, "True", "Paused", why.to_owned()),
         None => {
-            status.put("Paused", "False", "NotPaused", String::new());
+            status.put(PAUSED.name, "False", "NotPaused", String::new());
             summarize(status, summary);
         }
     }
@@ -182,7 +184,7 @@ where
         }
         condition.last_transition_time.get_or_insert(whole_seconds(now));
     }
-    let rank = |name: &str| (name != "Available", name != "Ready", name == "Paused", name.to_owned());
+    let rank = |name: &str| (name != "Available", name != "Ready", name == PAUSED.name, name.to_owned());
     status.conditions_mut().sort_by_cached_key(|condition| rank(&condition.type_));
     status.legacy_conditions_mut().sort_by_cached_key(|condition| rank(&condition.type_));
 }

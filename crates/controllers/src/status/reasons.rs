@@ -50,6 +50,15 @@ pub mod modules {
     pub const DELETING: Reason = TYPE.false_without_legacy("Deleting");
 }
 
+/// VSphereCluster: present only while it may have a VM that no object stands for.
+pub mod accounted {
+    use super::*;
+
+    pub const TYPE: ConditionType = ConditionType { name: "VirtualMachinesAccountedFor", legacy: None };
+    pub const UNKNOWN_VMS: Reason = TYPE.false_without_legacy("UnknownVirtualMachines");
+    pub const TOMBSTONES: Reason = TYPE.unknown_because("AwaitingTombstones");
+}
+
 /// VSphereMachine and VSphereVM: the VM runs and has an address.
 pub mod provisioned {
     use super::*;
@@ -77,6 +86,10 @@ pub mod provisioned {
     pub const TAGS_FAILED: Reason = TYPE.false_because("NotProvisioned", "TagsAttachmentFailed", Error);
     pub const NAME_TAKEN: Reason = TYPE.false_because("NameTaken", "CloningFailed", Warning);
     pub const AMBIGUOUS: Reason = TYPE.false_because("AmbiguousVirtualMachine", "CloningFailed", Warning);
+    pub const TAKING_OVER: Reason = TYPE.false_because("TakingOver", "Cloning", Info);
+    pub const MANAGED_ELSEWHERE: Reason = TYPE.false_because("ManagedElsewhere", "CloningFailed", Warning);
+    pub const ONLY_A_COPY: Reason = TYPE.false_because("OnlyACopyFound", "NotFoundByBIOSUUID", Warning);
+    pub const ADDRESS_IN_USE: Reason = TYPE.false_because("AddressInUse", "PoweringOnFailed", Warning);
     pub const DELETING: Reason = TYPE.false_because("Deleting", "Deleting", Info);
     pub const DELETION_FAILED: Reason = TYPE.false_because("Deleting", "DeletionFailed", Warning);
     pub const DELETION_HELD: Reason = TYPE.false_because("DeletionHeld", "DeletionFailed", Warning);

@@ -52,6 +52,9 @@ pub struct Flags {
     /// How long a VM that this manager did not destroy must stay missing to count as gone
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration, help_heading = "vCenter")]
     pub missing_vm_grace_period: Duration,
+    /// How long a restored or moved machine waits for its VM's earlier owner to object, before it takes the VM over
+    #[arg(long, value_name = "DURATION", default_value = "90s", value_parser = duration, help_heading = "vCenter")]
+    pub vm_takeover_delay: Duration,
 
     /// The interval of the safety resync; 0 turns it off
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration, help_heading = "Load")]
@@ -196,6 +199,7 @@ impl Flags {
             vcenter_task_limit: self.vcenter_task_limit.into(),
             vcenter_timeout: self.vcenter_timeout,
             missing_vm_grace: self.missing_vm_grace_period,
+            takeover_delay: self.vm_takeover_delay,
             api_rate: (self.kube_api_qps, self.kube_api_burst),
         }
     }

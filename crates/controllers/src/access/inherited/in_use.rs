@@ -28,7 +28,9 @@ fn server_of_cluster(infra: &VSphereCluster) -> Option<String> {
 
 fn server_of_vm(vm: &VSphereVM) -> Option<String> {
     let status = vm.status.as_ref()?;
-    let exists = status.vm_ref.is_some() || status.task_ref.is_some() || status.ready == Some(true);
+    // A deletion's task may run on the VSphereCluster's server instead.
+    let is_cloning = status.task_ref.is_some() && !vm.is_terminating();
+    let exists = status.vm_ref.is_some() || is_cloning || status.ready == Some(true);
     vm.spec.clone.server.clone().filter(|_| exists)
 }
 

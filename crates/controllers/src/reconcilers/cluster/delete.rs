@@ -1,22 +1,22 @@
 //! Deleting a VSphereCluster: last of all, since its machines need its account to the end.
 
-use std::sync::Arc;
-
+use capv_api::IdentityKind;
+use capv_api::names::annotation::TOMBSTONES;
 use capv_api::names::{finalizer, label};
-use capv_api::{IdentityKind, VSphereVM};
 use capv_runtime::reconcile::{Outcome, Pass, confirm};
 use capv_runtime::{Key, Object, Result, clock};
 
 use super::Clusters;
-use super::modules::ModuleError;
-use super::plan::{self, Deletion, Remains};
+use super::error::VisitError;
+use super::plan::{self, Deletion, Orphans, Remains};
+use super::tombstones::Progress;
 use crate::access::LoginError;
 use crate::cache::indexes::{by_cluster, identity_name};
 use crate::status::conditions::Conditions;
 use crate::status::reasons::{failure_domains, modules, vcenter};
 
 impl Clusters {
-    pub(super) async fn delete(&self, pass: &mut Pass<Self>) -> Result<Outcome> {
+    pub(super) async fn delete(&self, pass: &mut Pass<Self>, tombstones: &mut Progress) -> Result<Outcome> {
         let (caches, infra) = (&self.caches, pass.object.clone());
         for reason in [vcenter::DELETING, modules::DELETING, failure_domains::DELETING] {
             pass.status.set(reason, "");
@@ -27,8 +27,12 @@ impl Clusters {
         let remains =
             Remains { infra: &infra, cluster: cluster.as_deref(), orphans, dependant: caches.dependant_of(&infra) };
         match plan::delete(remains, clock::now()) {
-            Deletion::DeleteOrphans(orphans) => {
-                for vm in orphans {
+            Deletion::DeleteOrphans(Orphans { machines, vms }) => {
+                for machine in machines {
+                    confirm(self, &infra).await?;
+                    caches.vsphere_machines.delete(&machine).await?;
+                }
+                for vm in vms {
                     confirm(self, &infra).await?;
                     caches.vms.delete(&vm).await?;
                 }
@@ -39,7 +43,16 @@ impl Clusters {
                 Ok(outcome)
             }
             Deletion::Finish { delete_add_on_secrets } => {
-                confirm(self, &infra).await?;
+                let awaited = self.pursue_tombstones(pass, tombstones).await?;
+                if !awaited.is_empty() {
+                    let why = format!(
+                        "Waiting for the VMs of deleted machines: {}. Remove the annotation {TOMBSTONES} to leave them",
+                        awaited.join(", ")
+                    );
+                    pass.status.set(vcenter::DELETING, why);
+                    return Ok(Outcome::Waiting);
+                }
+                confirm(self, &pass.object).await?;
                 if let Some(problem) = self.delete_modules(pass).await? {
                     let why = format!(
                         "Cannot delete the cluster modules: {problem}. Empty spec.clusterModules to leave them"
@@ -59,16 +72,17 @@ impl Clusters {
         }
     }
 
-    fn orphans(&self, cluster: &Key) -> Vec<Arc<VSphereVM>> {
+    fn orphans(&self, cluster: &Key) -> Orphans {
         let (caches, within) = (&self.caches, [cluster.namespace.as_str(), &cluster.name]);
-        if !caches.vsphere_machines.find(&by_cluster(), &within).is_empty() {
-            return Vec::new();
-        }
+        let mut machines = caches.vsphere_machines.find(&by_cluster(), &within);
+        machines.retain(|it| {
+            !it.is_terminating() && it.has_finalizer(finalizer::MACHINE) && caches.machine_of(it).is_none()
+        });
         let mut vms = caches.vms.find(&by_cluster(), &within);
         vms.retain(|vm| {
             !vm.is_terminating() && vm.has_finalizer(finalizer::VM) && caches.vsphere_machine_of(vm).is_none()
         });
-        vms
+        Orphans { machines, vms }
     }
 
     /// Returns what kept vCenter from doing it, if anything did.
@@ -84,8 +98,9 @@ impl Clusters {
         };
         match self.converge_modules(&session, pass, &Default::default()).await {
             Ok(()) => Ok(None),
-            Err(ModuleError::Kube(error)) => Err(error),
-            Err(ModuleError::VCenter(error)) => Ok(Some(self.logins.source(Some(&infra)).explain(&error))),
+            Err(VisitError::Kube(error)) => Err(error),
+            Err(VisitError::Login(error)) => Ok(Some(error.to_string())),
+            Err(VisitError::VCenter(error)) => Ok(Some(self.logins.source(Some(&infra)).explain(&error))),
         }
     }
 

@@ -1,24 +1,34 @@
-//! VSphereCluster: its zones, its login, its cluster modules.
+//! VSphereCluster: its zones, its login, its cluster modules, and the VMs that it has no object for.
 
 mod delete;
+mod error;
 mod failure_domains;
 mod module_plan;
 mod modules;
 mod plan;
+mod tombstone_plan;
+mod tombstones;
+mod unknown_vms;
 
+use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
+use capv_api::names::annotation::VERIFIED_THUMBPRINT;
 use capv_api::{IdentityKind, VSphereCluster};
 use capv_runtime::cache::Cache;
 use capv_runtime::events::Recorder;
 use capv_runtime::reconcile::{Gate, Outcome, Pass, Reconciler};
 use capv_runtime::{Error, Key, Object, Result, clock};
-use capv_vsphere::Session;
+use capv_vsphere::{Session, Verification};
+use error::VisitError;
 use failure_domains::Selected;
-use modules::ModuleError;
+use parking_lot::Mutex;
 use plan::{Observed, VCenter};
+use serde_json::json;
 
 use super::shared::anti_affinity::AntiAffinity;
+use super::shared::surveys::Surveys;
 use super::shared::zone_verdicts::ZoneVerdicts;
 use crate::Context;
 use crate::access::{self, Accounts, LoginError, Logins};
@@ -44,6 +54,16 @@ pub struct Clusters {
     events: Recorder,
     anti_affinity: Arc<AntiAffinity>,
     zone_verdicts: Arc<ZoneVerdicts>,
+    surveys: Arc<Surveys>,
+    takeover_delay: Duration,
+    memories: Mutex<HashMap<Key, Memory>>,
+}
+
+/// What this process has learnt about one VSphereCluster's VMs that have no object.
+#[derive(Default)]
+struct Memory {
+    tombstones: tombstones::Progress,
+    survey: unknown_vms::Survey,
 }
 
 impl Reconciler for Clusters {
@@ -61,6 +81,11 @@ impl Reconciler for Clusters {
 
     fn lane(&self, infra: &VSphereCluster) -> String {
         infra.spec.server.clone()
+    }
+
+    /// We add no finalizer before Cluster API has linked the object, which it never does without a Cluster.
+    fn runs_without_finalizer(&self, infra: &VSphereCluster) -> bool {
+        !infra.is_terminating() && self.caches.cluster_of_infra(infra).is_none()
     }
 
     async fn apply(&self, pass: &mut Pass<Self>) -> Result<Outcome> {
@@ -85,7 +110,10 @@ impl Reconciler for Clusters {
     }
 
     async fn clean_up(&self, pass: &mut Pass<Self>) -> Result<Outcome> {
-        self.delete(pass).await
+        let mut memory = self.take_memory(&pass.object);
+        let outcome = self.delete(pass, &mut memory.tombstones).await;
+        self.memories.lock().insert(pass.object.key(), memory);
+        outcome
     }
 
     async fn is_open_live(&self, infra: &VSphereCluster) -> Result<bool> {
@@ -106,11 +134,19 @@ impl Reconciler for Clusters {
     fn forget(&self, key: &Key) {
         self.logins.release(&access::user::<VSphereCluster>(key));
         self.anti_affinity.forget(key);
+        self.surveys.take(key);
+        let memory = self.memories.lock().remove(key).unwrap_or_default();
+        memory.tombstones.keys().for_each(|uid| self.logins.release(&tombstones::user(key, uid)));
     }
 }
 
 impl Clusters {
-    pub fn new(context: &Context, anti_affinity: Arc<AntiAffinity>, zone_verdicts: Arc<ZoneVerdicts>) -> Self {
+    pub fn new(
+        context: &Context,
+        anti_affinity: Arc<AntiAffinity>,
+        zone_verdicts: Arc<ZoneVerdicts>,
+        surveys: Arc<Surveys>,
+    ) -> Self {
         Self {
             caches: context.caches.clone(),
             secrets: context.secrets.clone(),
@@ -119,6 +155,9 @@ impl Clusters {
             events: context.events.clone(),
             anti_affinity,
             zone_verdicts,
+            surveys,
+            takeover_delay: context.settings.takeover_delay,
+            memories: Mutex::default(),
         }
     }
 
@@ -127,13 +166,25 @@ impl Clusters {
         self.logins.log_in(&user, &infra.spec.server, &[infra.spec.thumbprint.as_deref()], Some(infra)).await
     }
 
-    /// Logs in, and sees to the cluster modules.
+    fn take_memory(&self, infra: &VSphereCluster) -> Memory {
+        self.memories.lock().remove(&infra.key()).unwrap_or_default()
+    }
+
+    /// Logs in, and sees to the cluster modules and the VMs without an object.
     async fn visit_vcenter(&self, pass: &mut Pass<Self>) -> Result<VCenter, LoginError> {
         let session = self.log_in(&pass.object).await?;
-        let account = self.logins.source(Some(&pass.object));
-        let modules_are_ready = self.reconcile_modules(&session, pass).await.map_err(|error| match error {
-            ModuleError::Kube(error) => LoginError::Kube(error),
-            ModuleError::VCenter(error) => LoginError::VCenter(error, Box::new(account.clone())),
+        let (account, mut memory) = (self.logins.source(Some(&pass.object)), self.take_memory(&pass.object));
+        let work = async {
+            self.remember_certificate(&session, pass).await?;
+            let modules_are_ready = self.reconcile_modules(&session, pass).await?;
+            self.account_for_vms(&session, pass, &mut memory).await.map(|()| modules_are_ready)
+        };
+        let result = work.await;
+        self.memories.lock().insert(pass.object.key(), memory);
+        let modules_are_ready = result.map_err(|error| match error {
+            VisitError::Kube(error) => LoginError::Kube(error),
+            VisitError::Login(error) => error,
+            VisitError::VCenter(error) => LoginError::VCenter(error, Box::new(account.clone())),
         })?;
         Ok(VCenter {
             version: session.about().version,
@@ -141,6 +192,34 @@ impl Clusters {
             account,
             modules_are_ready,
         })
+    }
+
+    /// A CA bundle goes with its namespace, before the VMs do. The certificate that it vouched for then stands in.
+    async fn remember_certificate(&self, session: &Session, pass: &mut Pass<Self>) -> Result<()> {
+        let infra = pass.object.clone();
+        let is_needed =
+            session.verification() == Verification::TrustedCa && self.logins.has_own_ca_bundle(&infra).await?;
+        let thumbprint = session.fingerprint().filter(|_| is_needed);
+        if infra.annotation(VERIFIED_THUMBPRINT) != thumbprint.as_deref() {
+            pass.object = self.cache().annotate(&infra, json!({VERIFIED_THUMBPRINT: thumbprint})).await?;
+        }
+        Ok(())
+    }
+
+    async fn account_for_vms(
+        &self,
+        session: &Session,
+        pass: &mut Pass<Self>,
+        memory: &mut Memory,
+    ) -> Result<(), VisitError> {
+        let tombstones = self.pursue_tombstones(pass, &mut memory.tombstones).await?;
+        match self.unknown_vms(session, pass, &mut memory.survey).await {
+            Ok(unknown) => plan::report_leftovers(&unknown, &tombstones, &mut pass.status),
+            // The survey is no reason to hold up the cluster.
+            Err(error) if !error.is_connection() => tracing::warn!("cannot look for VMs without an object: {error}"),
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
     }
 
     fn zones(&self, infra: &VSphereCluster) -> Vec<Selected> {

@@ -11,6 +11,7 @@ use capv_vsphere::{MoRef, Session};
 use serde_json::json;
 
 use super::Clusters;
+use super::error::VisitError;
 use super::module_plan::{self, Evidence, Fate, Listing};
 use crate::access::explain;
 use crate::cache::indexes::{DEPLOYMENTS_BY_CLUSTER, by_cluster};
@@ -19,21 +20,9 @@ use crate::reconcilers::shared::anti_affinity::{Demand, FIRST_VERSION, Group};
 use crate::status::conditions::Conditions;
 use crate::status::reasons::modules::{FAILED, NO_VERSION, READY, TOO_OLD, TYPE};
 
-#[derive(Debug, thiserror::Error)]
-pub enum ModuleError {
-    #[error(transparent)]
-    Kube(#[from] Error),
-    #[error(transparent)]
-    VCenter(#[from] capv_vsphere::Error),
-}
-
 impl Clusters {
     /// Returns whether the modules stand in the way of nothing. A lost connection is returned as an error.
-    pub(super) async fn reconcile_modules(
-        &self,
-        session: &Session,
-        pass: &mut Pass<Self>,
-    ) -> Result<bool, ModuleError> {
+    pub(super) async fn reconcile_modules(&self, session: &Session, pass: &mut Pass<Self>) -> Result<bool, VisitError> {
         let about = session.about();
         if about.major_version() < 6 {
             pass.status.set(NO_VERSION, format!("vCenter gives its version as {:?}", about.version));
@@ -44,7 +33,7 @@ impl Clusters {
                 .set(TOO_OLD, format!("Cluster modules need vCenter {FIRST_VERSION}; this is {}", about.version));
         } else {
             match self.check_modules(session, pass).await {
-                Err(ModuleError::VCenter(error)) if !error.is_connection() => {
+                Err(VisitError::VCenter(error)) if !error.is_connection() => {
                     pass.status.set(FAILED, explain(&error));
                     return Ok(false);
                 }
@@ -58,7 +47,7 @@ impl Clusters {
         Ok(true)
     }
 
-    async fn check_modules(&self, session: &Session, pass: &mut Pass<Self>) -> Result<(), ModuleError> {
+    async fn check_modules(&self, session: &Session, pass: &mut Pass<Self>) -> Result<(), VisitError> {
         let infra = pass.object.clone();
         let Some(cluster) = self.caches.cluster_of_infra(&infra).filter(|cluster| !cluster.is_terminating()) else {
             return Ok(());
@@ -69,7 +58,9 @@ impl Clusters {
             infra.younger_than(RESTORE_WINDOW, clock::now()).filter(|_| infra.metadata.generation == Some(1))
         {
             demand.groups.extend(entries.iter().map(Group::of_entry));
-            pass.again_in = Some(wait).filter(|_| !entries.is_empty());
+            if !entries.is_empty() {
+                pass.wake_within(wait);
+            }
         }
         if self.anti_affinity.was_just_checked(&infra, &demand) || (demand.placements.is_empty() && entries.is_empty())
         {
@@ -120,7 +111,7 @@ impl Clusters {
         session: &Session,
         pass: &mut Pass<Self>,
         demand: &Demand,
-    ) -> Result<(), ModuleError> {
+    ) -> Result<(), VisitError> {
         let (infra, mut existing) = (pass.object.clone(), session.modules().await?);
         let mut entries = Vec::new();
         for entry in &infra.spec.cluster_modules {
@@ -162,7 +153,7 @@ impl Clusters {
         infra: &VSphereCluster,
         id: &str,
         is_needed: bool,
-    ) -> Result<Option<Evidence>, ModuleError> {
+    ) -> Result<Option<Evidence>, VisitError> {
         let clusters = &self.caches.vsphere_clusters;
         let clusters = if is_needed { clusters.all() } else { self.caches.everywhere(clusters).await? };
         let age = |it: &VSphereCluster| (it.metadata.creation_timestamp.clone(), it.key());

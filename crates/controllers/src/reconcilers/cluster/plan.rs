@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use capv_api::capi::Cluster;
-use capv_api::{VSphereCluster, VSphereClusterStatus, VSphereVM};
+use capv_api::{VSphereCluster, VSphereClusterStatus, VSphereMachine, VSphereVM};
 use capv_runtime::Object;
 use capv_runtime::reconcile::Outcome;
 use capv_vsphere::{Error, Verification};
@@ -13,8 +13,9 @@ use jiff::Timestamp;
 use super::failure_domains::{self, Selected};
 use crate::access::{LoginError, Source};
 use crate::cache::relatives::is_provisioned;
+use crate::reconcilers::shared::tombstone;
 use crate::status::conditions::Conditions;
-use crate::status::reasons::{vcenter, verified};
+use crate::status::reasons::{accounted, vcenter, verified};
 
 /// The garbage collector deletes an applied backup's VSphereCluster at once, while its machines may be further down
 /// the file. They need its account, so a VSphereCluster that is deleted this young waits for them.
@@ -86,22 +87,47 @@ fn report_trust(vcenter: &VCenter, status: &mut VSphereClusterStatus) {
     }
 }
 
+/// Each list describes VMs: those without an object, and those that tombstones wait for.
+pub fn report_leftovers(unknown: &[String], tombstones: &[String], status: &mut VSphereClusterStatus) {
+    let awaited = format!(
+        "The VMs of these deleted machines were not seen destroyed, and are destroyed if they turn up within {} h: {}",
+        tombstone::LIFETIME.as_secs() / 3600,
+        tombstones.join(", ")
+    );
+    let found = format!(
+        "These VMs were made for this cluster and have no VSphereVM. They are left alone; restore their objects, or remove \
+         them in vCenter: {}",
+        unknown.join(", ")
+    );
+    match (unknown.is_empty(), tombstones.is_empty()) {
+        (true, true) => status.remove(&accounted::TYPE),
+        (true, false) => status.set(accounted::TOMBSTONES, awaited),
+        (false, true) => status.set(accounted::UNKNOWN_VMS, found),
+        (false, false) => status.set(accounted::UNKNOWN_VMS, format!("{found}. {awaited}")),
+    }
+}
+
 /// What there is of a VSphereCluster that is being deleted.
 pub struct Remains<'a> {
     pub infra: &'a VSphereCluster,
     pub cluster: Option<&'a Cluster>,
-    /// Its VSphereVMs that are not being deleted, once it has no VSphereMachine left.
-    pub orphans: Vec<Arc<VSphereVM>>,
+    pub orphans: Orphans,
     /// An object that still needs its account.
     pub dependant: Option<String>,
 }
 
+/// Objects whose owner vanished while they had no reference to it. Nothing else would delete them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Orphans {
+    pub machines: Vec<Arc<VSphereMachine>>,
+    pub vms: Vec<Arc<VSphereVM>>,
+}
+
 #[derive(Debug, PartialEq)]
 pub enum Deletion {
-    /// A VSphereVM whose machine vanished while it had no owner reference would otherwise outlive the Cluster.
-    DeleteOrphans(Vec<Arc<VSphereVM>>),
+    DeleteOrphans(Orphans),
     Wait(String, Outcome),
-    /// Delete the cluster modules and release the login Secret.
+    /// See to the tombstones, delete the cluster modules and release the login Secret.
     Finish {
         delete_add_on_secrets: bool,
     },
@@ -109,7 +135,7 @@ pub enum Deletion {
 
 pub fn delete(seen: Remains<'_>, now: Timestamp) -> Deletion {
     let cluster_is_deleted = seen.cluster.is_some_and(Object::is_terminating);
-    if cluster_is_deleted && !seen.orphans.is_empty() {
+    if cluster_is_deleted && seen.orphans != Orphans::default() {
         return Deletion::DeleteOrphans(seen.orphans);
     }
     if let Some(dependant) = seen.dependant {
@@ -188,9 +214,10 @@ mod tests {
         let infra = &object("c", json!({"metadata": {"creationTimestamp": "2026-01-01T00:00:00Z"}}));
         let (live, deleted) =
             (object("c", json!({})), object("c", json!({"metadata": {"deletionTimestamp": DELETED}})));
-        let orphans: Vec<Arc<VSphereVM>> = vec![object("vm", json!({}))];
-        let step = |cluster, orphans: &[Arc<VSphereVM>], dependant: Option<&str>, age: u32| {
-            let remains = Remains { infra, cluster, orphans: orphans.to_vec(), dependant: dependant.map(Into::into) };
+        let (orphans, none) =
+            (Orphans { machines: Vec::new(), vms: vec![object("vm", json!({}))] }, Orphans::default());
+        let step = |cluster, orphans: &Orphans, dependant: Option<&str>, age: u32| {
+            let remains = Remains { infra, cluster, orphans: orphans.clone(), dependant: dependant.map(Into::into) };
             delete(remains, format!("2026-01-01T00:00:{age:02}Z").parse().unwrap())
         };
         let wait = Deletion::Wait("Waiting for vm to be deleted".into(), Outcome::Waiting);
@@ -198,10 +225,10 @@ mod tests {
         assert_eq!(step(Some(&live), &orphans, Some("vm"), 59), wait);
         assert_eq!(step(None, &orphans, Some("vm"), 59), wait);
         assert!(
-            matches!(step(None, &[], None, 10), Deletion::Wait(_, Outcome::WaitingFor(left)) if left.as_secs() == 20)
+            matches!(step(None, &none, None, 10), Deletion::Wait(_, Outcome::WaitingFor(left)) if left.as_secs() == 20)
         );
-        assert_eq!(step(Some(&deleted), &[], None, 10), Deletion::Finish { delete_add_on_secrets: true });
-        assert_eq!(step(None, &[], None, 59), Deletion::Finish { delete_add_on_secrets: true });
-        assert_eq!(step(Some(&live), &[], None, 59), Deletion::Finish { delete_add_on_secrets: false });
+        assert_eq!(step(Some(&deleted), &none, None, 10), Deletion::Finish { delete_add_on_secrets: true });
+        assert_eq!(step(None, &none, None, 59), Deletion::Finish { delete_add_on_secrets: true });
+        assert_eq!(step(Some(&live), &none, None, 59), Deletion::Finish { delete_add_on_secrets: false });
     }
 }

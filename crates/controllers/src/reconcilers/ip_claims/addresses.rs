@@ -16,6 +16,10 @@ pub struct PoolAddress {
 }
 
 impl PoolAddress {
+    pub fn address(&self) -> IpAddr {
+        self.address
+    }
+
     pub fn of(object: &IPAddress) -> Result<Self, String> {
         let (source, spec) = (object.key().name, &object.spec);
         let parse = |field: &str, text: &str| {

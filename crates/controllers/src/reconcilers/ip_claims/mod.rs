@@ -8,6 +8,7 @@ use std::time::Duration;
 
 pub use addresses::{PoolAddress, assign};
 use capv_api::capi::{IPAddressClaim, IPAddressClaimSpec};
+use capv_api::names::annotation::RETAINED_FOR;
 use capv_api::names::{finalizer, label};
 use capv_api::{HasConditions, LegacyCondition, PoolRef, VSphereVM, VSphereVMStatus};
 use capv_runtime::ownership::{Owner, Wanted};
@@ -17,7 +18,7 @@ use crate::cache::Caches;
 use crate::cache::claims::{Need, belongs_to, needs};
 use crate::cache::indexes::CLAIMS_BY_VM;
 use crate::cache::relatives::RESTORE_WINDOW;
-use crate::ownership::Ownership;
+use crate::ownership::{Ownership, table};
 use crate::status::conditions::{self, Conditions};
 use crate::status::reasons::claims;
 
@@ -72,7 +73,7 @@ impl<'a> VmClaims<'a> {
         Ok(())
     }
 
-    /// For a VM that has never been given an address: lets claims that are being deleted go, to be made anew.
+    /// Lets claims that are being deleted go, to be made anew.
     pub async fn drop_terminating(&mut self) -> Result<()> {
         for (_, claim) in &mut self.claims {
             if let Some(claim) = claim.take_if(|claim| claim.is_terminating() && belongs_to(claim, self.vm)) {
@@ -83,7 +84,9 @@ impl<'a> VmClaims<'a> {
     }
 
     pub fn has_terminating(&self) -> bool {
-        self.claims.iter().any(|(_, claim)| claim.as_ref().is_some_and(|claim| claim.is_terminating()))
+        self.claims
+            .iter()
+            .any(|(_, claim)| claim.as_ref().is_some_and(|claim| claim.is_terminating() && belongs_to(claim, self.vm)))
     }
 
     /// Reads the addresses, and reports on them in `status`.
@@ -177,18 +180,36 @@ pub fn has_any(caches: &Caches, vm: &VSphereVM) -> bool {
 
 /// Leaves the VM's claims to the garbage collector, which deletes them once the VSphereVM is gone.
 pub async fn release_all(ownership: &Ownership, vm: &VSphereVM) -> Result<()> {
+    for claim in all_of(&ownership.caches, vm).await? {
+        release(ownership, vm, &claim).await?;
+    }
+    Ok(())
+}
+
+/// Keeps the claims of a VM that outlives its object, so that its addresses stay taken.
+pub async fn retain_all(ownership: &Ownership, vm: &VSphereVM) -> Result<()> {
     let caches = &ownership.caches;
+    let wanted = |claim: &IPAddressClaim| {
+        let annotations = vec![(RETAINED_FOR, vm.metadata.uid.clone().unwrap_or_default())];
+        Wanted { annotations, ..table::retained(claim) }
+    };
+    for claim in all_of(caches, vm).await? {
+        // The owner reference comes off in one write, and the finalizer in the next.
+        let unowned = ownership.repair.apply(&caches.claims, &claim, false, wanted).await?;
+        ownership.repair.apply(&caches.claims, &unowned, false, wanted).await?;
+    }
+    Ok(())
+}
+
+async fn all_of(caches: &Caches, vm: &VSphereVM) -> Result<Vec<Arc<IPAddressClaim>>> {
     // The cache may not have seen a claim that an earlier leader made.
     for need in needs(vm).filter(|need| caches.claims.get(&need.key).is_none()) {
         caches.claims.live(&need.key).await?;
     }
     let key = vm.key();
-    for claim in caches.claims.find(&CLAIMS_BY_VM, &[&key.namespace, &key.name]) {
-        if belongs_to(&claim, vm) {
-            release(ownership, vm, &claim).await?;
-        }
-    }
-    Ok(())
+    let mut claims = caches.claims.find(&CLAIMS_BY_VM, &[&key.namespace, &key.name]);
+    claims.retain(|claim| belongs_to(claim, vm));
+    Ok(claims)
 }
 
 async fn release(ownership: &Ownership, vm: &VSphereVM, claim: &Arc<IPAddressClaim>) -> Result<()> {

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use capv_api::names::annotation;
-use capv_api::{VSphereMachine, VSphereVM};
-use capv_runtime::client::Part;
-use capv_runtime::reconcile::{Outcome, Pass, confirm};
+use capv_api::VSphereVM;
+use capv_api::names::{annotation, finalizer};
+use capv_runtime::reconcile::{Gate, Outcome, Pass, confirm};
 use capv_runtime::{Error, Object, Result};
 use serde_json::json;
 
-use super::plan::{self, Deletion, Observed};
+use super::plan::{self, Deletion, LastResort, Observed};
 use super::{Machines, report};
+use crate::reconcilers::shared::hold::{self, Family};
+use crate::reconcilers::shared::identity::VmIdentity;
+use crate::reconcilers::shared::tombstone::{self, Tombstone};
 use crate::status::conditions::Conditions;
 use crate::status::reasons::provisioned;
 
@@ -36,8 +38,7 @@ impl Machines {
             Deletion::Create(vm) => {
                 confirm(self, &seen.machine).await?;
                 match caches.vms.create(&vm).await {
-                    // Its VSphereVM went with everything else in the namespace.
-                    Err(Error::NamespaceTerminating { .. }) => Ok(Outcome::Settled),
+                    Err(Error::NamespaceTerminating { .. }) => self.delete_without_vm(pass, &vm).await,
                     created => created.map(|_| Outcome::Waiting),
                 }
             }
@@ -53,22 +54,58 @@ impl Machines {
             }
             updated => updated?,
         };
-        if !plan::has_deleted_its_vm(&pass.object) {
-            let mark = |current: &VSphereMachine| {
-                Ok(Some(json!({"metadata": {"annotations": {annotation::VM_DELETED: current.metadata.uid}}})))
-            };
-            pass.object = self.caches.vsphere_machines.edit(&seen.machine, Part::Main, mark).await?;
-            // The write may have landed on a version that someone has paused since. It starts another pass.
+        if !pass.object.is_marked(annotation::VM_DELETED) {
+            // The write starts another pass.
+            self.mark(pass, annotation::VM_DELETED).await?;
             return Ok(Outcome::Waiting);
         }
-        if vm.is_terminating() && report::is_current(&vm) {
-            return Ok(report::follow(&mut pass.status, &vm));
-        }
-        pass.status.set(provisioned::DELETING, format!("Waiting for VSphereVM {} to be deleted", vm.key().name));
+        let name = vm.key().name;
+        let why = match (self.caches.vm_gate(&vm), vm.metadata.finalizers.as_deref().unwrap_or_default()) {
+            (_, others) if !vm.has_finalizer(finalizer::VM) => {
+                format!("VSphereVM {name} is done with its VM, and waits for the finalizers {}", others.join(", "))
+            }
+            _ if vm.is_terminating() && report::is_current(&vm) => return Ok(report::follow(&mut pass.status, &vm)),
+            (Gate::Paused(why), _) => format!("VSphereVM {name} is paused: {why}"),
+            _ => format!("Waiting for VSphereVM {name} to be deleted"),
+        };
+        pass.status.set(provisioned::DELETING, why);
         if !vm.is_terminating() {
             confirm(self, &pass.object).await?;
             self.caches.vms.delete(&vm).await?;
         }
         Ok(Outcome::Waiting)
+    }
+
+    /// `vm` is the VSphereVM that could not be made.
+    async fn delete_without_vm(&self, pass: &mut Pass<Self>, vm: &VSphereVM) -> Result<Outcome> {
+        let (caches, machine) = (&self.caches, pass.object.clone());
+        let cluster = caches.cluster_key_of_machine(&machine);
+        let family = Family { vm: None, machine: Some(&machine), cluster: cluster.as_ref() };
+        match plan::last_resort(&machine, family.is_latched() || family.evidence(caches).await?.is_some()) {
+            LastResort::Hold => {
+                if !family.is_latched() {
+                    self.mark(pass, annotation::DELETION_HELD).await?;
+                }
+                pass.status.set(provisioned::DELETION_HELD, hold::message());
+                Ok(Outcome::Blocked)
+            }
+            LastResort::Blocked(why) => {
+                pass.status.set(provisioned::DELETION_FAILED, why);
+                Ok(Outcome::Blocked)
+            }
+            LastResort::Tombstone => {
+                let uid = machine.metadata.uid.clone().unwrap_or_default();
+                let identity = VmIdentity { uid, ..VmIdentity::of(vm, Some(&machine), cluster.as_ref()) };
+                let infra = cluster.and_then(|cluster| caches.infra_of(&cluster));
+                tombstone::add(caches, infra.as_ref(), Tombstone::new(&identity, &vm.spec.clone)).await?;
+                Ok(Outcome::Settled)
+            }
+        }
+    }
+
+    async fn mark(&self, pass: &mut Pass<Self>, name: &str) -> Result<()> {
+        pass.object =
+            self.caches.vsphere_machines.annotate(&pass.object, json!({name: pass.object.metadata.uid})).await?;
+        Ok(())
     }
 }

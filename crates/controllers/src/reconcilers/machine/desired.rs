@@ -12,12 +12,7 @@ use crate::cache::zones::Zone;
 use crate::cache::{Caches, relatives};
 
 /// The whole object, ready to be created, or what stands in the way.
-pub fn vm(
-    caches: &Caches,
-    machine: &VSphereMachine,
-    owner: Option<&Machine>,
-    is_new: bool,
-) -> Result<VSphereVM, String> {
+pub fn vm(caches: &Caches, machine: &VSphereMachine, owner: Option<&Machine>) -> Result<VSphereVM, String> {
     let key = machine.key();
     let name = naming::vm_name(&owner.map_or(key.clone(), Object::key).name, &machine.spec)
         .map_err(|error| error.to_string())?;
@@ -30,12 +25,8 @@ pub fn vm(
     labels.extend(owner.and_then(|owner| copied(label::CONTROL_PLANE, owner.label(label::CONTROL_PLANE))));
     labels.extend(caches.filter_label());
     let identity = [annotation::STAMP, annotation::INSTANCE_UUID];
-    let mut annotations: BTreeMap<_, _> =
+    let annotations: BTreeMap<_, _> =
         identity.iter().filter_map(|name| copied(name, machine.annotation(name))).collect();
-    // The machine may come from a backup. The value is its UID, so the annotation stops counting after a move.
-    if !is_new {
-        annotations.extend(copied(annotation::ARRIVED_UNOWNED, machine.metadata.uid.as_deref()));
-    }
     vm.metadata.namespace = Some(key.namespace);
     vm.metadata.labels = Some(labels);
     vm.metadata.annotations = Some(annotations);

@@ -15,7 +15,7 @@ use capv_runtime::cache::Cache;
 use capv_runtime::client::Part;
 use capv_runtime::events::Recorder;
 use capv_runtime::reconcile::{Gate, Outcome, Pass, Reconciler, confirm};
-use capv_runtime::{Error, Key, Object, Result, clock, patch};
+use capv_runtime::{Error, Object, Result, clock, patch};
 use plan::{Namesake, Observed, Step};
 use report::is_provisioned;
 use serde_json::json;
@@ -23,7 +23,6 @@ use serde_json::json;
 use crate::Context;
 use crate::cache::{Caches, Workloads, relatives};
 use crate::metrics::Metrics;
-use crate::ownership::Ownership;
 use crate::status::conditions::{self, Conditions, Summary};
 use crate::status::reasons::{node, provisioned};
 
@@ -32,7 +31,6 @@ const SUMMARY: Summary = Summary { inputs: &[(&provisioned::TYPE, true)], legacy
 pub struct Machines {
     caches: Arc<Caches>,
     workloads: Arc<Workloads>,
-    ownership: Arc<Ownership>,
     events: Recorder,
     metrics: Metrics,
 }
@@ -86,6 +84,14 @@ impl Reconciler for Machines {
         self.delete(pass).await
     }
 
+    /// A hold shows under a pause too.
+    async fn while_paused(&self, pass: &mut Pass<Self>) -> Result<Outcome> {
+        if let Some(vm) = self.caches.vm_of(&pass.object).filter(|vm| vm.is_marked(annotation::DELETION_HELD)) {
+            report::follow(&mut pass.status, &vm);
+        }
+        Ok(Outcome::Blocked)
+    }
+
     async fn is_open_live(&self, machine: &VSphereMachine) -> Result<bool> {
         self.caches.is_unpaused_live(self.caches.cluster_key_of_machine(machine)).await
     }
@@ -100,10 +106,6 @@ impl Reconciler for Machines {
         }
         conditions::finish(&*pass.object, &mut pass.status, &SUMMARY, paused, clock::now());
     }
-
-    fn forget(&self, key: &Key) {
-        self.ownership.stamps.forget(key);
-    }
 }
 
 impl Machines {
@@ -111,22 +113,21 @@ impl Machines {
         Self {
             caches: context.caches.clone(),
             workloads: context.workloads.clone(),
-            ownership: context.ownership.clone(),
             events: context.events.clone(),
             metrics: context.metrics.clone(),
         }
     }
 
     fn observe(&self, machine: &Arc<VSphereMachine>) -> Observed {
-        let (caches, is_new) = (&self.caches, self.ownership.stamps.is_new(machine));
+        let caches = &self.caches;
         let (owner, vm) = (caches.machine_of(machine), caches.vm_of(machine));
-        let desired = desired::vm(caches, machine, owner.as_deref(), is_new).map(Arc::new);
+        let desired = desired::vm(caches, machine, owner.as_deref()).map(Arc::new);
         let namesake = desired.as_ref().ok().filter(|_| vm.is_none()).and_then(|desired| {
             let unreadable = caches.vms.is_unreadable(&desired.key()).then_some(Namesake::Unreadable);
             unreadable.or(caches.vms.get(&desired.key()).map(|_| Namesake::OfAnotherMachine))
         });
         let cluster = owner.as_ref().and_then(|owner| caches.clusters.get(&machine.sibling(&owner.spec.cluster_name)));
-        Observed { machine: machine.clone(), owner, cluster, vm, desired, namesake, is_new }
+        Observed { machine: machine.clone(), owner, cluster, vm, desired, namesake }
     }
 
     async fn update_vm(&self, seen: &Observed, vm: Arc<VSphereVM>) -> Result<Arc<VSphereVM>> {

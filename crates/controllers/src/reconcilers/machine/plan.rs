@@ -21,8 +21,6 @@ pub struct Observed {
     pub desired: Result<Arc<VSphereVM>, String>,
     /// What else has the name of `desired`.
     pub namesake: Option<Namesake>,
-    /// It is certain that no clone was ever requested for it.
-    pub is_new: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -100,9 +98,22 @@ pub enum Deletion {
     Release,
 }
 
-/// Whether a missing VSphereVM has been deleted, as opposed to left out of a backup.
-pub fn has_deleted_its_vm(machine: &VSphereMachine) -> bool {
-    machine.annotation(annotation::VM_DELETED).is_some_and(|uid| Some(uid) == machine.metadata.uid.as_deref())
+/// For a machine whose VSphereVM can no longer be made, as in a namespace that is being deleted.
+#[derive(Debug, PartialEq)]
+pub enum LastResort {
+    Hold,
+    Blocked(String),
+    /// The VSphereCluster looks for the VM before it goes.
+    Tombstone,
+}
+
+/// `has_evidence` means that the deletion may be an accident.
+pub fn last_resort(machine: &VSphereMachine, has_evidence: bool) -> LastResort {
+    match delete_policy(Some(machine), None) {
+        DeletePolicy::Unknown(why) => LastResort::Blocked(why),
+        DeletePolicy::Unset if has_evidence => LastResort::Hold,
+        _ => LastResort::Tombstone,
+    }
 }
 
 pub fn delete(seen: &Observed) -> Deletion {
@@ -111,7 +122,12 @@ pub fn delete(seen: &Observed) -> Deletion {
         let is_safe = vm.is_terminating() || vm.has_finalizer(finalizer::VM);
         return if is_safe { Deletion::Delete(vm.clone()) } else { Deletion::AwaitFinalizer };
     }
-    if has_deleted_its_vm(machine) || seen.is_new || delete_policy(Some(machine), None) == DeletePolicy::Retain {
+    // Without a mark, a missing VSphereVM may only have been left out of a backup.
+    let never_cloned = machine.is_marked(annotation::NEVER_CLONED) && machine.spec.provider_id.is_none();
+    if machine.is_marked(annotation::VM_DELETED)
+        || never_cloned
+        || delete_policy(Some(machine), None) == DeletePolicy::Retain
+    {
         return Deletion::Release;
     }
     let problem = match (&seen.desired, seen.namesake) {
@@ -158,7 +174,6 @@ mod tests {
             vm: None,
             desired: Ok(object("m", json!({}))),
             namesake: None,
-            is_new: false,
         }
     }
 
@@ -193,6 +208,18 @@ mod tests {
     }
 
     #[test]
+    fn without_a_vsphere_vm_the_same_evidence_holds_a_deletion() {
+        for (on_delete, has_evidence, expected) in [
+            (None, false, LastResort::Tombstone),
+            (None, true, LastResort::Hold),
+            (Some("destroy"), true, LastResort::Tombstone),
+        ] {
+            let machine = on_delete.map_or(restored(), |value| annotated(annotation::ON_DELETE, value));
+            assert_eq!(last_resort(&machine, has_evidence), expected);
+        }
+    }
+
+    #[test]
     fn a_machine_is_released_only_when_it_can_have_no_vm_left() {
         let with_vm = |meta: Value| Observed { vm: Some(object("m", json!({"metadata": meta}))), ..ready() };
         let stuck = Observed { desired: Err("no VSphereCluster".into()), ..ready() };
@@ -206,7 +233,7 @@ mod tests {
                 Observed { machine: annotated(annotation::VM_DELETED, "old"), ..ready() },
                 "Create",
             ),
-            ("never cloned", Observed { is_new: true, ..ready() }, "Release"),
+            ("never cloned", Observed { machine: annotated(annotation::NEVER_CLONED, "uid-m"), ..ready() }, "Release"),
             ("retained", Observed { machine: annotated(annotation::ON_DELETE, "retain"), ..ready() }, "Release"),
             ("no way to look, no VM known", stuck.clone(), "Release"),
             ("no way to look, a VM known", Observed { machine: restored(), ..stuck }, "Blocked"),

@@ -1,6 +1,13 @@
 //! What more than one reconciler needs to know.
 
 pub mod anti_affinity;
+pub mod custody;
 pub mod delete_policy;
+pub mod hold;
+pub mod identity;
+pub mod search;
+pub mod surveys;
+pub mod teardown;
+pub mod tombstone;
 pub mod zone_check;
 pub mod zone_verdicts;

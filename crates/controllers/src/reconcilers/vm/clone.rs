@@ -8,11 +8,15 @@ use capv_vsphere::{Action, Bootstrap, BootstrapFormat, CloneRequest, Session};
 
 use super::halt::{Flow, Halt};
 use super::reconcile::VmReconcile;
-use super::{request, search};
+use super::request;
+use super::state::VmState;
 use crate::cache::secrets;
 use crate::reconcilers::ip_claims::VmClaims;
+use crate::reconcilers::shared::identity::Verdict;
+use crate::reconcilers::shared::search::{Found, Search};
 use crate::reconcilers::shared::zone_check;
 use crate::status::reasons::provisioned;
+use serde_json::json;
 
 impl VmReconcile<'_> {
     pub async fn clone_vm(&mut self, session: &Session) -> Flow<Outcome> {
@@ -23,16 +27,13 @@ impl VmReconcile<'_> {
         let Some(stamp) = object.annotation(annotation::STAMP) else {
             return Err(self.halt(provisioned::CLONING, "The object has no stamp yet", Outcome::Waiting));
         };
-        // A clone mode in the status means that a clone was accepted, and is not known to have failed.
-        if self.pass.status.clone_mode.is_some() {
-            self.await_grace(provisioned::CLONING)?;
-            (self.pass.status.clone_mode, self.memory.missing_since) = (None, None);
-        }
+        self.pass.status.clone_mode = None;
         let zone = self.zone()?;
         let request = CloneRequest {
             name: object.key().name,
             instance_uuid: object.metadata.uid.clone().unwrap_or_default(),
             stamp: stamp.to_owned(),
+            owner: self.identity().record(object.metadata.uid.as_deref().unwrap_or_default()),
             compute_cluster: zone
                 .as_ref()
                 .and_then(|zone| zone.domain.spec.topology.compute_cluster.clone())
@@ -54,18 +55,7 @@ impl VmReconcile<'_> {
         let object = self.pass.object.clone();
         request.bootstrap = self.bootstrap().await?;
         let prepared = session.prepare_clone(&request).await?;
-        if let Some(namesake) = search::namesake(session, &object).await? {
-            if let Some(ours) = self.choose(session, &self.identity(), vec![namesake.clone()]).await? {
-                self.memory.vm = Some(ours.moref.clone());
-                return Err(capv_runtime::Error::Stale.into());
-            }
-            let why = format!(
-                "The folder already has a VM named {:?} ({}) that does not carry this machine's stamp. Rename or remove it; \
-                 if it is this machine's, set spec.biosUUID on the VSphereVM to its BIOS UUID",
-                request.name, namesake.id
-            );
-            return Err(self.halt(provisioned::NAME_TAKEN, why, Outcome::Retry));
-        }
+        self.check_name(session, &request).await?;
 
         self.confirm().await?;
         // Addresses are bound while the clone runs.
@@ -73,6 +63,11 @@ impl VmReconcile<'_> {
         claims.create_missing().await?;
         claims.resolve(&mut self.pass.status);
 
+        // From here on there may be a VM, and that must be on record first.
+        if let Some(machine) = self.machine.as_ref().filter(|machine| machine.is_marked(annotation::NEVER_CLONED)) {
+            self.caches.vsphere_machines.annotate(machine, json!({annotation::NEVER_CLONED: null})).await?;
+            self.memory.removed_mark = true;
+        }
         let (snapshot, ignored_disk_sizes) = (prepared.snapshot.clone(), prepared.ignored_disk_sizes);
         let outcome =
             self.start(session, Action::Clone(prepared), provisioned::CLONING, "Cloning the template").await?;
@@ -86,6 +81,31 @@ impl VmReconcile<'_> {
             self.warn("DiskSizeIgnored", why);
         }
         Ok(outcome)
+    }
+
+    /// Ends the pass if the folder has a VM of this name. It may be the machine's after all, which the plan then judges.
+    async fn check_name(&mut self, session: &Session, request: &CloneRequest) -> Flow<()> {
+        let Some(namesake) = session.find_by_name(&request.datacenter, &request.folder, &request.name).await? else {
+            return Ok(());
+        };
+        let identity = self.identity();
+        let search = Search { session, identity: &identity, user: Some(&self.user) };
+        match search.examine(namesake.clone()).await? {
+            Found::One(vm) if identity.judge(&vm) <= Verdict::Copy => {
+                self.memory.state = VmState::Bound { vm: Some(namesake) };
+                Err(capv_runtime::Error::Stale.into())
+            }
+            _ => {
+                let why = format!(
+                    "The folder already has a VM named {:?} ({}) that is not known to be this machine's. Rename or remove it; \
+                     to adopt it, annotate this VSphereVM with {}=<its instance UUID>",
+                    request.name,
+                    namesake.id,
+                    annotation::TAKE_OVER
+                );
+                Err(self.halt(provisioned::NAME_TAKEN, why, Outcome::Retry))
+            }
+        }
     }
 
     async fn bootstrap(&mut self) -> Flow<Option<Bootstrap>> {

@@ -2,42 +2,55 @@
 
 use std::mem::Discriminant;
 
+use capv_runtime::Key;
 use capv_vsphere::{Action, MoRef};
 use prometheus_client::metrics::gauge::Gauge;
 use tokio::time::Instant;
 
+use super::state::VmState;
 use crate::status::conditions::Reason;
 
-#[derive(Default)]
 pub struct Memory {
     pub uid: Option<String>,
-    /// We know how every clone ever sent for this machine has ended.
-    pub knows_all_clones: bool,
-    /// There is no VM, and no clone on its way.
-    pub known_absent: bool,
+    pub state: VmState,
+    /// It was this process that took the `never-cloned` mark off the machine.
+    pub removed_mark: bool,
     /// The clones of the template that were running when ours may have been among them.
     pub awaited_clones: Option<Vec<MoRef>>,
-    /// Until then a request that got no answer may still arrive.
-    pub unanswered_until: Option<Instant>,
-    pub vm: Option<MoRef>,
+    /// When a clone request last got no answer.
+    pub unanswered_clone: Option<Instant>,
+    /// The VM came of a clone that this process requested, and has not run yet.
+    pub is_fresh_clone: bool,
+    /// The address that vCenter has now, where the object's own no longer works.
+    pub new_server: Option<String>,
     pub tasks: Tasks,
     pub tags_attached: bool,
-    pub missing_since: Option<Instant>,
-    pub destroyed: bool,
+    /// When the chain of owners was last read.
+    pub owners_checked: Option<Instant>,
     pub held: Option<Counted>,
     /// What an earlier provider kept in conditions has been copied to annotations.
     pub is_migrated: bool,
+    /// The VSphereCluster to tell if the object vanishes before we have released it.
+    pub infra: Option<Key>,
 }
 
 impl Memory {
-    /// `is_new` means that no clone was ever requested for the machine.
-    pub fn new(uid: Option<String>, is_new: bool) -> Self {
-        Self { uid, knows_all_clones: is_new, known_absent: is_new, ..Self::default() }
-    }
-
-    /// A clone may be on its way, or done, without our knowing its task.
-    pub fn lose_track(&mut self) {
-        (self.knows_all_clones, self.known_absent, self.awaited_clones) = (false, false, None);
+    pub fn new(uid: Option<String>, state: VmState) -> Self {
+        Self {
+            uid,
+            state,
+            removed_mark: false,
+            awaited_clones: None,
+            unanswered_clone: None,
+            is_fresh_clone: false,
+            new_server: None,
+            tasks: Tasks::default(),
+            tags_attached: false,
+            owners_checked: None,
+            held: None,
+            is_migrated: false,
+            infra: None,
+        }
     }
 }
 

@@ -1,31 +1,37 @@
 //! VSphereVM: finds or clones its VM, brings it to run, and in the end destroys it.
 //!
-//! A pass follows its task (`tasks`), finds the VM (`locate`, deciding by `identity`), asks `plan` for the next step
-//! and takes that one (`clone`, `converge`, `destroy`).
+//! A pass (`reconcile`) follows its task, then asks `plan` what to do, given the `state` and what `observe` has found out.
+//! `charge`, `clone`, `converge`, `destroy` and `release` carry the actions out.
 
+mod addresses;
 pub mod bootstrap_data;
+mod charge;
 mod clone;
+mod configure;
 mod converge;
 mod destroy;
 mod guest;
 mod halt;
-pub mod hold;
-pub mod identity;
-mod locate;
+mod login;
 mod memory;
 mod migrate;
+mod observe;
 mod options;
 mod plan;
+mod power_on;
 mod reconcile;
+mod release;
 pub mod request;
-pub mod search;
+mod state;
 mod tasks;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use addresses::KnownVms;
 use capv_api::VSphereVM;
+use capv_api::names::annotation::NEVER_CLONED;
 use capv_runtime::cache::Cache;
 use capv_runtime::events::Recorder;
 use capv_runtime::reconcile::{Gate, Outcome, Pass, Reconciler};
@@ -33,9 +39,11 @@ use capv_runtime::{Error, Key, Object, Result, clock};
 use memory::Memory;
 use parking_lot::Mutex;
 use reconcile::VmReconcile;
+use state::VmState;
 
 use super::shared::anti_affinity::AntiAffinity;
-use super::shared::delete_policy::{DeletePolicy, delete_policy};
+use super::shared::identity::VmIdentity;
+use super::shared::surveys::Surveys;
 use crate::Context;
 use crate::access::{self, Accounts, Logins};
 use crate::cache::{Caches, Secrets, Workloads};
@@ -56,15 +64,17 @@ pub struct Vms {
     logins: Arc<Logins<Accounts>>,
     ownership: Arc<Ownership>,
     anti_affinity: Arc<AntiAffinity>,
+    surveys: Arc<Surveys>,
     events: Recorder,
     metrics: Metrics,
     missing_vm_grace: Duration,
-    /// A pass takes its entry out, so one that panics forgets, which is always safe.
+    takeover_delay: Duration,
+    known_vms: KnownVms,
     memories: Mutex<HashMap<Key, Memory>>,
 }
 
 impl Vms {
-    pub fn new(context: &Context, anti_affinity: Arc<AntiAffinity>) -> Self {
+    pub fn new(context: &Context, anti_affinity: Arc<AntiAffinity>, surveys: Arc<Surveys>) -> Self {
         Self {
             caches: context.caches.clone(),
             secrets: context.secrets.clone(),
@@ -72,35 +82,37 @@ impl Vms {
             logins: context.logins.clone(),
             ownership: context.ownership.clone(),
             anti_affinity,
+            surveys,
             events: context.events.clone(),
             metrics: context.metrics.clone(),
             missing_vm_grace: context.settings.missing_vm_grace,
+            takeover_delay: context.settings.takeover_delay,
+            known_vms: KnownVms::default(),
             memories: Mutex::default(),
         }
     }
 
-    /// Whether the object's deletion has been held, and nobody has said since what should become of the VM.
-    fn is_held(&self, vm: &VSphereVM) -> bool {
-        let cluster = self.caches.cluster_key_of_vm(vm).and_then(|key| self.caches.clusters.get(&key));
-        hold::is_recorded(vm)
-            && delete_policy(self.caches.vsphere_machine_of(vm).as_deref(), Some(vm)) == DeletePolicy::Unset
-            && !cluster.is_some_and(|cluster| cluster.is_terminating())
+    /// A pass takes the object's memory out of the map, so one that panics forgets, which is always safe.
+    fn take_memory(&self, object: &VSphereVM) -> Memory {
+        let key = object.key();
+        if let Some(memory) = self.memories.lock().remove(&key).filter(|memory| memory.uid == object.metadata.uid) {
+            return memory;
+        }
+        // Whatever an earlier object of this name watched is not this one's.
+        self.forget(&key);
+        let machine = self.caches.vsphere_machine_of(object);
+        let shows_clone = object.status.as_ref().is_some_and(|it| it.task_ref.is_some() || it.clone_mode.is_some());
+        let never_cloned = !shows_clone && machine.as_ref().is_some_and(|machine| machine.is_marked(NEVER_CLONED));
+        let state = VmState::initial(&VmIdentity::of(object, machine.as_deref(), None), never_cloned);
+        Memory::new(object.metadata.uid.clone(), state)
     }
 
-    async fn pass(&self, pass: &mut Pass<Self>) -> Result<Outcome> {
-        let key = pass.object.key();
-        let known = self.memories.lock().remove(&key);
-        let mut memory = match known {
-            Some(memory) if memory.uid == pass.object.metadata.uid => memory,
-            _ => {
-                // Whatever an earlier object of this name watched is not this one's.
-                self.forget(&key);
-                let machine = self.caches.vsphere_machine_of(&pass.object);
-                let is_new = machine.is_some_and(|machine| self.ownership.stamps.take_new(&machine));
-                Memory::new(pass.object.metadata.uid.clone(), is_new)
-            }
-        };
-        let outcome = VmReconcile::new(self, pass, &mut memory).run().await;
+    async fn pass(&self, pass: &mut Pass<Self>, is_paused: bool) -> Result<Outcome> {
+        let (key, mut memory) = (pass.object.key(), self.take_memory(&pass.object));
+        let reconcile = VmReconcile::new(self, pass, &mut memory);
+        let outcome = if is_paused { reconcile.run_paused().await } else { reconcile.run().await };
+        // A move takes paused objects away, and leaves no VM behind by that.
+        memory.infra.take_if(|_| is_paused);
         self.memories.lock().insert(key, memory);
         outcome
     }
@@ -124,11 +136,15 @@ impl Reconciler for Vms {
     }
 
     async fn apply(&self, pass: &mut Pass<Self>) -> Result<Outcome> {
-        self.pass(pass).await
+        self.pass(pass, false).await
     }
 
     async fn clean_up(&self, pass: &mut Pass<Self>) -> Result<Outcome> {
-        self.pass(pass).await
+        self.pass(pass, false).await
+    }
+
+    async fn while_paused(&self, pass: &mut Pass<Self>) -> Result<Outcome> {
+        self.pass(pass, true).await
     }
 
     async fn is_open_live(&self, vm: &VSphereVM) -> Result<bool> {
@@ -136,8 +152,9 @@ impl Reconciler for Vms {
     }
 
     fn report(&self, pass: &mut Pass<Self>, paused: Option<&str>, failure: Option<&Error>) {
+        let is_held = self.memories.lock().get(&pass.object.key()).is_some_and(|memory| memory.held.is_some());
         match failure {
-            Some(_) if self.is_held(&pass.object) => {}
+            Some(_) if is_held => {}
             Some(failure) if pass.object.is_terminating() => {
                 pass.status.set(provisioned::DELETION_FAILED, failure.to_string())
             }
@@ -150,7 +167,10 @@ impl Reconciler for Vms {
     }
 
     fn forget(&self, key: &Key) {
-        self.memories.lock().remove(key);
+        if let Some(infra) = self.memories.lock().remove(key).and_then(|memory| memory.infra) {
+            self.surveys.request(infra);
+        }
+        self.known_vms.forget(key);
         self.logins.release(&access::user::<VSphereVM>(key));
     }
 }

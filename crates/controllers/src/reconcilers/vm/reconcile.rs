@@ -1,22 +1,26 @@
-//! One pass over a VSphereVM: what it works with, and how whatever stops it is reported.
+//! One pass over a VSphereVM: asks the plan, carries out its actions, and reports whatever stops it.
 
 use std::sync::Arc;
 
-use capv_api::{VSphereCluster, VSphereMachine, VSphereVM};
-use capv_runtime::client::Part;
+use capv_api::names::annotation::NEVER_CLONED;
+use capv_api::{VSphereCluster, VSphereMachine};
 use capv_runtime::reconcile::{Outcome, Pass, confirm};
 use capv_runtime::{Key, Object, Result};
 use capv_vsphere::{Error, Session};
-use serde_json::{Value, json};
+use serde_json::Value;
+use tokio::time::Instant;
 
 use super::Vms;
 use super::halt::{Flow, Halt};
 use super::memory::Memory;
+use super::plan::{self, Action, Decision, Next};
+use super::state::VmState;
 use crate::access::{self, explain};
 use crate::cache::Caches;
 use crate::cache::zones::Zone;
+use crate::reconcilers::shared::custody;
 use crate::reconcilers::shared::delete_policy::way_out;
-use crate::status::conditions::{Conditions, Reason};
+use crate::status::conditions::{self, Conditions, PAUSED, Reason};
 use crate::status::reasons::{provisioned, vcenter as available};
 
 pub struct VmReconcile<'a> {
@@ -38,13 +42,21 @@ pub struct VmReconcile<'a> {
 impl<'a> VmReconcile<'a> {
     pub fn new(vms: &'a Vms, pass: &'a mut Pass<Vms>, memory: &'a mut Memory) -> Self {
         let (caches, object) = (&*vms.caches, &*pass.object);
-        let cluster = caches.cluster_key_of_vm(object);
+        let (machine, cluster) = (caches.vsphere_machine_of(object), caches.cluster_key_of_vm(object));
+        let infra = cluster.as_ref().and_then(|cluster| caches.infra_of(cluster));
+        memory.infra = infra.as_ref().map(|infra| infra.key());
+        // Whoever else took the mark off may have requested a clone.
+        let lost_mark =
+            machine.as_ref().is_some_and(|machine| !machine.is_marked(NEVER_CLONED)) && !memory.removed_mark;
+        if memory.state == VmState::NeverCloned && lost_mark {
+            memory.state = VmState::MaybeCloning;
+        }
         Self {
-            user: access::user::<VSphereVM>(&object.key()),
-            machine: caches.vsphere_machine_of(object),
-            infra: cluster.as_ref().and_then(|cluster| caches.infra_of(cluster)),
+            user: access::user::<capv_api::VSphereVM>(&object.key()),
             failure: if object.is_terminating() { provisioned::DELETION_FAILED } else { provisioned::FAILED },
             reserved_at: None,
+            machine,
+            infra,
             cluster,
             vms,
             caches,
@@ -54,7 +66,7 @@ impl<'a> VmReconcile<'a> {
     }
 
     pub async fn run(mut self) -> Result<Outcome> {
-        let result = if self.is_deleting() { self.delete().await } else { self.provision().await };
+        let result = self.reconcile().await;
         // A stale pass is repeated in a moment, and keeps its reservation.
         if let Some(session) = self.reserved_at.take()
             && !matches!(result, Err(Halt::Kube(capv_runtime::Error::Stale)))
@@ -66,8 +78,7 @@ impl<'a> VmReconcile<'a> {
             Err(Halt::Kube(error)) => return Err(error),
             Err(Halt::NoAccount(problem)) => (problem, Outcome::Blocked, true),
             Err(Halt::VCenter(error)) if error.is_connection() => {
-                let source = self.vms.logins.source(self.infra.as_deref());
-                (source.explain(&error), Outcome::Retry, true)
+                (self.vms.logins.source(self.infra.as_deref()).explain(&error), Outcome::Retry, true)
             }
             Err(Halt::VCenter(error)) => {
                 if matches!(error, Error::Invalid { .. }) {
@@ -76,29 +87,140 @@ impl<'a> VmReconcile<'a> {
                 (explain(&error), Outcome::Retry, false)
             }
         };
-        // An outage may be what hides the VM.
-        self.memory.missing_since = None;
+        self.memory.state = self.memory.state.after_outage(Instant::now());
         Ok(self.trouble(&message, is_login, outcome))
     }
 
+    /// A paused object still notes the evidence for a hold, which may not last, and keeps its VM against newcomers.
+    pub async fn run_paused(mut self) -> Result<Outcome> {
+        if self.is_deleting()
+            && let Err(Halt::Kube(error)) = self.check_intent().await
+        {
+            return Err(error);
+        }
+        // The pause is reported first, since vCenter may be slow. That write starts another pass.
+        if conditions::is_true(&*self.pass.object, &PAUSED) {
+            self.defend().await;
+        }
+        Ok(Outcome::Blocked)
+    }
+
+    async fn reconcile(&mut self) -> Flow<Outcome> {
+        let stop = if self.is_deleting() {
+            self.check_intent().await?;
+            self.report(provisioned::DELETING, "Looking for the VM");
+            plan::before_vcenter(&self.observe(), &self.memory.state)
+        } else {
+            self.missing_precondition()
+        };
+        match stop {
+            Some(Next::Act(Action::Release(release))) => return self.release(release).await,
+            Some(Next::Wait(reason, why, outcome)) => {
+                self.defend().await;
+                // A relative that is missing for the moment is no news about a VM that runs.
+                return if self.pass.status.is_true(&provisioned::TYPE) {
+                    Ok(outcome)
+                } else {
+                    Err(self.halt(reason, why, outcome))
+                };
+            }
+            _ => {}
+        }
+        let result = self.reconcile_in_vcenter().await;
+        match (&result, plan::without_vcenter(&self.observe(), &self.memory.state)) {
+            (Err(Halt::VCenter(_) | Halt::NoAccount(_)), Some(release)) => self.release(release).await,
+            _ => result,
+        }
+    }
+
+    async fn reconcile_in_vcenter(&mut self) -> Flow<Outcome> {
+        let session = self.log_in().await?;
+        self.pass.status.set(available::AVAILABLE, "");
+        self.refuse_newcomers(&session).await?;
+        self.follow_task(&session).await?;
+        let mut seen = self.observe();
+        seen.may_take_any = self.vms.logins.may_take_any_vm(self.infra.as_deref()).await?;
+        loop {
+            let Decision { next, state } = plan::plan(&seen, &self.memory.state, Instant::now());
+            self.enter(state);
+            let action = match next {
+                Next::Act(action) => action,
+                Next::Unreadable(why, outcome) => return Ok(self.trouble(&why, false, outcome)),
+                Next::Wait(reason, why, outcome) => {
+                    if !self.is_deleting() {
+                        self.pass.status.ready = self.pass.status.ready.map(|_| false);
+                    }
+                    return Err(self.halt(reason, why, outcome));
+                }
+            };
+            match action {
+                Action::CheckClones => seen.clones_run = Some(self.clones_run(&session).await?),
+                Action::CheckFolder => seen.can_see_folder = Some(self.can_see_folder(&session).await?),
+                Action::Search { everywhere } => {
+                    seen.found = Some(self.search(&session, &seen.identity, everywhere).await?);
+                    seen.searched_everywhere = everywhere;
+                }
+                Action::Request(vm) => {
+                    self.write_marks(&session, &vm, custody::request(&seen.identity)).await?;
+                    return Ok(Outcome::WaitingFor(Default::default()));
+                }
+                Action::TakeOver(vm) => {
+                    self.write_marks(&session, &vm, custody::assertion(&seen.identity, &vm)).await?;
+                    self.vms.events.normal(&*self.pass.object, "TookOver", &format!("Took charge of VM {}", vm.name));
+                    return Ok(Outcome::WaitingFor(Default::default()));
+                }
+                Action::ReplaceStamp => return self.replace_stamp().await.map(|()| Outcome::Waiting),
+                Action::Clone => return self.clone_vm(&session).await,
+                Action::AwaitVerdict(vm, left) => {
+                    self.pass.wake_within(left);
+                    return self.converge(&session, &vm, false).await;
+                }
+                Action::Run(vm) => return self.converge(&session, &vm, true).await,
+                Action::TearDown(vm) => return self.tear_down(&session, &vm).await,
+                Action::Release(release) => return self.release(release).await,
+            }
+        }
+    }
+
+    /// A VM that is contested or missing may be the work of a restore, which can leave other VMs without an object.
+    fn enter(&mut self, state: VmState) {
+        let is_new = std::mem::discriminant(&state) != std::mem::discriminant(&self.memory.state);
+        if matches!(state, VmState::Contesting { .. }) {
+            self.pass.status.vm_ref = None;
+        }
+        if is_new && !self.is_deleting() && matches!(state, VmState::Contesting { .. } | VmState::Missing { .. }) {
+            self.request_survey();
+        }
+        self.memory.state = state;
+    }
+
+    pub fn request_survey(&self) {
+        self.infra.iter().for_each(|infra| self.vms.surveys.request(infra.key()));
+    }
+
     /// Reports that vCenter cannot be asked, or will not do. That says nothing against a VM that was running.
-    pub fn trouble(&mut self, message: &str, is_login: bool, outcome: Outcome) -> Outcome {
+    fn trouble(&mut self, message: &str, is_login: bool, outcome: Outcome) -> Outcome {
         let runs = self.pass.status.is_true(&provisioned::TYPE);
-        if is_login || runs {
+        if is_login || runs || self.goal().is_held() {
             self.pass.status.set(available::UNREACHABLE, message);
         }
-        if self.vms.is_held(&self.pass.object) {
-            self.pass.status.set(available::UNREACHABLE, message);
-        } else if self.is_deleting() {
-            self.pass.status.set(self.failure, format!("{message}. {}", way_out()));
+        if self.is_deleting() {
+            self.report(self.failure, &format!("{message}. {}", way_out()));
         } else if !runs {
-            self.pass.status.set(self.failure, message);
+            self.report(self.failure, message);
         }
         outcome
     }
 
     pub fn is_deleting(&self) -> bool {
         self.pass.object.is_terminating()
+    }
+
+    /// Sets `VirtualMachineProvisioned`, unless that shows a hold.
+    fn report(&mut self, reason: Reason, message: &str) {
+        if !self.goal().is_held() {
+            self.pass.status.set(reason, message);
+        }
     }
 
     /// Ends the pass, saying why in `VirtualMachineProvisioned`. During a deletion the reason is `Deleting`.
@@ -108,7 +230,7 @@ impl<'a> VmReconcile<'a> {
             Outcome::Waiting | Outcome::WaitingFor(_) => provisioned::DELETING,
             _ => provisioned::DELETION_FAILED,
         };
-        self.pass.status.set(reason, message);
+        self.report(reason, message.as_ref());
         Halt::With(outcome)
     }
 
@@ -120,23 +242,8 @@ impl<'a> VmReconcile<'a> {
         }
     }
 
-    pub async fn log_in(&mut self) -> Flow<Session> {
-        let (spec, infra) = (&self.pass.object.spec.clone, self.infra.as_deref());
-        let server = spec.server.as_deref().or(infra.map(|infra| infra.spec.server.as_str())).unwrap_or_default();
-        let thumbprints = [spec.thumbprint.as_deref(), infra.and_then(|infra| infra.spec.thumbprint.as_deref())];
-        let session = self.vms.logins.log_in(&self.user, server, &thumbprints, infra).await?;
-        self.pass.status.set(available::AVAILABLE, "");
-        Ok(session)
-    }
-
-    /// Sets annotations on the object, unless they have changed since the pass began.
     pub async fn annotate(&mut self, annotations: Value) -> Flow<()> {
-        let seen = self.pass.object.clone();
-        let change = |current: &VSphereVM| match current.metadata.annotations == seen.metadata.annotations {
-            true => Ok(Some(json!({"metadata": {"annotations": annotations}}))),
-            false => Err(capv_runtime::Error::Stale),
-        };
-        self.pass.object = self.caches.vms.edit(&seen, Part::Main, change).await?;
+        self.pass.object = self.caches.vms.annotate(&self.pass.object, annotations).await?;
         Ok(())
     }
 

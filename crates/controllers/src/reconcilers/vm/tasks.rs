@@ -5,20 +5,19 @@ use std::time::Duration;
 
 use capv_api::Time;
 use capv_runtime::backoff::Backoff;
-use capv_runtime::clock;
 use capv_runtime::reconcile::Outcome;
+use capv_runtime::{Object, clock};
 use capv_vsphere::{Action, Error, MoRef, Session, TaskState};
 use tokio::time::Instant;
 
 use super::halt::{Flow, Halt};
 use super::memory::Started;
 use super::reconcile::VmReconcile;
+use super::state::{TaskEnd, VmState};
 use crate::status::conditions::{self, Conditions, Reason};
 use crate::status::reasons::provisioned;
 
 const BACKOFF: Backoff = Backoff { first: Duration::from_secs(5), longest: Duration::from_secs(300) };
-/// How long a clone request that got no answer is given to arrive before its task is looked for.
-const IN_TRANSIT: Duration = Duration::from_secs(2);
 
 impl VmReconcile<'_> {
     /// Starts a task, or queues for a slot. Either way the pass then waits, showing `reason`.
@@ -37,7 +36,9 @@ impl VmReconcile<'_> {
         }
         match session.start(&self.user, action).await {
             Ok(task) => {
-                self.memory.known_absent = false;
+                if clones {
+                    self.memory.state = VmState::Cloning { first: self.memory.state == VmState::NeverCloned };
+                }
                 self.pass.status.task_ref = Some(task.id.clone());
                 self.memory.tasks.running = Some(Started { task, kind, clones, destroys, reason, doing });
                 self.pass.status.set(reason, doing);
@@ -46,8 +47,7 @@ impl VmReconcile<'_> {
             Err(Error::Busy) => Err(self.queued(reason)),
             Err(error) => {
                 if clones && error.may_have_started() {
-                    self.memory.lose_track();
-                    self.memory.unanswered_until = Some(Instant::now() + IN_TRANSIT);
+                    (self.memory.state, self.memory.unanswered_clone) = (VmState::MaybeCloning, Some(Instant::now()));
                 }
                 Err(error.into())
             }
@@ -90,24 +90,33 @@ impl VmReconcile<'_> {
         session.unwatch(&self.user, &task);
         self.reserved_at = Some(session.clone());
         self.pass.status.task_ref = None;
-        let tasks = &mut self.memory.tasks;
-        tasks.running = None;
-        match (state, started) {
+        self.memory.tasks.running = None;
+        let end = match (state, started) {
             (Some(TaskState::Failed(fault)), _) => {
+                self.memory.state = self.memory.state.after(TaskEnd::Failed);
                 // Until a VM is bound, the only task is its clone.
                 self.pass.status.clone_mode.take_if(|_| self.pass.object.spec.bios_uuid.is_none());
                 return Err(self.fail(&format!("A vCenter task failed: {fault}")));
             }
-            (Some(TaskState::Succeeded { result }), Some(started)) => {
-                let before = tasks.succeeded.filter(|(kind, _)| *kind == started.kind).map_or(0, |(_, times)| times);
-                tasks.succeeded = Some((started.kind, before + 1));
-                self.memory.destroyed = started.destroys;
-                self.memory.vm = result.filter(|_| started.clones).or(self.memory.vm.take());
-            }
-            _ => self.memory.lose_track(),
-        }
+            (Some(TaskState::Succeeded { result }), Some(started)) => self.succeeded(&started, result),
+            _ => TaskEnd::Unknown,
+        };
+        self.memory.state = self.memory.state.after(end);
         self.pass.status.retry_after = None;
         Ok(())
+    }
+
+    fn succeeded(&mut self, started: &Started, result: Option<MoRef>) -> TaskEnd {
+        let tasks = &mut self.memory.tasks;
+        let before = tasks.succeeded.filter(|(kind, _)| *kind == started.kind).map_or(0, |(_, times)| times);
+        tasks.succeeded = Some((started.kind, before + 1));
+        if started.destroys {
+            let name = self.pass.object.key().name;
+            self.vms.events.normal(&*self.pass.object, "Destroyed", &format!("VM {name} was destroyed"));
+            return TaskEnd::Destroyed;
+        }
+        self.memory.is_fresh_clone |= started.clones;
+        if started.clones { TaskEnd::Cloned(result) } else { TaskEnd::Changed }
     }
 
     fn fail(&mut self, message: &str) -> Halt {
@@ -118,9 +127,7 @@ impl VmReconcile<'_> {
         let delay = Duration::from_secs(BACKOFF.after(tasks.failures).as_secs());
         self.pass.status.retry_after = conditions::whole_seconds(clock::now()).0.checked_add(delay).ok().map(Time);
         if !self.pass.status.is_true(&provisioned::TYPE) {
-            self.pass
-                .status
-                .set(if deleting { provisioned::DELETION_FAILED } else { provisioned::TASK_FAILED }, message);
+            self.halt(provisioned::TASK_FAILED, message, Outcome::Retry);
         }
         self.pass.urgent = true;
         self.warn(provisioned::TASK_FAILED.name, message);
@@ -139,7 +146,7 @@ impl VmReconcile<'_> {
             (Some(_), false, _) if self.pass.status.is_true(&provisioned::TYPE) => {}
             (Some(left), false, _) => return Err(Halt::With(Outcome::WaitingFor(left))),
             (Some(left), true, Some(message)) => {
-                self.pass.status.set(provisioned::DELETION_FAILED, message);
+                self.halt(provisioned::DELETION_FAILED, message.clone(), Outcome::Retry);
                 return Err(Halt::With(Outcome::WaitingFor(left)));
             }
             // A failure to build the VM is no reason to delay deleting it.

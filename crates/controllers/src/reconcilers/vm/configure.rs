@@ -1,8 +1,5 @@
-//! The next step for a VM that exists. No I/O, no clock.
+//! The next step towards a VM that runs. No I/O, no clock.
 
-use std::time::Duration;
-
-use capv_api::{PowerOffMode, PowerSpec};
 use capv_vsphere::{PciDevice, Power, Vm};
 
 /// What the VM should be like when it is powered on.
@@ -47,39 +44,9 @@ pub fn towards_running(want: &Want, vm: &Vm) -> Step {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Ending {
-    ShutDown,
-    /// For this long, or without limit.
-    AwaitShutdown(Option<Duration>),
-    CannotShutDown,
-    PowerOff,
-    Detach(Vec<i32>),
-    Destroy,
-}
-
-/// `asked` is how long ago the guest was asked to shut down, if it was.
-pub fn towards_gone(power: &PowerSpec, asked: Option<Duration>, vm: &Vm) -> Ending {
-    if vm.power != Power::On {
-        let foreign: Vec<i32> = vm.foreign_disks().iter().map(|disk| disk.key).collect();
-        return if foreign.is_empty() { Ending::Destroy } else { Ending::Detach(foreign) };
-    }
-    // A guest that is shutting down stops its tools, so having been asked counts for more than being able.
-    match (power.power_off_mode.unwrap_or_default(), asked) {
-        (PowerOffMode::Hard, _) => Ending::PowerOff,
-        (PowerOffMode::Soft, Some(_)) => Ending::AwaitShutdown(None),
-        (PowerOffMode::TrySoft, Some(asked)) if asked < power.soft_timeout() => {
-            Ending::AwaitShutdown(Some(power.soft_timeout() - asked))
-        }
-        (PowerOffMode::Soft | PowerOffMode::TrySoft, None) if vm.can_shut_down => Ending::ShutDown,
-        (PowerOffMode::Soft, None) => Ending::CannotShutDown,
-        (PowerOffMode::TrySoft, _) => Ending::PowerOff,
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use capv_vsphere::{Disk, Nic};
+    use capv_vsphere::Nic;
 
     use super::*;
 
@@ -113,39 +80,5 @@ mod tests {
         ] {
             assert_eq!(towards_running(want, &vm), step, "{vm:?}");
         }
-    }
-
-    #[test]
-    fn each_power_off_mode_keeps_its_word() {
-        use PowerOffMode::{Hard, Soft, TrySoft};
-        let seconds = |seconds| Some(Duration::from_secs(seconds));
-        for (mode, can_shut_down, asked, ending) in [
-            (None, true, None, Ending::PowerOff),
-            (Some(Hard), true, seconds(1), Ending::PowerOff),
-            (Some(TrySoft), true, None, Ending::ShutDown),
-            (Some(TrySoft), false, None, Ending::PowerOff),
-            (Some(TrySoft), false, seconds(100), Ending::AwaitShutdown(seconds(200))),
-            (Some(TrySoft), true, seconds(300), Ending::PowerOff),
-            (Some(Soft), true, None, Ending::ShutDown),
-            (Some(Soft), false, None, Ending::CannotShutDown),
-            (Some(Soft), true, seconds(9999), Ending::AwaitShutdown(None)),
-        ] {
-            let power = PowerSpec { power_off_mode: mode, ..PowerSpec::default() };
-            let vm = Vm { power: Power::On, can_shut_down, ..Vm::default() };
-            assert_eq!(towards_gone(&power, asked, &vm), ending, "{mode:?} {can_shut_down} {asked:?}");
-        }
-    }
-
-    #[test]
-    fn disks_of_others_come_off_before_the_destroy() {
-        let disk = |key, uuid: &str| Disk { key, uuid: uuid.into(), ..Disk::default() };
-        let mut vm = Vm {
-            recorded_disks: Some(vec!["ours".into()]),
-            disks: vec![disk(1, "ours"), disk(2, "theirs")],
-            ..Vm::default()
-        };
-        assert_eq!(towards_gone(&PowerSpec::default(), None, &vm), Ending::Detach(vec![2]));
-        vm.disks.pop();
-        assert_eq!(towards_gone(&PowerSpec::default(), None, &vm), Ending::Destroy);
     }
 }

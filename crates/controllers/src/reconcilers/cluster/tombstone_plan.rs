@@ -1,0 +1,92 @@
+//! The next step for one tombstone. No I/O, and no clock but `now`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use capv_api::PowerSpec;
+use capv_vsphere::Vm;
+use tokio::time::Instant;
+
+use crate::reconcilers::shared::custody::{self, Contest, Sighting};
+use crate::reconcilers::shared::identity::{Verdict, VmIdentity};
+use crate::reconcilers::shared::search::{Found, describe};
+use crate::reconcilers::shared::teardown::{self, Ending};
+
+#[derive(Clone)]
+pub struct Observed<'a> {
+    pub identity: &'a VmIdentity,
+    pub found: Found,
+    /// Its time is up, or the VSphereCluster is being deleted.
+    pub is_last_search: bool,
+    pub takeover_delay: Duration,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Step {
+    SearchLater,
+    /// Another object has the VM.
+    Cancel,
+    /// Holds the reason, for the log.
+    Abandon(String),
+    Request(Arc<Vm>),
+    Wait(Duration),
+    TakeOver(Arc<Vm>),
+    TearDown(Arc<Vm>, Ending),
+}
+
+/// A tombstone passes the same test of ownership as a VSphereVM. `request` is what it has seen of the VM's request.
+pub fn plan(seen: &Observed<'_>, request: &mut Option<Sighting>, now: Instant) -> Step {
+    let give_up = |why: String| if seen.is_last_search { Step::Abandon(why) } else { Step::SearchLater };
+    let vm = match &seen.found {
+        Found::Nothing => return give_up("it did not turn up".to_owned()),
+        Found::Several(_) => return give_up("several VMs match".to_owned()),
+        Found::Unreadable(vm) => return give_up(format!("vCenter cannot read {}", vm.moref)),
+        Found::One(vm) => vm.clone(),
+    };
+    match seen.identity.judge(&vm) {
+        // A request shows a live object that names the VM.
+        Verdict::InCharge if vm.request.is_some() => Step::Cancel,
+        Verdict::InCharge => Step::TearDown(vm.clone(), teardown::towards_gone(&PowerSpec::default(), None, &vm)),
+        Verdict::Contested => {
+            let sighting = request.insert(Sighting::of(&vm, request.as_ref(), now));
+            let is_anothers = vm.request.as_ref().is_some_and(|uid| *uid != seen.identity.uid);
+            match custody::contest(seen.identity, &vm, sighting, seen.takeover_delay, now) {
+                _ if is_anothers => Step::Cancel,
+                Contest::Refused => Step::Cancel,
+                Contest::Request => Step::Request(vm),
+                Contest::Wait(left) => Step::Wait(left),
+                Contest::TakeOver => Step::TakeOver(vm),
+            }
+        }
+        Verdict::Copy | Verdict::Foreign | Verdict::Unrelated => {
+            give_up(format!("only {} matches, which is not it", describe(&vm)))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::reconcilers::shared::identity::samples::{copy, original, ours, restored};
+
+    #[test]
+    fn a_tombstone_destroys_only_a_vm_that_no_live_object_wants() {
+        let one = |vm| Found::One(Arc::new(vm));
+        let asked_by = |uid: &str| one(Vm { request: Some(uid.into()), ..ours() });
+        for (case, author, found, is_last_search, expected) in [
+            ("still hidden", original(), Found::Nothing, false, "SearchLater"),
+            ("hidden to the end", original(), Found::Nothing, true, "Abandon"),
+            ("back", original(), one(ours()), true, "TearDown"),
+            ("back, and asked for", original(), asked_by("second"), false, "Cancel"),
+            ("a copy", original(), one(copy()), false, "SearchLater"),
+            ("never in its charge", restored(), one(ours()), true, "Request"),
+            ("its request open", restored(), asked_by("second"), true, "Wait"),
+            ("another's request open", restored(), asked_by("third"), true, "Cancel"),
+            ("refused", restored(), one(Vm { refused: vec!["second".into()], ..ours() }), false, "Cancel"),
+        ] {
+            let identity = &VmIdentity { uid_is_live: false, vm_ref: None, ..author };
+            let seen = Observed { identity, found, is_last_search, takeover_delay: Duration::from_secs(90) };
+            assert!(format!("{:?}", plan(&seen, &mut None, Instant::now())).starts_with(expected), "{case}");
+        }
+    }
+}

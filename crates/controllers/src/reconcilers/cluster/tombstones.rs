@@ -1,0 +1,241 @@
+//! Looks for the VMs that the cluster has tombstones for, and destroys those that turn up.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use capv_api::names::annotation::{INSTANCE_UUID, STAMP};
+use capv_api::{VSphereCluster, VSphereVM};
+use capv_runtime::backoff::Backoff;
+use capv_runtime::reconcile::{Pass, confirm};
+use capv_runtime::{Error, Key, Object, Result, clock};
+use capv_vsphere::{MoRef, Session, TaskState, Vm};
+use tokio::time::Instant;
+
+use super::Clusters;
+use super::error::VisitError;
+use super::tombstone_plan::{self, Observed, Step};
+use crate::access;
+use crate::cache::indexes::by_cluster;
+use crate::cache::relatives;
+use crate::reconcilers::shared::custody::{self, Sighting};
+use crate::reconcilers::shared::identity::VmIdentity;
+use crate::reconcilers::shared::search::{Found, Search};
+use crate::reconcilers::shared::teardown::{self, Ending};
+use crate::reconcilers::shared::tombstone::{self, Tombstone};
+
+const SEARCHES: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_secs(300) };
+/// A VSphereCluster that is being deleted waits for its last search.
+const RETRY_LAST: Duration = Duration::from_secs(5);
+
+/// How far each tombstone of a cluster has got, by its UID.
+pub type Progress = BTreeMap<String, Pursuit>;
+
+#[derive(Default)]
+pub struct Pursuit {
+    searches: u32,
+    not_before: Option<Instant>,
+    vm: Option<MoRef>,
+    request: Option<Sighting>,
+    /// With whether it destroys the VM.
+    task: Option<(MoRef, bool)>,
+    /// Why the last attempt failed.
+    problem: Option<String>,
+}
+
+enum Visit {
+    Done,
+    /// vCenter's news wakes the cluster, at the latest after this long.
+    Busy(Option<Duration>),
+    Later,
+}
+
+pub fn user(infra: &Key, uid: &str) -> String {
+    format!("{} tombstone {uid}", access::user::<VSphereCluster>(infra))
+}
+
+impl Clusters {
+    /// Takes each tombstone that is due one step further, and describes those that remain.
+    pub(super) async fn pursue_tombstones(
+        &self,
+        pass: &mut Pass<Self>,
+        progress: &mut Progress,
+    ) -> Result<Vec<String>> {
+        let (key, tombstones) = (pass.object.key(), tombstone::read(&pass.object));
+        let Some(cluster) = self.caches.cluster_key_of_infra(&pass.object) else { return Ok(Vec::new()) };
+        let mut remaining = Vec::new();
+        for tombstone in &tombstones {
+            let pursuit = progress.entry(tombstone.uid.clone()).or_default();
+            if self.pursue(pass, &cluster, tombstone, pursuit).await? {
+                pass.object = tombstone::remove(&self.caches, &pass.object, &tombstone.uid).await?;
+            } else {
+                remaining.push(
+                    pursuit.problem.as_ref().map_or(tombstone.name.clone(), |it| format!("{} ({it})", tombstone.name)),
+                );
+            }
+        }
+        let left = tombstone::read(&pass.object);
+        for (uid, _) in progress.extract_if(.., |uid, _| left.iter().all(|tombstone| tombstone.uid != *uid)) {
+            self.logins.release(&user(&key, &uid));
+        }
+        Ok(remaining)
+    }
+
+    /// Returns whether the tombstone is done with.
+    async fn pursue(
+        &self,
+        pass: &mut Pass<Self>,
+        cluster: &Key,
+        tombstone: &Tombstone,
+        pursuit: &mut Pursuit,
+    ) -> Result<bool> {
+        let (infra, identity) = (pass.object.clone(), tombstone.identity(cluster));
+        // Until its author is gone, that one decides.
+        if self.caches.vms.get(&identity.key).is_some_and(|vm| vm.metadata.uid.as_ref() == Some(&identity.uid)) {
+            return Ok(false);
+        }
+        if self.is_named_by_live_object(cluster, &identity) {
+            return Ok(true);
+        }
+        let must_look_now = infra.is_terminating() && pursuit.problem.is_none();
+        if let Some(left) = pursuit
+            .not_before
+            .and_then(|at| at.checked_duration_since(Instant::now()))
+            .filter(|left| !left.is_zero() && !must_look_now)
+        {
+            pass.wake_within(left);
+            return Ok(false);
+        }
+        let is_expired = tombstone.until.0 <= clock::now();
+        let visit = match self.visit(&infra, tombstone, &identity, is_expired || infra.is_terminating(), pursuit).await
+        {
+            Err(VisitError::Kube(error)) => return Err(error),
+            Err(error) if is_expired => {
+                tombstone::log_abandoned(tombstone, &error.to_string());
+                Visit::Done
+            }
+            Err(error) => {
+                (pursuit.problem, pursuit.request) = (Some(error.to_string()), None);
+                Visit::Later
+            }
+            Ok(visit) => {
+                pursuit.problem = None;
+                visit
+            }
+        };
+        match visit {
+            Visit::Done => return Ok(true),
+            Visit::Busy(deadline) => deadline.into_iter().for_each(|deadline| pass.wake_within(deadline)),
+            Visit::Later => {
+                pursuit.searches += 1;
+                let delay = if infra.is_terminating() { RETRY_LAST } else { SEARCHES.after(pursuit.searches) };
+                pursuit.not_before = Some(Instant::now() + delay);
+                pass.wake_within(delay);
+            }
+        }
+        Ok(false)
+    }
+
+    fn is_named_by_live_object(&self, cluster: &Key, identity: &VmIdentity) -> bool {
+        let within = [cluster.namespace.as_str(), &cluster.name];
+        let names_it = |stamp: Option<&str>, instance: Option<&str>, bios: Option<&str>| {
+            let pairs = [(stamp, &identity.stamp), (instance, &identity.instance_uuid), (bios, &identity.bios_uuid)];
+            // The first mark that both have decides, since a BIOS UUID can come again with a name.
+            pairs
+                .into_iter()
+                .find_map(|(its, ours)| Some(its?.eq_ignore_ascii_case(ours.as_ref()?)))
+                .unwrap_or_default()
+        };
+        let by_vm =
+            |vm: &VSphereVM| names_it(vm.annotation(STAMP), vm.annotation(INSTANCE_UUID), vm.spec.bios_uuid.as_deref());
+        self.caches.vms.find(&by_cluster(), &within).iter().any(|vm| by_vm(vm))
+            || self.caches.vsphere_machines.find(&by_cluster(), &within).iter().any(|machine| {
+                !machine.is_terminating()
+                    && names_it(
+                        machine.annotation(STAMP),
+                        machine.annotation(INSTANCE_UUID),
+                        relatives::bios_uuid(machine),
+                    )
+            })
+    }
+
+    async fn visit(
+        &self,
+        infra: &VSphereCluster,
+        tombstone: &Tombstone,
+        identity: &VmIdentity,
+        is_last_search: bool,
+        pursuit: &mut Pursuit,
+    ) -> Result<Visit, VisitError> {
+        let (user, server) =
+            (user(&infra.key(), &tombstone.uid), tombstone.server.as_ref().unwrap_or(&infra.spec.server));
+        let thumbprints = [tombstone.thumbprint.as_deref(), infra.spec.thumbprint.as_deref()];
+        let session = self.logins.log_in(&user, server, &thumbprints, Some(infra)).await?;
+        if let Some((task, destroys)) = &pursuit.task {
+            let (state, destroys) = (session.task(&user, task).await?.map(|task| task.state), *destroys);
+            if state == Some(TaskState::Running) {
+                return Ok(Visit::Busy(None));
+            }
+            session.unwatch(&user, task);
+            pursuit.task = None;
+            match state {
+                Some(TaskState::Failed(fault)) => return Err(capv_vsphere::Error::Fault(fault).into()),
+                Some(TaskState::Succeeded { .. }) if destroys => {
+                    let message =
+                        format!("VM {} turned up after its machine was deleted, and was destroyed", tombstone.name);
+                    tracing::info!("{message}");
+                    self.events.normal(infra, "Destroyed", &message);
+                    return Ok(Visit::Done);
+                }
+                _ => {}
+            }
+        }
+
+        let search = Search { session: &session, identity, user: Some(&user) };
+        let mut found = search.find(pursuit.vm.as_ref(), is_last_search).await?;
+        // The mirror can be behind, and what follows cannot be undone.
+        if let Found::One(vm) = &found {
+            pursuit.vm = Some(vm.moref.clone());
+            found = Search { user: None, ..search }.examine(vm.moref.clone()).await?;
+        }
+        let seen = Observed { identity, found, is_last_search, takeover_delay: self.takeover_delay };
+        let (vm, marks) = match tombstone_plan::plan(&seen, &mut pursuit.request, Instant::now()) {
+            Step::SearchLater => return Ok(Visit::Later),
+            Step::Cancel => return Ok(Visit::Done),
+            Step::Abandon(why) => {
+                tombstone::log_abandoned(tombstone, &why);
+                return Ok(Visit::Done);
+            }
+            Step::Wait(left) => return Ok(Visit::Busy(Some(left))),
+            Step::TearDown(vm, ending) => {
+                pursuit.task = self.start_step(infra, &session, &user, &vm, &ending).await?;
+                return Ok(Visit::Busy(None));
+            }
+            Step::Request(vm) => (vm, custody::request(identity)),
+            Step::TakeOver(vm) => (vm.clone(), custody::assertion(identity, &vm)),
+        };
+        confirm(self, infra).await?;
+        session.write_marks(&user, &vm.moref, marks).await?;
+        Ok(Visit::Busy(Some(Duration::ZERO)))
+    }
+
+    /// `None` if it has to wait for a slot.
+    async fn start_step(
+        &self,
+        infra: &VSphereCluster,
+        session: &Session,
+        user: &str,
+        vm: &Vm,
+        ending: &Ending,
+    ) -> Result<Option<(MoRef, bool)>, VisitError> {
+        let (action, _) = ending.task(vm).ok_or(Error::Stale)?;
+        confirm(self, infra).await?;
+        let task = match session.start(user, action).await {
+            Err(capv_vsphere::Error::Busy) => return Ok(None),
+            started => started?,
+        };
+        if matches!(ending, Ending::Detach(_)) {
+            self.events.warning(infra, "DiskDetached", &teardown::detached_disks(vm));
+        }
+        Ok(Some((task, *ending == Ending::Destroy)))
+    }
+}

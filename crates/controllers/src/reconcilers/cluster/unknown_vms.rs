@@ -1,0 +1,79 @@
+//! Names the VMs that carry this cluster's owner record and have neither an object nor a tombstone.
+//! They are never destroyed: they may have been retained, or be newer than the backup that was restored.
+
+use std::time::Duration;
+
+use capv_api::VSphereCluster;
+use capv_api::names::annotation::INSTANCE_UUID;
+use capv_runtime::reconcile::Pass;
+use capv_runtime::{Key, Object};
+use capv_vsphere::{MoRef, OwnerRecord, Result, Session};
+use tokio::time::Instant;
+
+use super::Clusters;
+use crate::access;
+use crate::reconcilers::shared::tombstone;
+use crate::status::conditions::Conditions;
+use crate::status::reasons::accounted;
+
+/// A restore gives cause for a survey with every machine.
+const BETWEEN_SURVEYS: Duration = Duration::from_secs(30);
+
+#[derive(Default)]
+pub struct Survey {
+    is_wanted: bool,
+    last: Option<Instant>,
+    /// What the last one found. They are watched, so that the condition follows without another.
+    vms: Vec<MoRef>,
+}
+
+impl Clusters {
+    /// Describes the unknown VMs, after a survey if there is cause for one.
+    pub(super) async fn unknown_vms(
+        &self,
+        session: &Session,
+        pass: &mut Pass<Self>,
+        survey: &mut Survey,
+    ) -> Result<Vec<String>> {
+        let (infra, user) = (pass.object.clone(), access::user::<VSphereCluster>(&pass.object.key()));
+        let Some(cluster) = self.caches.cluster_key_of_infra(&infra) else { return Ok(Vec::new()) };
+        let is_unknown = |record: &OwnerRecord| {
+            Key::new(&record.namespace, &record.cluster) == cluster && !self.stands_for(&infra, record)
+        };
+        // An earlier process found some.
+        let was_reported =
+            survey.last.is_none() && pass.status.get(&accounted::TYPE).is_some_and(|it| it.status == "False");
+        survey.is_wanted |= self.surveys.take(&infra.key()) || was_reported;
+        match survey.last.and_then(|at| BETWEEN_SURVEYS.checked_sub(at.elapsed())).filter(|left| !left.is_zero()) {
+            _ if !survey.is_wanted => {}
+            Some(left) => pass.wake_within(left),
+            None => {
+                let recorded = session.recorded_vms().await?;
+                survey.vms.iter().for_each(|vm| session.unwatch(&user, vm));
+                let vms = recorded.into_iter().filter(|(.., record)| is_unknown(record)).map(|(vm, ..)| vm).collect();
+                *survey = Survey { is_wanted: false, last: Some(Instant::now()), vms };
+            }
+        }
+        let mut described = Vec::new();
+        for moref in survey.vms.clone() {
+            match session
+                .vm(&user, &moref)
+                .await?
+                .filter(|vm| !vm.accessible || vm.owner.as_ref().is_some_and(is_unknown))
+            {
+                Some(vm) => described.push(format!("{} ({})", vm.name, moref.id)),
+                None => {
+                    session.unwatch(&user, &moref);
+                    survey.vms.retain(|other| *other != moref);
+                }
+            }
+        }
+        Ok(described)
+    }
+
+    fn stands_for(&self, infra: &VSphereCluster, record: &OwnerRecord) -> bool {
+        let object = self.caches.vms.get(&infra.sibling(&record.name));
+        object.is_some_and(|vm| vm.annotation(INSTANCE_UUID).is_none_or(|uuid| uuid == record.instance_uuid))
+            || tombstone::read(infra).iter().any(|tombstone| tombstone.name == record.name)
+    }
+}

@@ -1,0 +1,54 @@
+//! Logs a VSphereVM in, and follows its vCenter to a new address.
+
+use capv_vsphere::{Endpoint, Session};
+
+use super::halt::Flow;
+use super::reconcile::VmReconcile;
+use crate::access::LoginError;
+use crate::reconcilers::shared::identity::Verdict;
+use crate::reconcilers::shared::search::{Found, Search};
+
+impl VmReconcile<'_> {
+    /// `spec.server` cannot change. So when it fails and the VSphereCluster names another, that one is used if it has the VM.
+    pub async fn log_in(&mut self) -> Flow<Session> {
+        let of_cluster = self.infra.as_ref().map(|infra| infra.spec.server.clone());
+        self.memory.new_server.take_if(|server| Some(&*server) != of_cluster.as_ref());
+        let server =
+            (self.memory.new_server.clone()).or(self.pass.object.spec.clone.server.clone()).or(of_cluster.clone());
+        let server = server.unwrap_or_default();
+        let error = match self.log_in_as(&self.user, &server).await {
+            Ok(session) => return Ok(session),
+            Err(error) => error,
+        };
+        let may_follow =
+            !matches!(error, LoginError::Kube(_)) && (self.is_deleting() || self.pass.status.vm_ref.is_some());
+        if let Some(other) =
+            of_cluster.filter(|other| may_follow && Endpoint::parse(other).ok() != Endpoint::parse(&server).ok())
+            && self.has_the_vm(&other).await
+        {
+            tracing::info!("{server} fails, and the VSphereCluster's server {other} has the VM; using that");
+            let session = self.log_in_as(&self.user, &other).await?;
+            self.memory.new_server = Some(other);
+            return Ok(session);
+        }
+        Err(error.into())
+    }
+
+    async fn log_in_as(&self, user: &str, server: &str) -> Result<Session, LoginError> {
+        let infra = self.infra.as_deref();
+        let thumbprints =
+            [self.pass.object.spec.clone.thumbprint.as_deref(), infra.and_then(|it| it.spec.thumbprint.as_deref())];
+        self.vms.logins.log_in(user, server, &thumbprints, infra).await
+    }
+
+    /// Not finding the VM there proves nothing, since a machine may be on another vCenter than its cluster.
+    async fn has_the_vm(&self, server: &str) -> bool {
+        let (user, identity) = (format!("{} elsewhere", self.user), self.identity());
+        let found = match self.log_in_as(&user, server).await {
+            Ok(session) => Search { session: &session, identity: &identity, user: None }.find(None, false).await.ok(),
+            Err(_) => None,
+        };
+        self.vms.logins.release(&user);
+        matches!(found, Some(Found::One(vm)) if identity.judge(&vm) <= Verdict::Contested)
+    }
+}
