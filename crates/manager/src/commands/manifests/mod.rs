@@ -84,6 +84,7 @@ fn collect(file: &str, Node { value: mut object, lines }: Node, manifests: &mut 
             .try_for_each(|(value, lines)| collect(file, Node { value, lines }, manifests));
     }
     check_size(file, &object, &lines)?;
+    check_type(file, &object, &lines)?;
     manifests.push(Manifest { file: file.to_owned(), object, lines });
     Ok(())
 }
@@ -99,6 +100,17 @@ fn check_size(file: &str, object: &Value, lines: &Lines) -> Result<()> {
         if field.split('.').fold(object, |value, name| &value[name]).as_str().is_some_and(|it| it.len() > LONGEST_NAME)
         {
             bail!("{file}:{}: {field} is longer than {LONGEST_NAME} bytes", lines.of(field));
+        }
+    }
+    Ok(())
+}
+
+/// A kind with a stray space or a look-alike letter would pass for another provider's, and so go unchecked.
+fn check_type(file: &str, object: &Value, lines: &Lines) -> Result<()> {
+    for field in ["apiVersion", "kind"] {
+        let text = object[field].as_str().unwrap_or_default();
+        if let Some(c) = text.chars().find(|c| !c.is_ascii_alphanumeric() && !"-./".contains(*c)) {
+            bail!("{file}:{}: {field} {text:?} cannot contain {c:?} (U+{:04X})", lines.of(field), u32::from(c));
         }
     }
     Ok(())
@@ -180,6 +192,9 @@ mod tests {
         for (bytes, cause) in [
             (b"stringData:\n  password: hunter2\n bad: [".to_vec(), "line 3"),
             (b"kind: A\n---\njust words".to_vec(), "f:3: this is not a Kubernetes object"),
+            (b"a: b\nkind: ' VSphereVM'".to_vec(), "f:2: kind \" VSphereVM\" cannot contain ' '"),
+            ("kind: \u{ff36}SphereVM".into(), "(U+FF36)"),
+            ("a: b\nkind:\u{a0}A\nc: d".into(), "line 2 has a no-break space"),
             (b"name: caf\xe9".to_vec(), "neither UTF-8"),
             (b"kind: A\n\0\nspec: hunter2".to_vec(), "not valid YAML"),
             ("kind: A\n".encode_utf16().flat_map(u16::to_le_bytes).collect(), "not valid YAML"),

@@ -1,6 +1,6 @@
 //! Parses the documents of a file, within limits that keep the cost in step with its size.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use capv_api::abbreviated;
 use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{Error, Spanned};
@@ -35,11 +35,21 @@ pub fn documents(file: &str, text: &str) -> Result<Vec<Node>> {
     };
     match serde_saphyr::from_multiple_with_options::<Spanned<Node>>(text, options) {
         Ok(documents) => Ok(documents.into_iter().map(Node::located).collect()),
-        Err(error) => Err(match exceeded_limit(&error, nodes) {
-            Some(limit) => anyhow!("{file}:{}: {limit}", error.location().map_or(1, |location| location.line())),
-            None => anyhow!("{file} is not valid YAML: {}", abbreviated(&error.to_string(), 400)),
-        }),
+        Err(error) => {
+            let line = error.location().map_or(1, |location| location.line());
+            if let Some(limit) = exceeded_limit(&error, nodes) {
+                bail!("{file}:{line}: {limit}");
+            }
+            bail!("{file} is not valid YAML: {}{}", abbreviated(&error.to_string(), 400), invisible_cause(text, line))
+        }
     }
+}
+
+/// Text that was pasted from a web page can have no-break spaces, which the parser notices on that line or the next.
+fn invisible_cause(text: &str, line: u64) -> String {
+    let mut nearby = (1..=line).zip(text.lines()).skip(line.saturating_sub(2) as usize);
+    let found = nearby.find(|(_, text)| text.contains('\u{a0}'));
+    found.map(|(line, _)| format!("; line {line} has a no-break space (U+00A0)")).unwrap_or_default()
 }
 
 fn exceeded_limit(error: &Error, nodes: usize) -> Option<String> {
