@@ -82,6 +82,8 @@ func TestASharedSecretGoesWithItsLastUserUnlessOthersOwnIt(t *testing.T) {
 	w := harness.New(t)
 	first, second, borrower := w.NewClusterWithoutNodes(), w.NewClusterWithoutNodes(), w.NewClusterWithoutNodes()
 	shared, lent := first.Credentials.GetName(), borrower.Credentials.GetName()
+	first.Credentials.Label(deleteWithCluster, "true")
+	borrower.Credentials.Label(deleteWithCluster, "true")
 	second.Infra.Set("spec.identityRef", Map{"kind": "Secret", "name": shared})
 	lender := object.New(object.ConfigMap, "secret-store", nil)
 	w.Create(lender)
@@ -114,11 +116,6 @@ func TestASharedSecretGoesWithItsLastUserUnlessOthersOwnIt(t *testing.T) {
 	waitSessions(w, map[string]int{vcenter.Username: 0})
 }
 
-func useIdentity(cluster *fixture.Cluster, name string) *fixture.Cluster {
-	cluster.Infra.Set("spec.identityRef", Map{"kind": "VSphereClusterIdentity", "name": name})
-	return cluster
-}
-
 func TestAnIdentityServesTheNamespacesItAdmits(t *testing.T) {
 	w := harness.New(t, harness.Flags("--namespace="))
 	// There is no falling back on this.
@@ -142,7 +139,7 @@ func TestAnIdentityServesTheNamespacesItAdmits(t *testing.T) {
 	w.WaitGone(object.VSphereClusterIdentity, name+"-rival")
 
 	outside := w.Neighbour()
-	cluster, outsider := useIdentity(w.NewClusterWithoutNodes(), name), useIdentity(w.NewClusterWithoutNodes(), name)
+	cluster, outsider := w.NewClusterWithoutNodes().WithIdentity(name), w.NewClusterWithoutNodes().WithIdentity(name)
 	w.Create(cluster)
 	outside.Create(outsider)
 	refused := func(w *harness.World, cluster *fixture.Cluster, why string) {
