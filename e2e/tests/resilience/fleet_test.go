@@ -19,6 +19,7 @@ import (
 const (
 	vmProvisioned = "VirtualMachineProvisioned"
 	onDelete      = object.Ours + "on-delete"
+	takeOver      = object.Ours + "take-over"
 	shortGrace    = "--missing-vm-grace-period=1s"
 	// secondManagement is where restores and moves go.
 	secondManagement = "other"
@@ -215,7 +216,7 @@ func (f *fleet) snapshot() snapshot {
 	return s
 }
 
-// requireUnchanged waits until every machine is under management, and requires that it took no task in vCenter.
+// requireUnchanged waits until every machine is under management, and requires that nothing else was done in vCenter.
 func (f *fleet) requireUnchanged(before snapshot) {
 	f.t.Helper()
 	for name := range before.Machines {
@@ -224,7 +225,8 @@ func (f *fleet) requireUnchanged(before snapshot) {
 			return f.isUp(name)
 		})
 		f.WaitFor(object.VSphereVM, name, func(vm object.Object) error {
-			return harness.Expect(vm.Is("Ready") && vm.Is("IPAddressClaimsFulfilled") && !vm.Deleting(), "it has %v", vm.Conditions())
+			inCharge := vm.Str("status.vmRef") != ""
+			return harness.Expect(inCharge && vm.Is("Ready") && vm.Is("IPAddressClaimsFulfilled") && !vm.Deleting(), "it has %v", vm.Conditions())
 		})
 	}
 	f.WaitMachines(len(before.Machines))
@@ -239,9 +241,11 @@ func (f *fleet) requireUnchanged(before snapshot) {
 	}
 }
 
+// requireNoTaskSince allows only the tasks by which a restored or moved object takes charge of its VM.
 func (f *fleet) requireNoTaskSince(before snapshot) {
 	f.t.Helper()
-	if tasks := f.VCenter.Tasks()[len(before.Tasks):]; len(tasks) > 0 {
+	tasks := slices.DeleteFunc(f.VCenter.Tasks()[len(before.Tasks):], func(task vcenter.Task) bool { return task.OnlyCustody })
+	if len(tasks) > 0 {
 		f.t.Fatalf("the provider started %v", tasks)
 	}
 }

@@ -48,7 +48,7 @@ func TestACopyWithTheSameBIOSUUIDSurvives(t *testing.T) {
 	f.Must(f.VCenter.Move(copies[0].ID, vcenter.Folder))
 	f.Must(f.VCenter.Destroy(b.ID))
 	f.RestartProvider(f.flags...)
-	f.WaitCondition(object.VSphereMachine, b.Name, vmProvisioned, "False", "NotFoundByBIOSUUID")
+	f.WaitCondition(object.VSphereMachine, b.Name, vmProvisioned, "False", "OnlyACopyFound", copies[1].ID)
 
 	// After this kill the provider knows nothing of its destroy, and finds the copy in the VM's place.
 	step := f.runWithKill(atStep(destroyTask), func() { f.Delete(object.Machine, a.Name) }, func() error {
@@ -57,9 +57,11 @@ func TestACopyWithTheSameBIOSUUIDSurvives(t *testing.T) {
 		return harness.Expect(strings.Contains(said.Message, copies[0].ID), "it has %s", said)
 	})
 	harness.Equal(t, "the step of the kill", step, destroyTask)
-	f.Patch(object.VSphereMachine, a.Name, object.Annotations(onDelete, "retain"))
-	f.waitGone(a.Name)
-	f.remove(b.Name)
+	f.Delete(object.Machine, b.Name)
+	for _, name := range names {
+		f.Patch(object.VSphereMachine, name, object.Annotations(onDelete, "retain"))
+		f.WaitGone(object.Machine, name)
+	}
 	f.requireDestroyed(a)
 	for _, vm := range copies {
 		f.requireUntouched(vm)
@@ -115,7 +117,7 @@ func TestASecondMachineWithTheSameProviderIDNeitherTakesNorDestroysTheVM(t *test
 	// The same vCenter, with its address written differently.
 	twin := f.cluster.Worker("b", Map{"providerID": "vsphere://" + vm.BIOSUUID, "server": "https://" + f.VCenter.Server()})
 	f.Create(twin)
-	f.WaitCondition(object.VSphereMachine, twin.Name, vmProvisioned, "False", "AmbiguousVirtualMachine", name)
+	f.WaitCondition(object.VSphereMachine, twin.Name, vmProvisioned, "False", "ManagedElsewhere", vm.ID)
 	f.remove(twin.Name)
 	f.requireNoTaskSince(before)
 	f.Must(f.isUp(name))

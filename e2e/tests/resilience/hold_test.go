@@ -174,7 +174,8 @@ func TestRetainLeavesTheVMAndAMisspellingDestroysNothing(t *testing.T) {
 	f.WaitCondition(object.VSphereMachine, name, vmProvisioned, "False", "", onDelete, `"retian"`)
 
 	f.Patch(object.VSphereMachine, name, object.Annotations(onDelete, "retain"))
-	f.waitGone(name)
+	f.WaitGone(object.Machine, name)
+	f.WaitGone(object.VSphereVM, name)
 	f.requireNoTaskSince(before)
 	harness.Equal(t, "the VM", f.VM(name), vm)
 }

@@ -19,26 +19,29 @@ func TestRetainOnTheVSphereVMOutlivesThatObject(t *testing.T) {
 	f := newFleet(t, vcenter.Options{})
 	name := f.add("a")
 	vm := f.waitUp(name)
+	before := f.snapshot()
 	first := f.Patch(object.VSphereVM, name, object.Annotations(onDelete, "retain"))
 	f.Delete(object.VSphereVM, name)
 	f.WaitFor(object.VSphereVM, name, func(o object.Object) error {
 		return harness.Expect(o.GetUID() != first.GetUID() && o.Is(vmProvisioned), "no successor has found the VM")
 	})
 
-	f.DeleteCluster(f.cluster.Name)
-	harness.Equal(t, "the VM", f.VM(name), vm)
+	f.Delete(object.Machine, name)
+	f.WaitGone(object.Machine, name)
+	f.requireNoTaskSince(before)
+	harness.Equal(t, "the VM's power", f.VM(name).Power, vm.Power)
 }
 
-func TestAVMWithAnotherStampIsAdoptedOnceItsBIOSUUIDIsGiven(t *testing.T) {
+func TestAVMWithAnotherStampIsAdoptedOnceAnAnnotationNamesIt(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, vcenter.Options{})
 	name := f.cluster.Name + "-a"
 	earlier, err := f.VCenter.CloneForeign(vcenter.Foreign{Name: name, ExtraConfig: map[string]string{"capv-rs.stamp": "earlier"}})
 	f.Must(err)
 	f.add("a")
-	f.WaitCondition(object.VSphereMachine, name, vmProvisioned, "False", "NameTaken", "spec.biosUUID")
+	f.WaitCondition(object.VSphereMachine, name, vmProvisioned, "False", "NameTaken", takeOver)
 
-	f.Patch(object.VSphereVM, name, Map{"spec": Map{"biosUUID": earlier.BIOSUUID}})
+	f.Patch(object.VSphereVM, name, object.Annotations(takeOver, earlier.InstanceUUID))
 	machine := f.WaitReady(object.VSphereMachine, name)
 	harness.Equal(t, "the providerID and the clones", List{machine.Str("spec.providerID"), f.clones(name)}, List{"vsphere://" + earlier.BIOSUUID, 0})
 }
@@ -55,7 +58,7 @@ func TestAnotherAccountsNotFindingTheVMProvesNothing(t *testing.T) {
 	f.Must(f.VCenter.Hide(vm.ID))
 	f.Delete(object.Machine, name)
 	f.StartProvider(f.flags...)
-	f.WaitCondition(object.VSphereMachine, name, vmProvisioned, "False", "Deleting", "The VSphereCluster is missing", onDelete)
+	f.WaitCondition(object.VSphereMachine, name, vmProvisioned, "False", "Deleting", "the VSphereCluster that names the account is missing", onDelete)
 
 	f.Must(f.VCenter.Unhide(vm.ID))
 	f.waitGone(name)

@@ -161,32 +161,31 @@ func TestAMachineDeletedBeforeItsReferencesAreRepairedLeaksNothing(t *testing.T)
 	f.requireDestroyed(vm)
 }
 
-// Just after a restore such a deletion may be an accident, so it takes the annotation to complete.
-func TestAMachineDeletedJustAfterARestoreIsHeldUntilToldToDestroy(t *testing.T) {
+func TestAHoldOutlastsARestartAndAnOutageUntilToldToDestroy(t *testing.T) {
 	t.Parallel()
-	source := newFleet(t, vcenter.Options{})
-	name := source.add("a")
-	vm := source.waitUp(name)
-	source.Provider.Kill()
-	before := source.snapshot()
+	f := newFleet(t, vcenter.Options{})
+	name := f.add("a")
+	vm := f.waitUp(name)
+	f.StopProvider()
+	before := f.snapshot()
+	// Nobody but the provider would repair this reference, so the garbage collector deletes the object.
+	owners := f.Get(object.VSphereVM, name).GetOwnerReferences()
+	owners[0].UID = "an-earlier-machine"
+	f.Patch(object.VSphereVM, name, Map{"metadata": Map{"ownerReferences": owners}})
+	f.WaitFor(object.VSphereVM, name, func(o object.Object) error { return harness.Expect(o.Deleting(), "it has not been collected") })
+	f.StartProvider(f.flags...)
+	f.WaitCondition(object.VSphereMachine, name, vmProvisioned, "False", "DeletionHeld", onDelete+"=destroy")
 
-	target := source.in(secondManagement, harness.Stopped())
-	target.Create(source.backUp())
-	target.Delete(object.Machine, name)
-	target.StartProvider(target.flags...)
-	target.WaitCondition(object.VSphereMachine, name, vmProvisioned, "False", "DeletionHeld", onDelete+"=destroy")
-	target.requireNoTaskSince(before)
-
-	// A restarted provider learns of the hold from the condition's reason, so an outage must not overwrite it.
-	outage := target.VCenter.Inject(vcenter.Fault{Kind: vcenter.Drop})
-	target.RestartProvider(target.flags...)
-	cutOff := target.WaitCondition(object.VSphereVM, name, "VCenterAvailable", "False", "VCenterUnreachable")
+	outage := f.VCenter.Inject(vcenter.Fault{Kind: vcenter.Drop})
+	f.RestartProvider(f.flags...)
+	cutOff := f.WaitCondition(object.VSphereVM, name, "VCenterAvailable", "False", "VCenterUnreachable")
 	harness.Equal(t, "the reason during an outage", cutOff.Condition(vmProvisioned).Reason, "DeletionHeld")
-	target.VCenter.ClearFault(outage)
+	f.requireNoTaskSince(before)
+	f.VCenter.ClearFault(outage)
 
-	target.Patch(object.VSphereMachine, name, object.Annotations(onDelete, "destroy"))
-	target.waitGone(name)
-	target.requireDestroyed(vm)
+	f.Patch(object.VSphereMachine, name, object.Annotations(onDelete, "destroy"))
+	f.remove(name)
+	f.requireDestroyed(vm)
 }
 
 func TestAVSphereClusterDeletedOnArrivalWaitsForMachinesThoughItsClusterIsNotThere(t *testing.T) {

@@ -3,6 +3,7 @@ package vcenter
 // Tasks: they run for a while, may be blocked or failed, and take effect when they end.
 
 import (
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +24,18 @@ type Task struct {
 	Name   string `json:"name"`   // that object's name; for a clone, the new VM's
 	State  string `json:"state"`  // "running", "success" or "error"
 	Error  string `json:"error"`
+	// OnlyCustody is set for a reconfiguration of nothing but the keys in which providers settle whose VM it is.
+	OnlyCustody bool `json:"onlyCustody,omitempty"`
+}
+
+func changesOnlyCustody(request any) bool {
+	reconfigure, ok := request.(*types.ReconfigVM_Task)
+	if !ok || !reflect.DeepEqual(reconfigure.Spec, types.VirtualMachineConfigSpec{ExtraConfig: reconfigure.Spec.ExtraConfig}) {
+		return false
+	}
+	return !slices.ContainsFunc(reconfigure.Spec.ExtraConfig, func(option types.BaseOptionValue) bool {
+		return !slices.Contains([]string{"capv-rs.owner", "capv-rs.request", "capv-rs.refused"}, option.GetOptionValue().Key)
+	})
 }
 
 type taskLog struct {
@@ -111,6 +124,7 @@ func (vc *VCenter) startTask(ctx *simulator.Context, m *simulator.Method) soap.H
 		task.Info.EntityName = entity.Entity().Name
 	}
 	entry, delay := Task{ID: id, Method: m.Name, Entity: this.Value, Name: task.Info.EntityName, State: "running"}, vc.opts.TaskTime
+	entry.OnlyCustody = changesOnlyCustody(request)
 	if clone, ok := request.(*types.CloneVM_Task); ok {
 		checkCloneTargets(ctx, clone)
 		entry.Name, delay = clone.Name, vc.opts.CloneTime
