@@ -147,11 +147,16 @@ func (vc *VCenter) AttachForeignDisk(id string) (file string, err error) {
 	err = vc.withVM(id, func(ctx *simulator.Context, vm *simulator.VirtualMachine) {
 		file = fmt.Sprintf("[%s] volumes/volume-%d.vmdk", get[*simulator.Datastore](ctx, vm.Datastore[0]).Name, vc.next())
 		check(os.MkdirAll(filepath.Dir(localPath(ctx, datacenterOf(ctx, vm), file)), 0o700))
-		disks, unit := vc.describeVM(ctx, vm).Disks, int32(0)
-		for unit == 7 || slices.ContainsFunc(disks, func(d Disk) bool { return d.Unit == unit }) {
-			unit++
-		}
-		vc.reconfigure(ctx, vm, types.VirtualMachineConfigSpec{DeviceChange: []types.BaseVirtualDeviceConfigSpec{newDisk(unit, 1, file)}})
+		vc.reconfigure(ctx, vm, types.VirtualMachineConfigSpec{DeviceChange: []types.BaseVirtualDeviceConfigSpec{newDisk(vc.freeUnit(ctx, vm), 1, file)}})
 	})
 	return file, err
+}
+
+// freeUnit is the first free place on the VM's disk controller, which is unit 7 itself.
+func (vc *VCenter) freeUnit(ctx *simulator.Context, vm *simulator.VirtualMachine) (unit int32) {
+	disks := vc.describeVM(ctx, vm).Disks
+	for unit == 7 || slices.ContainsFunc(disks, func(d Disk) bool { return d.Unit == unit }) {
+		unit++
+	}
+	return unit
 }

@@ -65,7 +65,8 @@ func (vc *VCenter) clone(ctx *simulator.Context, source *simulator.VirtualMachin
 	vm := vc.createVM(ctx, get[*simulator.Folder](ctx, req.Folder), *pool, datastore, spec)
 	if linked {
 		for key, parent := range parents {
-			deviceOf(vm, key).GetVirtualDevice().Backing.(*types.VirtualDiskFlatVer2BackingInfo).Parent = parent
+			child := deviceOf(vm, key).GetVirtualDevice().Backing.(*types.VirtualDiskFlatVer2BackingInfo)
+			child.Parent, child.Uuid = parent, parent.Uuid
 		}
 	}
 	vc.finishOrDestroy(ctx, vm, func() { vc.customiseClone(ctx, vm, req.Spec) })
@@ -154,6 +155,9 @@ func (vc *VCenter) destroy(ctx *simulator.Context, vm *simulator.VirtualMachine)
 				members.Vm = without(members.Vm, vm.Self)
 			}
 		}
+	}
+	if isOrphaned(vm) {
+		return // no host deletes its files
 	}
 	for _, device := range vm.Config.Hardware.Device {
 		if backing, ok := device.GetVirtualDevice().Backing.(*types.VirtualDiskFlatVer2BackingInfo); ok {

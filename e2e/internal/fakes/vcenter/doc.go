@@ -12,8 +12,8 @@
 // and vcsim does not. Admin and the methods of VCenter bypass it, so they are never counted, logged or disturbed.
 //
 // The inventory (inventory.go) has the names in this package's constants. Options.Rich and the Add methods extend it.
-// VMs and Snapshot look, and CloneForeign, Hide and their like (behind.go) act, behind the provider's back. They take
-// a VM's managed object ID, such as "vm-42".
+// VMs and Snapshot look, and CloneForeign, Hide and their like (behind.go, mishaps.go) act, behind the provider's back.
+// They take a VM's managed object ID, such as "vm-42".
 //
 // The stand-in guest (guest.go) boots in each powered-on VM, reads guestinfo.metadata and reports its addresses.
 //
@@ -21,9 +21,13 @@
 //
 //   - One lock serialises the simulator, and a task takes effect in one step, when it ends. So a VM that is being cloned
 //     cannot be found, and its running task is in the template's recentTask as "VirtualMachine.clone".
+//     Options.ShowUnfinishedClones lists it early.
 //   - WaitForUpdatesEx is event-driven, sends differences, checks versions and pages at 100 objects. An object that is
 //     destroyed or hidden leaves every ListView, and does not return by itself.
 //   - A clone applies its whole config and gets fresh UUIDs, MAC addresses and disk files. Devices get vCenter's keys.
+//     A linked clone's disks keep the UUIDs of the template's.
+//   - No disk can be detached from a VM that has a snapshot. A real vCenter refuses only the disks that the snapshot has.
+//   - A VM that is not connected refuses every task, except that an orphan can be destroyed.
 //   - Destroy deletes the files of attached disks, wherever they are, and no other disk.
 //   - Storage policies know their datastores and disks.
 //

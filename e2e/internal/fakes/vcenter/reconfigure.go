@@ -97,6 +97,9 @@ func (vc *VCenter) prepareDevices(ctx *simulator.Context, vm *simulator.VirtualM
 			throwInvalidDevice(i, "no device has its key")
 		}
 		if c.Operation == types.VirtualDeviceConfigSpecOperationRemove {
+			if _, isDisk := old.(*types.VirtualDisk); isDisk && c.FileOperation == "" && vm.Snapshot != nil {
+				throwInvalidDevice(i, "a disk that is part of a snapshot cannot be removed")
+			}
 			c.Device = old
 			delete(taken, d.Key)
 			continue

@@ -111,9 +111,18 @@ func (vc *VCenter) startTask(ctx *simulator.Context, m *simulator.Method) soap.H
 		task.Info.EntityName = entity.Entity().Name
 	}
 	entry, delay := Task{ID: id, Method: m.Name, Entity: this.Value, Name: task.Info.EntityName, State: "running"}, vc.opts.TaskTime
+	finish := func(ctx *simulator.Context, failed *failure) (result any, _ *failure) {
+		if failed == nil {
+			failed = try(func() { result = vc.execute(ctx, this, request) })
+		}
+		return result, failed
+	}
 	if clone, ok := request.(*types.CloneVM_Task); ok {
 		checkCloneTargets(ctx, clone)
 		entry.Name, delay = clone.Name, vc.opts.CloneTime
+		if vc.opts.ShowUnfinishedClones {
+			finish = vc.beginClone(ctx, task.Self, clone)
+		}
 	}
 	ctx.Map.Put(task)
 
@@ -127,9 +136,7 @@ func (vc *VCenter) startTask(ctx *simulator.Context, m *simulator.Method) soap.H
 	}
 	vc.later(delay, c.gate, func(ctx *simulator.Context) {
 		info, failed := task.Info, c.failTask
-		if failed == nil {
-			failed = try(func() { info.Result = vc.execute(ctx, this, request) })
-		}
+		info.Result, failed = finish(ctx, failed)
 		info.State, info.CompleteTime = types.TaskInfoStateSuccess, types.NewTime(time.Now())
 		if failed != nil {
 			info.State, entry.Error = types.TaskInfoStateError, failed.message
@@ -154,6 +161,7 @@ func (vc *VCenter) startTask(ctx *simulator.Context, m *simulator.Method) soap.H
 // execute does the work of a task.
 func (vc *VCenter) execute(ctx *simulator.Context, this ref, request any) any {
 	if vm, ok := ctx.Map.Get(this).(*simulator.VirtualMachine); ok {
+		vc.checkState(vm, request)
 		switch req := request.(type) {
 		case *types.CloneVM_Task:
 			return vc.clone(ctx, vm, req).Self

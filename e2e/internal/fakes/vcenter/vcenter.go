@@ -41,6 +41,10 @@ type Options struct {
 	NoShapeCheck bool // let requests through that break the schema
 	StockStream  bool // use vcsim's own WaitForUpdatesEx and ListView, which suit a few VMs only
 
+	// ShowUnfinishedClones lists a VM from the start of its clone, as a real vCenter does. Until the task ends it has a
+	// name and an empty configuration, refuses every task, and is left out of VMs.
+	ShowUnfinishedClones bool
+
 	Guest GuestBehaviour // for every VM without a SetGuest of its own
 	// OnBoot is called, on a goroutine of its own, each time a guest that was given metadata has booted.
 	// Close waits for it to return.
@@ -70,16 +74,17 @@ type VCenter struct {
 	observer observer
 
 	// mu guards the simulator's objects and the fields below. Release it with unlock.
-	mu       sync.Mutex
-	call     *call // the request that holds mu, if any
-	streams  map[collectorKey]*stream
-	views    map[ref]*listView
-	tasks    taskLog
-	guests   guests
-	hidden   map[ref]*simulator.VirtualMachine
-	policies []policy
-	attached map[ref]map[int32]string // VM, then disk key or vmHome, to policy ID
-	serial   int                      // the source of unique numbers
+	mu         sync.Mutex
+	call       *call // the request that holds mu, if any
+	streams    map[collectorKey]*stream
+	views      map[ref]*listView
+	tasks      taskLog
+	guests     guests
+	hidden     map[ref]*simulator.VirtualMachine
+	unfinished map[ref]ref // VMs that are listed while being cloned, to their tasks
+	policies   []policy
+	attached   map[ref]map[int32]string // VM, then disk key or vmHome, to policy ID
+	serial     int                      // the source of unique numbers
 }
 
 // starting serialises start-up, during which govmomi writes to package variables.
@@ -91,12 +96,13 @@ func Start(opts Options) (*VCenter, error) {
 		opts.Version = "8.0.3"
 	}
 	vc := &VCenter{
-		opts:     opts,
-		streams:  map[collectorKey]*stream{},
-		views:    map[ref]*listView{},
-		hidden:   map[ref]*simulator.VirtualMachine{},
-		attached: map[ref]map[int32]string{},
-		guests:   newGuests(opts.Guest),
+		opts:       opts,
+		streams:    map[collectorKey]*stream{},
+		views:      map[ref]*listView{},
+		hidden:     map[ref]*simulator.VirtualMachine{},
+		unfinished: map[ref]ref{},
+		attached:   map[ref]map[int32]string{},
+		guests:     newGuests(opts.Guest),
 	}
 	vc.closed, vc.stop = context.WithCancel(context.Background())
 	vc.observer.init()

@@ -34,6 +34,7 @@ type VM struct {
 	NICs         []NIC             `json:"nics"`
 	Disks        []Disk            `json:"disks"`
 	PCIDevices   int               `json:"pciDevices"`
+	HasSnapshot  bool              `json:"hasSnapshot"`
 }
 
 // NIC is an Ethernet card.
@@ -110,6 +111,7 @@ func (vc *VCenter) describeVM(ctx *simulator.Context, vm *simulator.VirtualMachi
 		ToolsRunning: isTrue(vm.Guest.GuestStateChangeSupported), Version: vm.Config.Version,
 		CPUs: int(vm.Config.Hardware.NumCPU), MemoryMiB: int(vm.Config.Hardware.MemoryMB),
 		Policy: vc.policyName(vm.Self, vmHome), ExtraConfig: extraConfigOf(vm), NICs: []NIC{}, Disks: []Disk{},
+		HasSnapshot: vm.Snapshot != nil,
 	}
 	if vm.ResourcePool != nil {
 		out.Pool = pathOf(ctx, get[mo.Entity](ctx, *vm.ResourcePool))
