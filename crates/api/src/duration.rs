@@ -24,9 +24,10 @@ pub(crate) fn parse_seconds(text: &str) -> Option<i32> {
 }
 
 /// As Go writes it, `5m0s`. kube would write `300s`, which a client that compares texts takes for a change.
+/// It is clamped like [`parse_seconds`], so that it can be parsed again.
 pub(crate) fn format_seconds(seconds: i64) -> String {
     let sign = if seconds < 0 { "-" } else { "" };
-    let total = seconds.unsigned_abs();
+    let total = seconds.unsigned_abs().min(i32::MAX.unsigned_abs().into());
     match (total / 3600, total / 60 % 60, total % 60) {
         (0, 0, seconds) => format!("{sign}{seconds}s"),
         (0, minutes, seconds) => format!("{sign}{minutes}m{seconds}s"),

@@ -22,6 +22,8 @@ pub(super) fn convert(kind: &Kind, object: &mut Value) {
         json::rename(object, v1beta2, v1beta1);
     }
     json::each(object, &Value::Null, kind.spec_path(), &mut |spec, _| {
+        // v1beta2 has no such field, so a value in it means nothing, and might not convert back.
+        spec.remove("guestSoftPowerOffTimeout");
         if let Some(seconds) = spec.remove("guestSoftPowerOffTimeoutSeconds").as_ref().and_then(Value::as_i64) {
             spec.insert("guestSoftPowerOffTimeout".into(), duration::format_seconds(seconds).into());
         }

@@ -109,6 +109,17 @@ fn timeouts_are_go_durations() {
 }
 
 #[test]
+fn a_timeout_that_v1beta2_would_refuse_still_converts_back() {
+    for (spec, expected) in [
+        (json!({"guestSoftPowerOffTimeout": "1h{"}), json!(null)),
+        (json!({"guestSoftPowerOffTimeoutSeconds": i64::MAX}), json!(i32::MAX)),
+    ] {
+        let object = edited("VSphereVM", json!({"spec": machine_spec(spec)}), json!({}));
+        assert_eq!(object["spec"]["guestSoftPowerOffTimeoutSeconds"], expected);
+    }
+}
+
+#[test]
 fn empty_structs_vanish_going_up_unless_they_mean_something() {
     let endpoint = json!({"host": "", "port": 0});
     for (kind, old, new) in [
