@@ -36,7 +36,8 @@ for target; do
   mkdir -p "$work/corpus"
   count=0
   while IFS= read -r seed; do
-    printf %s "$seed" >"$work/corpus/seed-$((count += 1))"
+    count=$((count + 1))
+    printf %s "$seed" >"$work/corpus/seed-$count"
   done <"fuzz/inputs/$target.seeds"
 
   echo "$target: fuzzing for ${FUZZ_SECONDS:-600} s; the log is $work/log"
