@@ -140,11 +140,17 @@ impl Session {
             return Ok(());
         }
         let (call, effect) = self.task_call(Action::SetExtraConfig { vm: vm.clone(), pairs }).await?;
-        let task = self.call_naming_denial(&call).await?.required("returnval")?;
+        let Ok(reply) = timeout_at(deadline, self.call_naming_denial(&call)).await else {
+            // The call was cut short of its own deadline, at which it would have done this.
+            self.client.connection.note_silence();
+            return Err(timed_out(true));
+        };
+        let task = reply?.required("returnval")?;
         let ended = timeout_at(deadline, self.mirror.await_task(&task, Some(effect))).await;
         match ended.map_err(|_| timed_out(true))?.map_err(Error::sent)? {
             Some(Task { state: TaskState::Failed(fault), .. }) => {
-                Err(Error::Fault(self.client.name_denied_object(fault).await))
+                let named = timeout_at(deadline, self.client.name_denied_object(fault.clone())).await;
+                Err(Error::Fault(named.unwrap_or(fault)))
             }
             Some(_) => Ok(()),
             None => Err(Error::protocol("it has forgotten the task that it had just started")),

@@ -15,8 +15,8 @@ impl Session {
         Ok(found)
     }
 
-    /// Every VM whose guest reports this address to vCenter. A guest that runs without VMware Tools reports none, and
-    /// one that was powered off may still be listed.
+    /// Every VM whose guest reports this address to vCenter, which promises to match only a guest's primary address.
+    /// A guest that runs without VMware Tools reports none, and one that was powered off may still be listed.
     pub async fn vms_with_address(&self, address: IpAddr) -> Result<Vec<MoRef>> {
         let found = self.client.find_all_by_ip(address.to_canonical()).await?;
         self.mirror.note_found(&found);

@@ -27,7 +27,9 @@ impl Session {
     /// vSphere, and templates are left out too. Callers who wait together share a reading.
     pub async fn recorded_vms(&self) -> Result<Vec<(MoRef, String, OwnerRecord)>> {
         let read = || self.scan(&["name", "config.instanceUuid", "config.template", OWNER], recorded);
-        Ok(self.caches.owner_records.get_since_now((), read).await?.to_vec())
+        let found = self.caches.owner_records.get_since_now((), read).await?;
+        self.mirror.note_found(&found.iter().map(|(vm, ..)| vm.clone()).collect::<Vec<_>>());
+        Ok(found.to_vec())
     }
 
     /// Reads `paths` of every VM, page by page, and keeps what `pick` makes of each.

@@ -168,20 +168,37 @@ fn a_denial_names_every_privilege_and_object() {
 }
 
 #[test]
-fn foreign_disks_are_those_outside_the_record_or_else_outside_the_home() {
-    let mut vm = Vm { home: "[a] web".into(), ..Vm::default() };
-    vm.disks = vec![
-        disk(1, "attached", "[a] kubevols/pv.vmdk", false),
-        disk(2, "volume", "[a] web/pv.vmdk", true),
-        disk(3, "boot", "[b] web/web.vmdk", false),
-        disk(4, "data", "[a] web/web_1.vmdk", false),
-        disk(5, "neighbour", "[a] web-2/web.vmdk", false),
+fn a_vm_without_its_uuids_or_a_host_is_not_accessible() {
+    for path in ["config.uuid", "config.instanceUuid", "runtime.host"] {
+        let vm = changed(&format!("<changeSet><name>{path}</name><op>assign</op></changeSet>")).unwrap();
+        assert!(!vm.accessible, "{path}");
+    }
+}
+
+#[test]
+fn an_orphan_whose_configuration_cannot_be_read_is_still_an_orphan() {
+    let missing =
+        "<missingSet><path>config.version</path><fault><fault xsi:type=\"SystemError\"/></fault></missingSet>";
+    let reply =
+        VM.replace(">connected</val>", ">orphaned</val>").replace("</objects>", &format!("{missing}</objects>"));
+    let vm = vm_of(read(&reply).unwrap());
+    assert_eq!((vm.orphaned, vm.accessible, vm.stamp.as_deref()), (true, false, Some("s-1")));
+}
+
+#[test]
+fn standard_networks_are_told_apart_by_reference_and_else_by_name() {
+    let on = |backing: &str, id: Option<&str>| {
+        let nic = Nic { backing: backing.into(), network: id.map(|id| MoRef::new("Network", id)), ..Nic::default() };
+        Vm { nics: vec![Nic::default(), nic], ..Vm::default() }
+    };
+    let ours = on("VM Network", Some("network-1"));
+    let others = [
+        on("VM Network", Some("network-1")),
+        on("VM Network", None),
+        on("VM Network", Some("network-2")),
+        on("", None),
     ];
-    let foreign = |vm: &Vm| vm.foreign_disks().iter().map(|disk| disk.key).collect::<Vec<_>>();
-    assert_eq!(foreign(&vm), [1, 2, 5]);
-    assert_eq!(vm.disk_record(), ["3:boot", "4:data"]);
-    vm.recorded_disks = Some(vec!["boot".into(), "neighbour".into()]);
-    assert_eq!(foreign(&vm), [1, 2, 4]);
+    assert_eq!(others.map(|other| ours.shares_network_with(&other)), [true, true, false, false]);
 }
 
 #[test]

@@ -2,12 +2,30 @@
 
 use proptest::prelude::*;
 
-use crate::metadata::{Addressing, Device, DhcpOverrides, Guest, Route, addresses, render};
+use crate::metadata::{Addressing, Device, DhcpOverrides, Guest, Route, addresses, hostname, render};
 
 const EXPECTED: &str = include_str!("metadata.yaml");
 
 fn route(to: &str) -> Route {
     Route { to: to.into(), via: "192.0.2.254".into(), metric: 50 }
+}
+
+#[test]
+fn the_machine_is_named_only_by_text_that_gives_one_name_twice() {
+    let awkward = "a \"b\"\nlocal-hostname: c";
+    let rendered = render(&Guest { hostname: awkward.into(), ..Guest::default() });
+    let cases = [
+        (EXPECTED, Some("web-0")),
+        (&rendered, Some(awkward)),
+        ("instance-id: web-0\r\nlocal-hostname: web-0\r\n", Some("web-0")),
+        ("instance-id: i-17\nlocal-hostname: web-0\n", None),
+        ("local-hostname: web-0\n", None),
+        ("other:\n  instance-id: web-0\n  local-hostname: web-0\n", None),
+        ("instance-id: \"\"\nlocal-hostname: \"\"\n", None),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(hostname(text).as_deref(), expected, "{text}");
+    }
 }
 
 #[test]

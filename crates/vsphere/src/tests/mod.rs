@@ -1,6 +1,7 @@
 //! Tests without a server. The replies here are written after VMware's API reference, in vCenter's own style.
 
 mod decoding;
+mod disks;
 mod metadata;
 mod text;
 

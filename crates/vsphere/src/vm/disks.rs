@@ -46,7 +46,7 @@ impl Vm {
     fn is_recorded_without_key(&self, disk: &Disk, record: &[String]) -> bool {
         let identity = disk.identity();
         let entries = record.iter().filter(|entry| **entry == identity).count();
-        let mut alike: Vec<&Disk> = self.plain_disks().filter(|other| other.identity() == identity).collect();
+        let mut alike: Vec<&Disk> = self.disks.iter().filter(|other| other.identity() == identity).collect();
         for is_closer in [Self::is_in_namesake_of_home, Self::is_at_home] {
             if alike.len() > entries {
                 alike.retain(|other| is_closer(self, other));

@@ -138,7 +138,9 @@ impl VmFacts {
         if self.owner_unreadable {
             vm.owner = Some(OwnerRecord::unreadable(&vm.instance_uuid));
         }
-        vm.accessible = self.connected && !vm.bios_uuid.is_empty();
+        // A VM that is being cloned is listed before it has UUIDs or a host, and may count as connected by then.
+        let is_built = !vm.bios_uuid.is_empty() && !vm.instance_uuid.is_empty() && vm.host.is_some();
+        vm.accessible = self.connected && is_built;
         vm.has_bootstrap_data = self.user_data || self.ignition;
         vm.can_shut_down = self.tools_running && self.state_change_supported;
         if matches!(path, DEVICES | "guest.net") {

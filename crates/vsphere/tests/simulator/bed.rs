@@ -73,6 +73,11 @@ impl Bed {
         text(&self.greeting[name])
     }
 
+    /// A name in the simulator's inventory, such as `snapshotTemplate`.
+    pub fn inventory(&self, what: &str) -> String {
+        text(&self.greeting["inventory"][what])
+    }
+
     pub fn login(&self) -> Login {
         let trust = Trust { pins: vec![self.fact("thumbprint")], ..Trust::default() };
         Login { server: self.fact("server"), username: self.fact("username"), password: self.fact("password"), trust }

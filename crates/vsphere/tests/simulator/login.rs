@@ -161,3 +161,14 @@ async fn an_outage_fails_fast_and_wakes_everybody_at_both_ends() {
         assert_eq!(session.find_by_uuid("x", true).await, Ok(vec![]));
     }
 }
+
+#[tokio::test]
+async fn the_fingerprint_is_sha_256_however_the_certificate_was_accepted() {
+    let bed = Bed::new(&[]);
+    let by_sha1 = Trust { pins: vec![bed.fact("thumbprintSha1")], ..Trust::default() };
+    let by_ca = Trust { ca_bundles: vec![bed.fact("ca")], require_verified: true, ..Trust::default() };
+    for trust in [by_sha1, by_ca] {
+        let session = bed.vcenters.session(USER, &Login { trust, ..bed.login() }).await.unwrap();
+        assert_eq!(session.fingerprint(), Some(bed.fact("thumbprint")));
+    }
+}

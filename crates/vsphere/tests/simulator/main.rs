@@ -8,5 +8,7 @@ mod cloning;
 mod load;
 mod login;
 mod lookup;
+mod marks;
 mod mirror;
+mod mishaps;
 mod placement;

@@ -17,7 +17,10 @@ fn update(kind: &str, moref: &MoRef, values: &[(&str, &str)]) -> Node {
 
 fn entering(power: &str) -> Node {
     let values = [("config.uuid", "u"), ("runtime.connectionState", "connected"), ("runtime.powerState", power)];
+    let assign = |name: &str| el("changeSet").set("name", name).set("op", "assign");
     update("enter", &vm(), &values)
+        .with(assign("config.instanceUuid").set("val", "i"))
+        .with(assign("runtime.host").refer("val", &MoRef::new("HostSystem", "host-1")))
 }
 
 fn facts(power: &str) -> Facts {
