@@ -52,6 +52,7 @@ pub enum Change {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
     Clone,
+    /// Also the removal of snapshots.
     Reconfigure,
     Upgrade,
     PowerOn,

@@ -41,6 +41,9 @@ impl State {
 
     pub fn shut_down_guest(&mut self, who: &str, moref: MoRef) -> Result<()> {
         let vm = self.visible_vm(&moref)?.clone();
+        if vm.is_disconnected {
+            return Err(Fault::new("InvalidState", "The operation is not allowed in the current state."));
+        }
         if vm.power != Power::On {
             return Err(Fault::power_state(Power::On, vm.power));
         }

@@ -77,6 +77,7 @@ pub(crate) fn template() -> Vm {
         nics: vec![Nic { key: 4000, mac: "00:50:56:00:00:0d".into(), addresses: Vec::new() }],
         disks: vec![disk],
         is_template: true,
+        has_snapshot: true,
         ..Vm::default()
     }
 }

@@ -26,6 +26,6 @@ mod vm;
 mod xml;
 
 pub use event::{ADMINISTRATOR, Change, Event, GUEST, Operation};
-pub use settings::{CallFault, Faults, Millis, PASSWORD, SERVER, Settings, TaskFault, USERNAME, login};
+pub use settings::{CallFault, FINGERPRINT, Faults, Millis, PASSWORD, SERVER, Settings, TaskFault, USERNAME, login};
 pub use vcenter::Vcenter;
 pub use vm::{Disk, Nic, Vm};

@@ -19,6 +19,9 @@ impl State {
             return Err(Fault::not_found(&folder));
         }
         let mut vm = Vm { folder, ..self.copy_of(&source, call.text_at("name")) };
+        if call.text_at("spec.location.diskMoveType") == "createNewChildDiskBacking" {
+            vm.disks.iter_mut().zip(&source.disks).for_each(|(child, parent)| child.uuid.clone_from(&parent.uuid));
+        }
         let spec = self.read_spec(who, call.at("spec.config"))?;
         self.apply_spec(spec, &mut vm)?;
         let name_check = self.check_name(&vm);
@@ -61,7 +64,8 @@ impl State {
     pub fn start_change(&mut self, who: &str, operation: Operation, call: Element) -> Result<MoRef> {
         let moref = call.moref_at("_this");
         let vm = self.visible_vm(&moref)?.clone();
-        let spec = self.read_spec(who, call.at("spec"))?;
+        let mut spec = self.read_spec(who, call.at("spec"))?;
+        spec.removes_snapshots = call.name() == "RemoveAllSnapshots_Task";
         let version = call.text_at("version").trim_start_matches("vmx-").parse().unwrap_or_default();
         let effect = move |state: &mut Self, who: &str| state.change(who, operation, &moref, spec, version);
         Ok(self.start_task(who, operation, vm.moref.clone(), vm, effect))
@@ -71,6 +75,9 @@ impl State {
         let mut vm = self.visible_vm(moref)?.clone();
         match (operation, vm.power) {
             _ if vm.is_unfinished => return Err(Fault::new("TaskInProgress", "The VM is still being cloned.")),
+            _ if vm.is_disconnected || vm.is_orphaned && operation != Operation::Destroy => {
+                return Err(Fault::new("InvalidState", "The operation is not allowed in the current state."));
+            }
             (Operation::PowerOn, Power::On) => return Err(Fault::power_state(Power::On, vm.power)),
             (Operation::PowerOff, Power::Off) | (Operation::Destroy | Operation::Upgrade, Power::On) => {
                 return Err(Fault::power_state(Power::Off, vm.power));

@@ -105,6 +105,8 @@ fn of_vm(vm: &Vm, path: &str) -> Property {
         "config.files.vmPathName" => Value::text(format!("[{DATASTORE}] {0}/{0}.vmx", vm.name)),
         "config.hardware.device" => Value::Data("ArrayOfVirtualDevice", devices(vm)),
         "runtime.powerState" => Value::text(power_name(vm.power)),
+        "runtime.connectionState" if vm.is_orphaned => Value::text("orphaned"),
+        "runtime.connectionState" if vm.is_disconnected => Value::text("disconnected"),
         "runtime.connectionState" => Value::text("connected"),
         "runtime.host" => Value::Reference(MoRef::new("HostSystem", HOST_ID)),
         "guest.net" => {
@@ -113,14 +115,19 @@ fn of_vm(vm: &Vm, path: &str) -> Property {
         "guest.toolsRunningStatus" if vm.guest_running => Value::text("guestToolsRunning"),
         "guest.toolsRunningStatus" => Value::text("guestToolsNotRunning"),
         "guest.guestStateChangeSupported" => Value::Flag(vm.guest_running),
-        "snapshot" if vm.is_template => Value::Data("VirtualMachineSnapshotInfo", snapshots()),
+        "snapshot" if vm.has_snapshot => Value::Data("VirtualMachineSnapshotInfo", snapshots(vm)),
+        "rootSnapshot" if vm.has_snapshot => Value::References(vec![snapshot_of(vm)]),
         "snapshot" | "rootSnapshot" => return Ok(None),
         _ => return Err(Unknown),
     }))
 }
 
-fn snapshots() -> String {
-    let snapshot = MoRef::new("VirtualMachineSnapshot", "snapshot-14");
+fn snapshot_of(vm: &Vm) -> MoRef {
+    MoRef::new("VirtualMachineSnapshot", vm.moref.id.replace("vm", "snapshot"))
+}
+
+fn snapshots(vm: &Vm) -> String {
+    let snapshot = snapshot_of(vm);
     let tree = reference("snapshot", &snapshot) + &leaf("name", "root");
     reference("currentSnapshot", &snapshot) + &nested("rootSnapshotList", &tree)
 }
@@ -128,10 +135,14 @@ fn snapshots() -> String {
 fn devices(vm: &Vm) -> String {
     let controller = leaf("key", CONTROLLER_KEY) + &leaf("scsiCtlrUnitNumber", 7);
     let controller = typed("VirtualDevice", "ParaVirtualSCSIController", &controller);
-    let card =
-        |nic: &Nic| typed("VirtualDevice", "VirtualVmxnet3", &(leaf("key", nic.key) + &leaf("macAddress", &nic.mac)));
     let disks = vm.disks.iter().enumerate().map(|(unit, it)| disk(it, unit));
     [controller].into_iter().chain(disks).chain(vm.nics.iter().map(card)).collect()
+}
+
+/// There is only one network.
+fn card(nic: &Nic) -> String {
+    let backing = typed("backing", "VirtualEthernetCardNetworkBackingInfo", &leaf("deviceName", NETWORK));
+    typed("VirtualDevice", "VirtualVmxnet3", &[leaf("key", nic.key), backing, leaf("macAddress", &nic.mac)].concat())
 }
 
 fn disk(disk: &Disk, unit: usize) -> String {

@@ -7,6 +7,9 @@ use capv_vsphere::{Login, Trust};
 pub const SERVER: &str = "vcenter.test";
 pub const USERNAME: &str = "capv@vsphere.local";
 pub const PASSWORD: &str = "model-password-7f3a";
+/// The SHA-256 thumbprint of the certificate that the server is taken to present.
+pub const FINGERPRINT: &str =
+    "5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A:5A";
 
 /// A login that the default [`Settings`] accept.
 pub fn login() -> Login {

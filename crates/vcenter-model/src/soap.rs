@@ -100,6 +100,11 @@ impl State {
                 });
                 found.map(|vm| vm.moref.clone()).collect()
             }
+            // vCenter promises to match only a guest's primary address.
+            "FindAllByIp" => {
+                let found = self.visible_vms().filter(|vm| vm.addresses().first() == Some(&call.text_at("ip")));
+                found.map(|vm| vm.moref.clone()).collect()
+            }
             "FindChild" => {
                 let parent = call.moref_at("entity");
                 let child = self.children(&parent).find(|(name, _)| *name == call.text_at("name"));
@@ -135,7 +140,9 @@ impl State {
                 self.session(session)?.collectors.remove(&this).map(|_| Vec::new()).ok_or_else(gone)?
             }
             "CloneVM_Task" => vec![self.start_clone(who, call)?],
-            "ReconfigVM_Task" => vec![self.start_change(who, Operation::Reconfigure, call)?],
+            "ReconfigVM_Task" | "RemoveAllSnapshots_Task" => {
+                vec![self.start_change(who, Operation::Reconfigure, call)?]
+            }
             "UpgradeVM_Task" => vec![self.start_change(who, Operation::Upgrade, call)?],
             "PowerOnVM_Task" => vec![self.start_change(who, Operation::PowerOn, call)?],
             "PowerOffVM_Task" => vec![self.start_change(who, Operation::PowerOff, call)?],

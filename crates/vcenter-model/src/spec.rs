@@ -14,6 +14,7 @@ pub(crate) struct Spec {
     /// An empty value removes its key.
     extra_config: Vec<(String, String)>,
     devices: Vec<DeviceChange>,
+    pub removes_snapshots: bool,
 }
 
 enum DeviceChange {
@@ -31,6 +32,7 @@ impl State {
             instance_uuid: spec.at("instanceUuid").map(|uuid| uuid.text().into()),
             extra_config: spec.each("extraConfig").map(option).collect(),
             devices: spec.each("deviceChange").map(|it| self.read_device_change(who, it)).collect::<Result<_>>()?,
+            removes_snapshots: false,
         })
     }
 
@@ -51,6 +53,7 @@ impl State {
         if let Some(uuid) = spec.instance_uuid {
             vm.instance_uuid = uuid;
         }
+        vm.has_snapshot &= !spec.removes_snapshots;
         vm.extra_config.extend(spec.extra_config);
         vm.extra_config.retain(|_, value| !value.is_empty());
         let no_device = |key| Fault::new("InvalidDeviceSpec", format!("There is no device {key}."));
@@ -64,6 +67,9 @@ impl State {
                 DeviceChange::ResizeDisk { key, capacity_kib } => {
                     let disk = vm.disks.iter_mut().find(|disk| disk.key == key);
                     disk.ok_or_else(|| no_device(key))?.capacity_kib = capacity_kib;
+                }
+                DeviceChange::Remove { key } if vm.has_snapshot && vm.disks.iter().any(|disk| disk.key == key) => {
+                    return Err(Fault::new("InvalidDeviceSpec", format!("The disk {key} is part of a snapshot.")));
                 }
                 DeviceChange::Remove { key } => {
                     let before = vm.nics.len() + vm.disks.len();

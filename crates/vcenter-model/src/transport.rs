@@ -11,7 +11,7 @@ use crate::{
     collector::Wait,
     event::Change,
     rest,
-    settings::CallFault,
+    settings::{CallFault, FINGERPRINT},
     soap::{self, Answer},
     state::State,
     vcenter::Vcenter,
@@ -55,6 +55,10 @@ impl Transport for Link {
     /// Every pin matches, and without one a CA vouches.
     fn verification(&self) -> Verification {
         if self.pinned { Verification::Pinned } else { Verification::TrustedCa }
+    }
+
+    fn fingerprint(&self) -> Option<String> {
+        Some(FINGERPRINT.into())
     }
 }
 

@@ -121,11 +121,35 @@ impl Vcenter {
     }
 
     pub fn power_on(&self, moref: &MoRef) -> bool {
-        let vm = self.finished_vm(moref).filter(|vm| vm.power != Power::On);
+        let vm = self.finished_vm(moref).filter(|vm| vm.power != Power::On && !vm.is_orphaned);
         vm.map(|vm| self.update(|state| state.power_on(ADMINISTRATOR, vm))).is_some()
     }
 
-    /// Any other change, such as renaming a VM, hiding it or attaching a volume. `edit` must leave `moref` alone.
+    /// Gives the VM a fresh BIOS UUID, and returns that.
+    pub fn change_bios_uuid(&self, moref: &MoRef) -> Option<String> {
+        let fresh = self.update_quietly(State::uuid);
+        self.edit_vm(moref, |vm| vm.bios_uuid.clone_from(&fresh)).then_some(fresh)
+    }
+
+    /// Takes the VM out of every client's sight. It keeps running.
+    pub fn hide_vm(&self, moref: &MoRef) -> bool {
+        self.edit_vm(moref, |vm| vm.is_hidden = true)
+    }
+
+    /// Brings it back with the same reference. It rejoins no view by itself.
+    pub fn unhide_vm(&self, moref: &MoRef) -> bool {
+        self.edit_vm(moref, |vm| vm.is_hidden = false)
+    }
+
+    /// Has the VM's host lose it, which also stops it.
+    pub fn orphan_vm(&self, moref: &MoRef) -> bool {
+        self.edit_vm(moref, |vm| {
+            vm.power_off();
+            vm.is_orphaned = true;
+        })
+    }
+
+    /// Any other change, such as renaming a VM, taking a snapshot or attaching a volume. `edit` must leave `moref` alone.
     pub fn edit_vm(&self, moref: &MoRef, edit: impl FnOnce(&mut Vm)) -> bool {
         let Some(mut vm) = self.finished_vm(moref) else { return false };
         edit(&mut vm);
@@ -133,7 +157,7 @@ impl Vcenter {
         true
     }
 
-    /// Clones `source`, with its `extraConfig`, into the same folder. `None` also if the name is taken there.
+    /// Clones `source` into the same folder, with its `extraConfig` and new UUIDs. `None` also if the name is taken there.
     pub fn copy_vm(&self, source: &MoRef, name: &str) -> Option<MoRef> {
         self.add_copy(&self.finished_vm(source)?, name)
     }

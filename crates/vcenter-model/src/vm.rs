@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use capv_vsphere::{MoRef, Power, STAMP_KEY};
+use capv_vsphere::{MoRef, OWNER_KEY, OwnerRecord, Power, STAMP_KEY};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Vm {
@@ -26,6 +26,12 @@ pub struct Vm {
     pub is_unfinished: bool,
     /// It exists, but clients are told that it does not, as when it has been taken out of the inventory.
     pub is_hidden: bool,
+    /// Its host has lost it. It can be read and destroyed, and every other task fails.
+    pub is_orphaned: bool,
+    /// Its host does not answer. It can be read, and every task fails.
+    pub is_disconnected: bool,
+    /// No disk can be detached until it is removed.
+    pub has_snapshot: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -49,6 +55,11 @@ pub struct Disk {
 impl Vm {
     pub fn stamp(&self) -> Option<&str> {
         self.extra_config.get(STAMP_KEY).map(String::as_str)
+    }
+
+    /// `None` also if the record cannot be decoded.
+    pub fn owner(&self) -> Option<OwnerRecord> {
+        OwnerRecord::decode(self.extra_config.get(OWNER_KEY)?)
     }
 
     /// `guestinfo.metadata`, decoded.

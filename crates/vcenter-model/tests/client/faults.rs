@@ -50,7 +50,8 @@ async fn a_vm_that_is_listed_early_has_no_configuration_until_its_clone_ends() {
     let it = it.await;
     it.session.start(USER, it.cloning("a").await).await.unwrap();
     let vm = it.session.find_by_name(DATACENTER, FOLDER, "a").await.unwrap().unwrap();
-    assert_eq!(it.until_vm(&vm, |_| true).await.stamp, None);
+    let early = it.until_vm(&vm, |_| true).await;
+    assert_eq!((early.accessible, &early.stamp), (false, &None));
     assert_eq!(it.until_vm(&vm, |vm| vm.accessible).await.stamp.as_deref(), Some("stamp-of-a"));
 }
 

@@ -5,4 +5,5 @@
 mod faults;
 mod fixture;
 mod life;
+mod ownership;
 mod replay;
