@@ -96,7 +96,7 @@ impl Directory for Accounts<'_> {
         let mut identities = Vec::new();
         if key.namespace == self.scope.provider_namespace {
             identities = self.sources.list_live::<VSphereClusterIdentity>(None, None).await?;
-            identities.extend(self.sources.given().map(|(_, identity)| identity));
+            identities.extend_from_slice(&self.sources.list(None, None).await?);
         }
         let identity = identities.iter().find(|identity| identity.spec.secret_name == key.name).map(|it| it.key().name);
         Ok(Some(LoginSecret { account, identity }))

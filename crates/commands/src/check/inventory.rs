@@ -1,6 +1,6 @@
 //! What vCenter says of the objects: trust, the login, each name, and the sizes of disks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use capv_api::capi::Cluster;
@@ -18,6 +18,7 @@ use capv_vsphere::{CloneRequest, Error, Https, Kind, Session, Verification};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::core::ObjectMeta;
 use prometheus_client::registry::Registry;
+use serde_json::Value;
 
 use super::directory::Accounts;
 use super::sources::Sources;
@@ -31,15 +32,22 @@ pub struct Checker<'a> {
     logins: Logins<Accounts<'a>>,
     /// Every path of a kind, by server.
     paths: HashMap<(String, Kind), Vec<String>>,
+    /// Every text in the specs of the ClusterClasses given, among which are the names of their templates.
+    class_texts: HashSet<&'a str>,
+    /// The clusters given, of which one lends its account to a zone.
+    clusters: Vec<VSphereCluster>,
     findings: Vec<Finding>,
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(sources: &'a Sources<'a>, scope: &'a Scope) -> Self {
+    pub fn new(subjects: &'a [Subject], sources: &'a Sources<'a>, scope: &'a Scope) -> Self {
         let (accounts, metrics) =
             (Arc::new(Accounts::new(sources, scope)), Metrics::register(&mut Registry::default()));
         let logins = Logins::new(accounts, Arc::new(Https), &scope.settings(None), Signals::default(), metrics);
-        Self { sources, logins, paths: HashMap::new(), findings: Vec::new() }
+        let classes = subjects.iter().filter(|subject| subject.kind == "ClusterClass");
+        let class_texts = classes.flat_map(|class| texts(&class.value["spec"])).collect();
+        let clusters = subjects.iter().filter_map(Subject::read).collect();
+        Self { sources, logins, class_texts, clusters, paths: HashMap::new(), findings: Vec::new() }
     }
 
     pub async fn finish(self) -> Vec<Finding> {
@@ -60,7 +68,13 @@ impl<'a> Checker<'a> {
 
     fn add(&mut self, subject: &Subject, severity: Severity, field: &str, message: impl Into<String>) {
         let finding = subject.finding(severity, field, message);
-        if !self.findings.contains(&finding) {
+        if !self
+            .findings
+            .iter()
+            .rev()
+            .take_while(|earlier| earlier.index == finding.index)
+            .any(|earlier| *earlier == finding)
+        {
             self.findings.push(finding);
         }
     }
@@ -134,15 +148,15 @@ impl<'a> Checker<'a> {
             );
             return Ok(());
         };
-        let infra = self.sources.given::<VSphereCluster>().map(|(_, infra)| infra).find(|infra| selects(infra, zone));
+        let infra = self.clusters.iter().find(|infra| selects(infra, zone)).cloned();
         let thumbprint = infra.as_ref().and_then(|infra| infra.spec.thumbprint.as_deref());
         let login = self.log_in(zone.spec.server.as_deref().unwrap_or_default(), &[thumbprint], infra.as_ref()).await;
         let Some(session) = self.logged_in(subject, "spec", Severity::Note, login)? else { return Ok(()) };
         let Err(failure) = zone_check::check(&session, &zone.spec, &domain.spec).await else { return Ok(()) };
-        let given = self.sources.given::<VSphereFailureDomain>().find(|(it, _)| it.key.name == *named);
+        let given = self.sources.given::<VSphereFailureDomain>(&Key::cluster_scoped(named));
         match (failure.culprit, given) {
             (Culprit::Zone, _) => self.refused(&session, subject, "spec", failure.error).await,
-            (Culprit::FailureDomain, Some((domain, _))) => self.refused(&session, domain, "spec", failure.error).await,
+            (Culprit::FailureDomain, Some(domain)) => self.refused(&session, domain, "spec", failure.error).await,
             (Culprit::FailureDomain, None) => {
                 self.add(subject, Severity::Error, "spec.failureDomain", failure.message())
             }
@@ -157,12 +171,8 @@ impl<'a> Checker<'a> {
         meta: &ObjectMeta,
         mut spec: VSphereMachineSpec,
     ) -> Result<()> {
-        let in_class = |class: &Subject| {
-            class.kind == "ClusterClass"
-                && class.value["spec"].to_string().contains(&format!("\"{}\"", subject.key.name))
-        };
         if references(meta).iter().any(|owner| owner.kind == "ClusterClass")
-            || self.sources.subjects.iter().any(in_class)
+            || self.class_texts.contains(subject.key.name.as_str())
         {
             self.add(subject, Severity::Note, path, "not checked against vCenter: a ClusterClass patches it");
             return Ok(());
@@ -196,14 +206,14 @@ impl<'a> Checker<'a> {
         }
 
         let mut places = Vec::new();
-        for zone in self.sources.list::<VSphereDeploymentZone>(None, None).await? {
-            if infra.as_ref().is_some_and(|infra| selects(infra, &zone))
+        for zone in self.sources.list::<VSphereDeploymentZone>(None, None).await?.iter() {
+            if infra.as_ref().is_some_and(|infra| selects(infra, zone))
                 && let Some(domain) =
                     self.sources.get::<VSphereFailureDomain>(&Key::cluster_scoped(&zone.spec.failure_domain)).await?
             {
                 let (mut placed, name) = (spec.clone.clone(), zone.key().name);
                 let compute_cluster = domain.spec.topology.compute_cluster.clone().unwrap_or_default();
-                Zone { zone: zone.into(), domain: domain.into() }.place(&mut placed);
+                Zone { zone: zone.clone().into(), domain: domain.into() }.place(&mut placed);
                 places.push((placed, compute_cluster, Some(name)));
             }
         }
@@ -229,12 +239,12 @@ impl<'a> Checker<'a> {
         meta: &ObjectMeta,
         spec: &CloneSpec,
     ) -> Result<Option<VSphereCluster>> {
-        let mut clusters = self.sources.list::<VSphereCluster>(subject.key.scope(), None).await?;
+        let all = self.sources.list::<VSphereCluster>(subject.key.scope(), None).await?;
+        let mut clusters: Vec<&VSphereCluster> = all.iter().collect();
         let owner = references(meta).iter().find(|owner| is_to::<Cluster>(owner)).map(|owner| &owner.name);
         let name =
             meta.labels.as_ref().and_then(|labels| labels.get(label::CLUSTER_NAME)).or(owner).map(String::as_str);
-        let is_given =
-            |infra: &VSphereCluster| self.sources.given::<VSphereCluster>().any(|(it, _)| it.key == infra.key());
+        let is_given = |infra: &VSphereCluster| self.sources.given::<VSphereCluster>(&infra.key()).is_some();
         let hints: [&dyn Fn(&VSphereCluster) -> bool; 3] = [
             &|infra| {
                 name.is_some() && [infra.label(label::CLUSTER_NAME), infra.metadata.name.as_deref()].contains(&name)
@@ -243,12 +253,12 @@ impl<'a> Checker<'a> {
             &is_given,
         ];
         for hint in hints {
-            if clusters.iter().any(hint) {
-                clusters.retain(hint);
+            if clusters.iter().copied().any(hint) {
+                clusters.retain(|infra| hint(infra));
             }
         }
         let one_server = clusters.iter().all(|infra| infra.spec.server == clusters[0].spec.server);
-        Ok(clusters.into_iter().next().filter(|_| one_server))
+        Ok(clusters.into_iter().next().filter(|_| one_server).cloned())
     }
 
     /// Each name on its own, so that one run shows every slip; then the clone as a whole.
@@ -318,5 +328,14 @@ impl<'a> Checker<'a> {
             message.push_str(". CAPV makes a full clone instead");
         }
         self.add(subject, Severity::Error, &format!("{path}.{field}"), message);
+    }
+}
+
+fn texts(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(texts).collect(),
+        Value::Object(fields) => fields.values().flat_map(texts).collect(),
+        _ => Vec::new(),
     }
 }

@@ -47,12 +47,11 @@ pub async fn run(
         .enumerate()
         .filter_map(|(index, it)| rules::admit(index, it, namespace, &mut findings))
         .collect();
-    let sources = Sources { subjects: &subjects, kube };
-    for subject in subjects.iter().filter(|subject| subject.is_ours) {
-        findings.extend(swap::differences(subject, &sources).await?);
-    }
+    let sources = Sources::new(&subjects, kube);
+    findings.extend(subjects.iter().filter(|subject| subject.is_ours).flat_map(swap::differences));
+    findings.extend(swap::shared_secrets(&subjects, &sources).await?);
     if vcenter {
-        let mut checker = inventory::Checker::new(&sources, scope);
+        let mut checker = inventory::Checker::new(&subjects, &sources, scope);
         for subject in subjects.iter().filter(|subject| subject.is_ours) {
             progress(&format!("Checking {} {}", subject.kind, subject.key));
             if let Some(infra) = subject.read::<VSphereCluster>() {

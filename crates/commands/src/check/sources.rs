@@ -1,25 +1,46 @@
 //! Where `check` finds objects: among those given, and behind them in the management cluster, if there is one.
+//!
+//! Every object asks about its neighbours, so those given are indexed, and each list is made once.
 
-use std::collections::BTreeSet;
+use std::any::Any;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use capv_runtime::client::Kube;
 use capv_runtime::{Key, Object, Result};
+use parking_lot::Mutex;
 
 use super::subject::Subject;
 
 pub struct Sources<'a> {
-    pub subjects: &'a [Subject],
+    /// By kind and namespace, then by name. Of namesakes the last counts, as when they are applied.
+    given: HashMap<(String, String), BTreeMap<&'a str, &'a Subject>>,
     pub kube: Option<&'a Kube>,
+    /// Each is an `Arc<[K]>`, by URL path and label.
+    lists: Mutex<HashMap<String, Box<dyn Any + Send>>>,
 }
 
-impl Sources<'_> {
-    pub fn given<K: Object>(&self) -> impl Iterator<Item = (&Subject, K)> {
-        self.subjects.iter().filter_map(|subject| Some((subject, subject.read::<K>()?)))
+impl<'a> Sources<'a> {
+    pub fn new(subjects: &'a [Subject], kube: Option<&'a Kube>) -> Self {
+        let mut given: HashMap<_, BTreeMap<_, _>> = HashMap::new();
+        for subject in subjects {
+            let Key { namespace, name } = &subject.key;
+            given.entry((subject.kind.clone(), namespace.clone())).or_default().insert(name.as_str(), subject);
+        }
+        Self { given, kube, lists: Mutex::default() }
+    }
+
+    /// Those of a kind that were given for a namespace, which is empty for a kind without.
+    pub fn given_in(&self, kind: &str, namespace: &str) -> impl Iterator<Item = &'a Subject> {
+        self.given.get(&(kind.to_owned(), namespace.to_owned())).into_iter().flat_map(|named| named.values().copied())
+    }
+
+    pub fn given<K: Object>(&self, key: &Key) -> Option<&'a Subject> {
+        self.given.get(&(K::kind(&()).into_owned(), key.namespace.clone()))?.get(key.name.as_str()).copied()
     }
 
     pub async fn get<K: Object>(&self, key: &Key) -> Result<Option<K>> {
-        let given = self.subjects.iter().rev().filter(|subject| subject.key == *key).find_map(Subject::read);
-        match given {
+        match self.given::<K>(key).and_then(Subject::read) {
             Some(object) => Ok(Some(object)),
             None => self.live(key).await,
         }
@@ -33,14 +54,18 @@ impl Sources<'_> {
     }
 
     /// Those given first. `label` is one that they must carry.
-    pub async fn list<K: Object>(&self, namespace: Option<&str>, label: Option<&str>) -> Result<Vec<K>> {
-        let selected = |object: &K| {
-            object.meta().namespace.as_deref() == namespace && label.is_none_or(|it| object.label(it).is_some())
-        };
-        let mut objects: Vec<K> = self.given::<K>().map(|(_, object)| object).filter(selected).collect();
-        let given: BTreeSet<Key> = objects.iter().map(Object::key).collect();
-        objects
-            .extend(self.list_live::<K>(namespace, label).await?.into_iter().filter(|it| !given.contains(&it.key())));
+    pub async fn list<K: Object>(&self, namespace: Option<&str>, label: Option<&str>) -> Result<Arc<[K]>> {
+        let query = format!("{} {label:?}", K::url_path(&(), namespace));
+        if let Some(known) = self.lists.lock().get(&query).and_then(|known| known.downcast_ref::<Arc<[K]>>()) {
+            return Ok(known.clone());
+        }
+        let mut live = self.list_live::<K>(namespace, label).await?;
+        live.retain(|object| self.given::<K>(&object.key()).is_none());
+        let kind = K::kind(&());
+        let given = self.given_in(&kind, namespace.unwrap_or_default()).filter_map(Subject::read::<K>);
+        let objects: Arc<[K]> =
+            given.filter(|it| label.is_none_or(|label| it.label(label).is_some())).chain(live).collect();
+        self.lists.lock().insert(query, Box::new(objects.clone()));
         Ok(objects)
     }
 

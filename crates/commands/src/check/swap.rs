@@ -1,10 +1,12 @@
 //! What the objects alone show would behave differently under the other provider.
 
+use std::collections::{BTreeSet, HashMap};
+
 use capv_api::names::annotation::{DELETION_HELD, ERASE_BOOTSTRAP_DATA, ON_DELETE, POWER_HOLD, TAGS};
 use capv_api::{IdentityKind, VSphereCluster, VSphereVM};
 use capv_controllers::cache::indexes::identity_name;
 use capv_controllers::reconcilers::shared::delete_policy::{DeletePolicy, parse};
-use capv_runtime::{Object, Result};
+use capv_runtime::{Key, Object, Result};
 
 use super::sources::Sources;
 use super::subject::{Finding, Severity, Subject};
@@ -12,7 +14,7 @@ use super::subject::{Finding, Severity, Subject};
 pub const TO_CAPV: &str = "after a swap to CAPV,";
 pub const TO_CAPV_RS: &str = "after a swap to capv-rs,";
 
-pub async fn differences(subject: &Subject, sources: &Sources<'_>) -> Result<Vec<Finding>> {
+pub fn differences(subject: &Subject) -> Vec<Finding> {
     let mut found = Vec::new();
     let mut warn = |field: &str, direction: &str, what: &str| {
         found.push(subject.finding(Severity::Warning, field, format!("{direction} {what}")))
@@ -41,22 +43,31 @@ pub async fn differences(subject: &Subject, sources: &Sources<'_>) -> Result<Vec
         warn("metadata.deletionTimestamp", TO_CAPV, "the VM whose deletion is now held is destroyed");
     }
 
-    let Some(infra) = subject.read::<VSphereCluster>() else { return Ok(found) };
-    if infra.spec.cluster_modules.iter().any(|module| module.target_object_name.contains('@')) {
+    let infra = subject.read::<VSphereCluster>();
+    if infra.iter().flat_map(|infra| &infra.spec.cluster_modules).any(|module| module.target_object_name.contains('@'))
+    {
         warn("spec.clusterModules", TO_CAPV, "a group's modules on further compute clusters are deleted");
     }
-    if let Some(secret) = identity_name(&infra, IdentityKind::Secret) {
-        let neighbours = sources.list::<VSphereCluster>(subject.key.scope(), None).await?;
-        let shares = |other: &&VSphereCluster| {
-            other.key() != subject.key && identity_name(other, IdentityKind::Secret) == Some(secret)
-        };
-        if let Some(other) = neighbours.iter().find(shares) {
-            let what = format!(
-                "only one of this and VSphereCluster {} may use the Secret, and deleting either deletes it",
-                other.key().name
-            );
-            warn("spec.identityRef.name", TO_CAPV, &what);
+    found
+}
+
+/// The VSphereClusters among the subjects that share their Secret with another.
+pub async fn shared_secrets(subjects: &[Subject], sources: &Sources<'_>) -> Result<Vec<Finding>> {
+    let clusters: Vec<_> = subjects.iter().filter_map(|it| Some((it, it.read::<VSphereCluster>()?))).collect();
+    let secret_of = |infra: &VSphereCluster| identity_name(infra, IdentityKind::Secret).map(|name| infra.sibling(name));
+    let namespaces: BTreeSet<_> = clusters.iter().filter_map(|(_, infra)| Some(secret_of(infra)?.namespace)).collect();
+    let mut users: HashMap<Key, Vec<String>> = HashMap::new();
+    for namespace in &namespaces {
+        for infra in sources.list::<VSphereCluster>(Some(namespace), None).await?.iter() {
+            secret_of(infra).into_iter().for_each(|secret| users.entry(secret).or_default().push(infra.key().name));
         }
     }
-    Ok(found)
+    let finding = |(subject, infra): &(&Subject, VSphereCluster)| {
+        let other = users.get(&secret_of(infra)?)?.iter().find(|other| **other != subject.key.name)?;
+        let what = format!(
+            "{TO_CAPV} only one of this and VSphereCluster {other} may use the Secret, and deleting either deletes it"
+        );
+        Some(subject.finding(Severity::Warning, "spec.identityRef.name", what))
+    };
+    Ok(clusters.iter().filter_map(finding).collect())
 }

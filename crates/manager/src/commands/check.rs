@@ -38,7 +38,7 @@ struct Report<'a> {
 /// Returns the number of errors and warnings.
 pub async fn run(arguments: &Arguments) -> Result<usize> {
     let Arguments { files, offline, common } = arguments;
-    let manifests: Vec<Manifest> =
+    let mut manifests: Vec<Manifest> =
         files.iter().map(|path| manifests::read(path)).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     // A failed export leaves an empty file, which must not pass for a clean one.
     ensure!(files.is_empty() || !manifests.is_empty(), "there are no objects in {}", files[0].display());
@@ -52,7 +52,7 @@ pub async fn run(arguments: &Arguments) -> Result<usize> {
     let kube = config.map(capv_commands::connect).transpose()?;
     let objects = match &kube {
         Some(kube) if files.is_empty() => check::live_objects(kube, &scope).await?,
-        _ => manifests.iter().map(|manifest| manifest.object.clone()).collect(),
+        _ => manifests.iter_mut().map(|manifest| manifest.object.take()).collect(),
     };
     let count = objects.len();
     let findings = check::run(objects, &namespace, kube.as_ref(), &scope, !offline, &progress).await;
