@@ -89,7 +89,7 @@ impl Session {
     async fn add_members(&self, cluster: &MoRef, name: &str, vms: &[MoRef]) -> Result<()> {
         // An edit whose reply was lost, or somebody else's, would be undone by ours.
         for task in self.client.running_tasks_of(cluster, "reconfigure").await? {
-            self.await_task(&task).await?;
+            self.mirror.await_task(&task, None).await?;
         }
         let config = self.fresh_cluster_config(cluster).await?;
         let missing = || Error::not_found("vmGroupName", name, "among the compute cluster's VM groups");
@@ -103,17 +103,12 @@ impl Session {
         let spec = el("spec").typed("ClusterConfigSpecEx").with(edit);
         let call = method("ReconfigureComputeResource_Task", cluster).with(spec).set("modify", true);
         let ended =
-            async { self.await_task(&self.client.call(|_| call.clone()).await?.required("returnval")?).await }.await;
+            async { self.mirror.await_task(&self.client.call(|_| call.clone(, None)).await?.required("returnval")?).await }.await;
         self.caches.clusters.forget(cluster);
         match ended? {
             Some(Task { state: TaskState::Failed(fault), .. }) => Err(Error::Fault(fault)),
             _ => Ok(()),
         }
-    }
-
-    async fn await_task(&self, task: &MoRef) -> Result<Option<Task>> {
-        let ended = self.mirror.await_task(task, None).await;
-        ended
     }
 
     async fn is_member(&self, cluster: &MoRef, name: &str, vm: &MoRef) -> Result<bool> {

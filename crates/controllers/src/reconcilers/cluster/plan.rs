@@ -160,30 +160,25 @@ mod tests {
         Source::of(None, "capv-system", "file")
     }
 
-    fn working(modules_are_ready: bool) -> Result<VCenter, LoginError> {
-        Ok(VCenter {
-            version: "8.0.3".into(),
-            verification: Verification::Pinned,
-            account: account(),
-            modules_are_ready,
-        })
+    fn working(modules_are_ready: bool) -> VCenter {
+        VCenter { version: "8.0.3".into(), verification: Verification::Pinned, account: account(), modules_are_ready }
     }
 
-    fn failed(error: Error) -> Result<VCenter, LoginError> {
-        Err(LoginError::VCenter(error, Box::new(account())))
+    fn failed(error: Error) -> LoginError {
+        LoginError::VCenter(error, Box::new(account()))
     }
 
     #[test]
     fn a_cluster_is_provisioned_only_when_nothing_is_missing() {
         let (new, running) = (json!({}), json!({"status": {"initialization": {"provisioned": true}}}));
         for (infra, vcenter, zone, secret_is_protected, outcome) in [
-            (&new, working(true), Verdict::Ready, true, Outcome::Settled),
-            (&new, working(true), Verdict::Misconfigured, true, Outcome::Settled),
-            (&new, working(true), Verdict::Unchecked, true, Outcome::Waiting),
-            (&new, working(true), Verdict::Ready, false, Outcome::Waiting),
-            (&running, working(true), Verdict::Ready, false, Outcome::Settled),
-            (&new, working(false), Verdict::Ready, true, Outcome::Retry),
-            (&new, failed(Error::Closed), Verdict::Ready, true, Outcome::Retry),
+            (&new, Ok(working(true)), Verdict::Ready, true, Outcome::Settled),
+            (&new, Ok(working(true)), Verdict::Misconfigured, true, Outcome::Settled),
+            (&new, Ok(working(true)), Verdict::Unchecked, true, Outcome::Waiting),
+            (&new, Ok(working(true)), Verdict::Ready, false, Outcome::Waiting),
+            (&running, Ok(working(true)), Verdict::Ready, false, Outcome::Settled),
+            (&new, Ok(working(false)), Verdict::Ready, true, Outcome::Retry),
+            (&new, Err(failed(Error::Closed)), Verdict::Ready, true, Outcome::Retry),
             (&new, Err(LoginError::ServerNotListed("add it".into())), Verdict::Ready, true, Outcome::Blocked),
         ] {
             let (infra, zones) = (&object("c", infra.clone()), vec![(object("z", json!({})), zone)]);
@@ -199,10 +194,10 @@ mod tests {
             Error::Untrusted { server: "vc".into(), fingerprint: "AB:CD".into(), reason: "is unknown".into() };
         let (infra, mut status) = (&object("c", json!({})), VSphereClusterStatus::default());
         for (vcenter, reason) in [
-            (working(true), Some("Pinned")),
-            (failed(Error::Closed), Some("Pinned")),
-            (failed(untrusted), Some("Refused")),
-            (failed(Error::Closed), None),
+            (Ok(working(true)), Some("Pinned")),
+            (Err(failed(Error::Closed)), Some("Pinned")),
+            (Err(failed(untrusted)), Some("Refused")),
+            (Err(failed(Error::Closed)), None),
         ] {
             provision(&Observed { infra, zones: Vec::new(), vcenter, secret_is_protected: true }, &mut status);
             assert_eq!(status.get(&verified::TYPE).map(|condition| condition.reason.as_str()), reason);

@@ -71,8 +71,14 @@ pub struct AntiAffinity {
     enabled: bool,
     caches: Arc<Caches>,
     signals: Signals,
-    /// When each VSphereCluster's modules were last found in order, and for what demand and entries.
-    checked: Mutex<HashMap<Key, (Instant, Demand, Vec<ClusterModule>)>>,
+    checked: Mutex<HashMap<Key, Check>>,
+}
+
+/// When a VSphereCluster's modules were last found in order, and for what.
+struct Check {
+    at: Instant,
+    demand: Demand,
+    entries: Vec<ClusterModule>,
 }
 
 fn topic(infra: &Key) -> (&'static str, &Key) {
@@ -131,13 +137,15 @@ impl AntiAffinity {
     /// Whether the cluster's modules were found in order a moment ago. The pass is woken if that is put in doubt.
     pub fn was_just_checked(&self, infra: &VSphereCluster, demand: &Demand) -> bool {
         self.signals.depend_on(topic(&infra.key()));
-        self.checked.lock().get(&infra.key()).is_some_and(|(at, checked, entries)| {
+        self.checked.lock().get(&infra.key()).is_some_and(|Check { at, demand: checked, entries }| {
             at.elapsed() < RECHECK && checked == demand && *entries == infra.spec.cluster_modules
         })
     }
 
     pub fn record_check(&self, infra: &VSphereCluster, demand: Demand) {
-        self.checked.lock().insert(infra.key(), (Instant::now(), demand, infra.spec.cluster_modules.clone()));
+        self.checked
+            .lock()
+            .insert(infra.key(), Check { at: Instant::now(), demand, entries: infra.spec.cluster_modules.clone() });
     }
 
     /// Has the cluster look at its modules again, since a VM found none to join.

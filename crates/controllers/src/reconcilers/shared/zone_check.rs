@@ -48,8 +48,7 @@ pub async fn check(
 ) -> Result<(), Failure> {
     let checker = Checker { session, topology: &domain.topology };
     let pool = checker.placement(zone).await?;
-    let failure = checker.failure_domain(domain, pool).await.err();
-    failure.map_or(Ok(()), |failure| Err(Failure { placement_is_ready: true, ..failure }))
+    checker.failure_domain(domain, pool).await.map_err(|failure| Failure { placement_is_ready: true, ..failure })
 }
 
 /// Refuses a clone for the zone with this name whose pool lies outside the zone's compute cluster or datacenter.

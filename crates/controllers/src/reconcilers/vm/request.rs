@@ -73,7 +73,7 @@ fn amount(
 ) -> Result<i64> {
     let amount = quantity.as_ref().map(unit).transpose();
     Ok(amount
-        .map_err(|error| Error::invalid(&format!("resources.{field}:"), "", &error.to_string()))?
+        .map_err(|error| Error::invalid(&format!("resources.{field}:"), "", error.to_string()))?
         .flatten()
         .unwrap_or_default())
 }
