@@ -60,6 +60,10 @@ pub mod annotation {
     pub const STAMP: &str = "capv-rs.infrastructure.cluster.x-k8s.io/stamp";
     /// The instance UUID of the VM, which tells it from a copy that has its BIOS UUID and stamp.
     pub const INSTANCE_UUID: &str = "capv-rs.infrastructure.cluster.x-k8s.io/instance-uuid";
+    /// On an object of a backup: its owners by name and its field managers, as JSON, until `restore` puts them back.
+    pub const SAVED_METADATA: &str = "capv-rs.infrastructure.cluster.x-k8s.io/saved-metadata";
+    /// On a Cluster that is paused until its restore is finished, as JSON.
+    pub const RESTORING: &str = "capv-rs.infrastructure.cluster.x-k8s.io/restoring";
     /// Tags to attach to the VM, each as `category/name`.
     pub const TAGS: &str = "capv-rs.infrastructure.cluster.x-k8s.io/tags";
     /// `false` keeps the bootstrap data in the VM after its Node has joined. `true` erases it from one that CAPV made too.

@@ -1,7 +1,10 @@
-//! What the operator's commands find out. Nothing here writes to Kubernetes or changes anything in vCenter.
+//! The operator's commands. Only `restore` writes to Kubernetes, and none changes anything in vCenter.
 
+mod archive;
 pub mod audit;
+pub mod backup;
 pub mod check;
+pub mod restore;
 
 use std::path::PathBuf;
 use std::time::Duration;

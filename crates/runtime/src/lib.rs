@@ -29,6 +29,6 @@ pub mod store;
 pub mod watch;
 
 pub use connection::connect;
-pub use error::{Error, Result};
+pub use error::{Error, Result, root_cause};
 pub use key::{Key, Object};
 pub use meta::Meta;

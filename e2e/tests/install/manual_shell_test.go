@@ -69,8 +69,7 @@ func newManualShell(t *testing.T, w *install.World, examples ...string) *manualS
 	r := &manualShell{t: t, dir: t.TempDir(), examples: examples}
 	pages := manualPages(t)
 	for _, name := range slices.Sorted(maps.Keys(pages)) {
-		// The tests of the hold run this script as a whole.
-		page := regexp.MustCompile("(?s)\n### Recovery\n.*?```sh\n.*?```").ReplaceAllString(pages[name], "")
+		page := pages[name]
 		for line := range strings.Lines(strings.ReplaceAll(strings.Join(blocks(page, "sh"), ""), "\\\n", "")) {
 			if line = strings.TrimSpace(line); line != "" {
 				r.commands = append(r.commands, &command{page: name, text: line})

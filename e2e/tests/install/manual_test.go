@@ -94,6 +94,14 @@ func TestTheManualsCommandsWorkAsPrinted(t *testing.T) {
 	c.WaitAvailable()
 	harness.Equal(t, "the machines", identities(c), machines)
 
+	r.run("backup.md", "capv-rs backup")
+	r.run("backup.md", "capv-rs restore", "nothing was changed", "Nothing to do")
+	// Over the live objects an apply only pauses the Cluster.
+	r.run("backup.md", "kubectl apply", "cluster.cluster.x-k8s.io/demo configured")
+	r.run("backup.md", "kubectl patch", "patched")
+	c.WaitAvailable()
+	harness.Equal(t, "the machines", identities(c), machines)
+
 	target := w.On("manual-target")
 	kubeconfig, err := os.ReadFile(target.Installed.KubeconfigFile)
 	harness.Must(t, err)

@@ -1,21 +1,15 @@
 package resilience
 
-// A backup that is applied with its old owner UIDs, and the way out that docs/backup.md gives.
+// A backup that is applied with its old owner UIDs, and the way out: `capv-rs restore`.
 
 import (
-	"context"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"capv-rs/e2e/internal/environment/tools"
 	"capv-rs/e2e/internal/fakes/ipam"
 	"capv-rs/e2e/internal/fakes/vcenter"
 	"capv-rs/e2e/internal/harness"
@@ -29,43 +23,6 @@ const appliedKinds = "clusters,vsphereclusters,secrets,vspheremachinetemplates,m
 
 // lostRace is kubectl's error for an object that a controller created, changed or deleted first.
 var lostRace = regexp.MustCompile(`Error from server \((AlreadyExists|Conflict|NotFound)\)`)
-
-var recoveryScript = regexp.MustCompile("(?s)\n### Recovery\n.*?```sh\n(.*?)```")
-
-// recoverAsDocumented runs the manual's commands on the backup; with interrupted, after a run that stopped half way.
-func (f *fleet) recoverAsDocumented(backup string, interrupted bool) {
-	f.t.Helper()
-	root, err := tools.Root()
-	f.Must(err)
-	kubectl, err := tools.Kubectl.Path()
-	f.Must(err)
-	manual, err := os.ReadFile(filepath.Join(root, "docs", "backup.md"))
-	f.Must(err)
-	script := recoveryScript.FindSubmatch(manual)
-	if script == nil {
-		f.t.Fatal("docs/backup.md has no commands under Recovery")
-	}
-	commands := string(script[1])
-	if interrupted {
-		removal, _, found := strings.Cut(commands, "# Apply the backup again")
-		harness.Equal(f.t, "whether the script has a second half", found, true)
-		commands = removal + commands
-	}
-	dir := f.t.TempDir()
-	f.Must(os.WriteFile(filepath.Join(dir, "backup.yaml"), []byte(backup), 0o600))
-	f.Must(os.Symlink(kubectl, filepath.Join(dir, "kubectl")))
-	ctx, cancel := context.WithTimeout(f.t.Context(), 2*harness.Timeout)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, "sh", "-eu", "-c", commands)
-	cmd.Dir, cmd.WaitDelay = dir, time.Second
-	cmd.Env = []string{
-		"PATH=" + dir + ":" + os.Getenv("PATH"), "HOME=" + dir, "KUBECONFIG=" + f.Management.KubeconfigFile,
-		"NAMESPACE=" + f.Namespace, "CLUSTER=" + f.cluster.Name,
-	}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		f.t.Fatalf("the documented recovery: %v\n%s", err, out)
-	}
-}
 
 // reallocate gives every claim the address of the next. An IPAM provider can bring that about when it sees a claim
 // whose IPAddress the garbage collector has taken, and the pool's owner reference lets the new one outlive the claim.
@@ -155,7 +112,14 @@ func TestAnAppliedBackupIsHeldAndCanBeRecovered(t *testing.T) {
 			if c.reallocated {
 				target.reallocate(source.List(object.IPAddress))
 			}
-			target.recoverAsDocumented(backup, c.interrupted)
+			if c.interrupted {
+				target.RestoreWithInterruptions(backup, 3)
+			} else {
+				target.Restore(backup)
+			}
+			// The pause that reallocate set is the user's.
+			harness.Equal(t, "whether the Cluster is paused", target.Get(object.Cluster, target.cluster.Name).Bool("spec.paused"), c.reallocated)
+			target.SetPaused(target.cluster.Name, false)
 			target.requireUnchanged(before)
 			harness.Equal(t, "capv_held_vms", target.Metric("capv_held_vms"), 0)
 			target.deleteClusterAndCheck()

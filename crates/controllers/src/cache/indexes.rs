@@ -2,9 +2,7 @@
 
 use capv_api::capi::{Cluster, IPAddressClaim, Machine, MachineDeployment, ObjectRef};
 use capv_api::names::{self, annotation, label};
-use capv_api::{
-    IdentityKind, VSphereCluster, VSphereClusterIdentity, VSphereDeploymentZone, VSphereMachine,
-};
+use capv_api::{IdentityKind, VSphereCluster, VSphereClusterIdentity, VSphereDeploymentZone, VSphereMachine};
 use capv_runtime::Object;
 use capv_runtime::store::Index;
 use k8s_openapi::api::core::v1::ConfigMap;

@@ -44,11 +44,11 @@ pub async fn run(arguments: &Arguments) -> Result<usize> {
     ensure!(files.is_empty() || !manifests.is_empty(), "there are no objects in {}", files[0].display());
     // Manifests are often checked before there is a management cluster.
     let optional = !files.is_empty()
-        && common.kubeconfig.is_none()
-        && common.context.is_none()
+        && common.connection.kubeconfig.is_none()
+        && common.connection.context.is_none()
         && !crate::environment::has_cluster();
-    let config = if *offline || optional { None } else { Some(common.cluster().await?) };
-    let (scope, namespace) = (common.scope(config.as_ref()), common.namespace(config.as_ref()));
+    let config = if *offline || optional { None } else { Some(common.connection.cluster().await?) };
+    let (scope, namespace) = (common.scope(config.as_ref()), common.connection.namespace(config.as_ref()));
     let kube = config.map(capv_commands::connect).transpose()?;
     let objects = match &kube {
         Some(kube) if files.is_empty() => check::live_objects(kube, &scope).await?,

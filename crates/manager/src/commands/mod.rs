@@ -1,8 +1,10 @@
-//! The operator's commands, `audit` and `check`. They change nothing.
+//! The operator's commands: their flags, and how they print.
 
 mod audit;
+mod backup;
 mod check;
 mod manifests;
+mod restore;
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
@@ -20,10 +22,14 @@ pub enum Operation {
     Audit(Common),
     /// Check manifests, or the live objects, against the schema, the admission rules and vCenter
     Check(check::Arguments),
+    /// Write all that a cluster needs to standard output, in a form that is safe to apply
+    Backup(backup::Arguments),
+    /// Bring back the objects of a backup or an export, also over live or held ones, without touching a VM
+    Restore(restore::Arguments),
 }
 
 #[derive(Debug, clap::Args)]
-pub struct Common {
+struct Connection {
     /// The kubeconfig of the management cluster [default: KUBECONFIG, then ~/.kube/config]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<String>,
@@ -33,6 +39,12 @@ pub struct Common {
     /// The namespace [default: the context's]
     #[arg(short, long, value_parser = values::namespace)]
     namespace: Option<String>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Common {
+    #[command(flatten)]
+    connection: Connection,
     /// Every namespace
     #[arg(short = 'A', long)]
     all_namespaces: bool,
@@ -55,7 +67,7 @@ enum Output {
     Json,
 }
 
-impl Common {
+impl Connection {
     async fn cluster(&self) -> Result<kube::Config> {
         crate::environment::cluster_in(self.kubeconfig.as_deref(), self.context.clone()).await
     }
@@ -64,10 +76,12 @@ impl Common {
         let named = self.namespace.clone().filter(|name| !name.is_empty());
         named.or(cluster.map(|config| config.default_namespace.clone())).unwrap_or_else(|| "default".to_owned())
     }
+}
 
+impl Common {
     fn scope(&self, cluster: Option<&kube::Config>) -> Scope {
         Scope {
-            namespace: (!self.all_namespaces).then(|| self.namespace(cluster)),
+            namespace: (!self.all_namespaces).then(|| self.connection.namespace(cluster)),
             provider_namespace: self.provider_namespace.clone(),
             credentials_file: self.credentials_file.clone(),
             allow_unverified: self.allow_unverified_tls,
@@ -75,17 +89,34 @@ impl Common {
     }
 
     fn print(&self, json: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
-        progress("");
-        let text = match self.output {
-            Output::Json => serde_json::to_string_pretty(json)?,
-            // Names come from files and from vCenter, and must not steer the terminal.
-            Output::Text => text().replace(|it: char| it.is_control() && it != '\n', "\u{fffd}"),
-        };
-        match writeln!(std::io::stdout(), "{text}") {
-            Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-            written => Ok(written?),
+        match self.output {
+            Output::Json => write_line(&serde_json::to_string_pretty(json)?),
+            Output::Text => print(&text()),
         }
     }
+}
+
+/// Names come from files and from vCenter, and must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.replace(|it: char| it.is_control() && it != '\n', "\u{fffd}")
+}
+
+fn print(text: &str) -> Result<()> {
+    write_line(&printable(text))
+}
+
+fn write_line(text: &str) -> Result<()> {
+    progress("");
+    match writeln!(std::io::stdout(), "{text}") {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written?),
+    }
+}
+
+/// A line on standard error that stays.
+fn say(text: &str) {
+    progress("");
+    let _nowhere_else_to_say_it = writeln!(std::io::stderr(), "{}", printable(text));
 }
 
 /// One line on a terminal, which each step overwrites.
@@ -101,20 +132,21 @@ fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Exits with 0 if nothing was found, 1 if something was, and 2 if the command could not look.
+/// Exits with 0 if nothing was found, 1 if something was, and 2 if the command failed.
 pub fn run(operation: &Operation) -> ExitCode {
     let work = async {
         match operation {
             Operation::Audit(common) => audit::run(common).await,
             Operation::Check(arguments) => check::run(arguments).await,
+            Operation::Backup(arguments) => backup::run(arguments).await.map(|()| 0),
+            Operation::Restore(arguments) => restore::run(arguments).await.map(|()| 0),
         }
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     match runtime.map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(work)) {
         Ok(findings) => ExitCode::from(u8::from(findings > 0)),
         Err(error) => {
-            progress("");
-            let _nowhere_else_to_say_it = writeln!(std::io::stderr(), "error: {error:#}");
+            say(&format!("error: {error:#}"));
             ExitCode::from(2)
         }
     }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use node::{Lines, Node};
 
-const LARGEST_MIB: u64 = 16;
+pub const LARGEST_MIB: u64 = 16;
 /// Fields and list items in one object. The largest CRDs have some tens of thousands.
 const MOST_VALUES: usize = 200_000;
 /// For a field's name, and for what names an object. Every finding repeats them.
