@@ -102,8 +102,10 @@ impl Session {
         let edit = el("groupSpec").set("operation", "edit").with(current.renamed("info").with_all(new));
         let spec = el("spec").typed("ClusterConfigSpecEx").with(edit);
         let call = method("ReconfigureComputeResource_Task", cluster).with(spec).set("modify", true);
-        let ended =
-            async { self.mirror.await_task(&self.client.call(|_| call.clone(, None)).await?.required("returnval")?).await }.await;
+        let ended = async {
+            self.mirror.await_task(&self.client.call(|_| call.clone()).await?.required("returnval")?, None).await
+        }
+        .await;
         self.caches.clusters.forget(cluster);
         match ended? {
             Some(Task { state: TaskState::Failed(fault), .. }) => Err(Error::Fault(fault)),
