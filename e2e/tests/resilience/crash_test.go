@@ -124,7 +124,7 @@ func TestAKillAfterTheRiskiestStepsLosesNothing(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, slowTasks)
 	for i, steps := range [][2]string{
-		{"patch vspheremachines", "patch vspheremachines/status"},
+		{"patch vspheremachines", "patch vspherevms"},
 		{"create vspherevms", "delete vspherevms"},
 		{"create ipaddressclaims", powerOffTask},
 		{cloneTask, destroyTask},

@@ -16,6 +16,7 @@ import (
 	clientapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"capv-rs/e2e/internal/environment"
 	"capv-rs/e2e/internal/fakes/apiproxy"
 	"capv-rs/e2e/internal/fakes/vcenter"
 	"capv-rs/e2e/internal/fixture"
@@ -53,11 +54,13 @@ func kubeconfigThrough(t *testing.T, proxy *apiproxy.Proxy, user clientapi.AuthI
 	return text
 }
 
-// narrowRules are the shipped role's, less deleting claims, the owners' finalizers and ConfigMaps.
+// narrowRules are those of the shipped roles, less deleting claims, the owners' finalizers and ConfigMaps.
 func narrowRules(t *testing.T, w *harness.World) []rbacv1.PolicyRule {
 	var role rbacv1.ClusterRole
 	harness.Must(t, w.Client.Get(t.Context(), client.ObjectKey{Name: "capv-manager-role"}, &role))
-	var rules []rbacv1.PolicyRule
+	var election rbacv1.Role
+	harness.Must(t, w.Client.Get(t.Context(), client.ObjectKey{Namespace: environment.ManagerNamespace, Name: "capv-leader-election-role"}, &election))
+	rules := election.Rules
 	for _, rule := range role.Rules {
 		rule.Resources = slices.DeleteFunc(rule.Resources, func(resource string) bool {
 			return resource == "configmaps" || strings.HasSuffix(resource, "/finalizers") || resource == "ipaddressclaims" && slices.Contains(rule.Verbs, "delete")
