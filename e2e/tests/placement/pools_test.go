@@ -11,7 +11,7 @@ import (
 func TestAMachineWhosePoolLiesOutsideItsZoneWaits(t *testing.T) {
 	w := zonedWorld(t)
 	z := newZone(w, "a", west)
-	w.Create(z)
+	w.Create(z, newZone(w, "b", east))
 	cluster := w.StartCluster(zonedCluster(w))
 	const outsidePool, insidePool = east + "/Resources/prod", west + "/Resources/prod"
 	outside := z.takes(cluster.Worker("outside", Map{"resourcePool": outsidePool}))
@@ -28,4 +28,11 @@ func TestAMachineWhosePoolLiesOutsideItsZoneWaits(t *testing.T) {
 	harness.Equal(t, "the pool", w.VM(inside.Name).Pool, insidePool)
 	w.WaitNotProvisioned(outside, problem...)
 	harness.Equal(t, "the number of clones", len(w.VCenter.Tasks("CloneVM_Task")), 1)
+
+	// A template must suit every zone, unless its users have chosen one.
+	pinned, free := cluster.Template("pinned", Map{"resourcePool": insidePool}), cluster.Template("free", Map{"resourcePool": insidePool})
+	w.Create(pinned, free, cluster.Deployment("md", pinned, 0).Set("spec.template.spec.failureDomain", z.name))
+	out, _ = w.RunCommand(nil, "check")
+	harness.Mentions(t, "check of the live objects", out, outside.Name, free.GetName())
+	harness.Equal(t, "whether check objects to the template of one zone", strings.Contains(out, pinned.GetName()), false)
 }

@@ -1,5 +1,6 @@
 //! What vCenter says of the objects: trust, the login, each name, and the sizes of disks.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -25,6 +26,7 @@ use super::sources::Sources;
 use super::subject::{Finding, Severity, Subject};
 use super::suggest::{kind_of, meant};
 use super::swap::{TO_CAPV, TO_CAPV_RS};
+use super::zone_choice::ZoneChoices;
 use crate::Scope;
 
 pub struct Checker<'a> {
@@ -36,6 +38,8 @@ pub struct Checker<'a> {
     class_texts: HashSet<&'a str>,
     /// The clusters given, of which one lends its account to a zone.
     clusters: Vec<VSphereCluster>,
+    /// By namespace.
+    zone_choices: HashMap<String, ZoneChoices>,
     findings: Vec<Finding>,
 }
 
@@ -47,7 +51,8 @@ impl<'a> Checker<'a> {
         let classes = subjects.iter().filter(|subject| subject.kind == "ClusterClass");
         let class_texts = classes.flat_map(|class| texts(&class.value["spec"])).collect();
         let clusters = subjects.iter().filter_map(Subject::read).collect();
-        Self { sources, logins, class_texts, clusters, paths: HashMap::new(), findings: Vec::new() }
+        let (paths, zone_choices) = Default::default();
+        Self { sources, logins, class_texts, clusters, paths, zone_choices, findings: Vec::new() }
     }
 
     pub async fn finish(self) -> Vec<Finding> {
@@ -208,6 +213,7 @@ impl<'a> Checker<'a> {
         let mut places = Vec::new();
         for zone in self.sources.list::<VSphereDeploymentZone>(None, None).await?.iter() {
             if infra.as_ref().is_some_and(|infra| selects(infra, zone))
+                && self.may_go_to(subject, &zone.key().name).await?
                 && let Some(domain) =
                     self.sources.get::<VSphereFailureDomain>(&Key::cluster_scoped(&zone.spec.failure_domain)).await?
             {
@@ -230,6 +236,14 @@ impl<'a> Checker<'a> {
             }
         }
         Ok(())
+    }
+
+    async fn may_go_to(&mut self, subject: &Subject, zone: &str) -> Result<bool> {
+        let choices = match self.zone_choices.entry(subject.key.namespace.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unread) => unread.insert(ZoneChoices::read(self.sources, &subject.key.namespace).await?),
+        };
+        Ok(choices.may_go_to(subject, zone))
     }
 
     /// The VSphereCluster of the Cluster that the object is labelled with or owned by, else one with its server.

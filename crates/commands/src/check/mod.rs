@@ -7,6 +7,7 @@ mod sources;
 mod subject;
 mod suggest;
 mod swap;
+mod zone_choice;
 
 use capv_api::names::GROUP;
 use capv_api::{KINDS, VSphereCluster, VSphereDeploymentZone, VSphereMachine, VSphereMachineTemplate};
