@@ -26,6 +26,8 @@ use crate::{Error, Key, Result};
 const BACKOFF: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(30) };
 /// However often an object is woken, a failed pass is followed by at least this pause, or its backoff if shorter.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
+/// A pass that finds no time left until its deadline would otherwise run again and again until the clock ticks.
+const SHORTEST_WAIT: Duration = Duration::from_millis(1);
 /// A backstop: every call within a pass has a shorter deadline of its own.
 const PASS_DEADLINE: Duration = Duration::from_secs(600);
 
@@ -203,7 +205,7 @@ impl Runner {
 
         let (label, delay) = match &result {
             Ok(Next::OnChange | Next::Forget) => ("success", None),
-            Ok(Next::After(delay)) => ("requeue_after", Some(*delay)),
+            Ok(Next::After(delay)) => ("requeue_after", Some(SHORTEST_WAIT.max(*delay))),
             Ok(Next::Backoff) | Err(Error::Stale) => ("requeue", Some(BACKOFF.after(history.failures + 1))),
             Err(error) => {
                 self.metrics.errors.inc();
