@@ -194,6 +194,7 @@ impl Mirror {
                 };
                 self.update(|state| unresolved.iter().for_each(|moref| state.left(moref)));
             }
+            self.state.lock().edited();
             last = Instant::now();
         }
     }
@@ -202,14 +203,13 @@ impl Mirror {
         let short = (self.client.timeout() / 3).max(Duration::from_secs(1));
         let mut truncated = false;
         loop {
-            let busy = {
-                let mut state = self.state.lock();
+            let busy = self.update(|state| {
                 // The rest of a truncated set may be as old as its beginning.
                 if !truncated {
                     state.next_wait();
                 }
                 state.has_running_tasks()
-            };
+            });
             let began = Instant::now();
             let reply = tokio::select! {
                 biased;

@@ -53,6 +53,7 @@ impl State {
         }
         self.status = Status::Up;
         self.to_remove.clear();
+        self.unreported.clear();
         if take(&mut self.reported_down) {
             self.woken.extend(self.watches.keys().cloned());
         }
@@ -98,12 +99,23 @@ impl State {
             if let Some(entry) = self.entries.get_mut(moref) {
                 entry.rejoins = entry.rejoins.saturating_add(take(&mut entry.left).into());
                 entry.member = true;
+                self.unreported.insert(moref.clone(), None);
             }
         }
         (add, take(&mut self.to_remove).into_iter().collect())
     }
 
+    /// vCenter has made the latest edit.
+    pub fn edited(&mut self) {
+        self.unreported.values_mut().for_each(|wait| *wait = wait.or(Some(self.wait)));
+    }
+
+    /// An object that vanishes between joining the view and the next update set neither enters nor leaves. So one
+    /// that a whole wait has passed over is read again.
     pub fn next_wait(&mut self) {
+        let passed_over = |_: &MoRef, added: &mut Option<u64>| added.is_some_and(|added| added < self.wait);
+        let passed_over: Vec<_> = self.unreported.extract_if(.., passed_over).collect();
+        passed_over.iter().for_each(|(moref, _)| self.invalidate(moref));
         self.wait += 1;
     }
 
@@ -144,6 +156,7 @@ impl State {
     /// Takes one `ObjectUpdate`.
     pub fn streamed(&mut self, update: &Node) {
         let Some(moref) = update.moref_at("obj") else { return };
+        self.unreported.remove(&moref);
         let Some(entry) = self.entries.get_mut(&moref).filter(|entry| entry.member) else { return };
         match update.text_at("kind") {
             "leave" => return self.left(&moref),

@@ -74,6 +74,8 @@ pub(crate) struct State {
     stale: BTreeMap<MoRef, u64>,
     to_add: BTreeSet<MoRef>,
     to_remove: BTreeSet<MoRef>,
+    /// Added to the view and not reported since, each with the wait during which vCenter confirmed the addition.
+    unreported: BTreeMap<MoRef, Option<u64>>,
     running: BTreeSet<MoRef>,
     /// Tasks that have ended but are still shown as running.
     ending: BTreeSet<MoRef>,

@@ -119,6 +119,18 @@ fn leaving_the_view_is_not_being_gone() {
 }
 
 #[test]
+fn a_task_that_vanishes_before_the_stream_reports_it_is_read_again() {
+    let (mut state, task) = (State::watching(), MoRef::task("task-1"));
+    state.started("a", &task, None, None);
+    state.next_edit();
+    state.edited();
+    state.next_wait();
+    assert!(state.is_running(&task), "the wait that ended may have been answered before the addition");
+    state.next_wait();
+    assert_eq!(state.next_read(10).0, [task]);
+}
+
+#[test]
 fn an_object_that_never_stays_in_the_view_is_an_error() {
     let mut state = State::watching();
     for _ in 0..4 {
