@@ -7,6 +7,7 @@ use capv_runtime::health::Health;
 use capv_runtime::queue::{self, Queue};
 use capv_runtime::reconcile;
 use futures::future::{join_all, join4};
+use futures::stream::{FuturesUnordered, StreamExt};
 use prometheus_client::registry::Registry;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -54,7 +55,8 @@ impl Controllers {
             synced().await;
             accounts.inherited.record(kube, caches, accounts.file.account().is_ok()).await;
         };
-        let watch = join_all(caches.watches().iter().map(|watch| watch.run()));
+        // Unlike `join_all`, this polls only the watch that has news.
+        let watch = caches.watches().iter().map(|watch| watch.run()).collect::<FuturesUnordered<_>>().count();
         let reconcile = async {
             if stop.run_until_cancelled(synced()).await.is_none() {
                 return;

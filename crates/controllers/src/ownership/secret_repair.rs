@@ -65,7 +65,12 @@ impl SecretRepair {
             && (secret.is_terminating() || !former_users.is_empty())
             && references(&secret.metadata).iter().all(|it| !is_to_user(it) || former_users.contains(it));
         let row = |secret: &SecretMeta| table::login_secret(ownership, secret, holds_login);
+        let was_terminating = secret.is_terminating();
         let wanted = |secret: &SecretMeta| {
+            // What was decided above does not hold for a Secret that has been deleted since. Another pass follows.
+            if secret.is_terminating() != was_terminating {
+                return Wanted::default();
+            }
             let mut wanted: Wanted = row(secret).map(DesiredMetadata::allowed).unwrap_or_default();
             wanted.former_owners.extend(former_users.iter().cloned());
             if abandoned {

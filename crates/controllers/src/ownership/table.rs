@@ -119,7 +119,9 @@ pub fn ip_address_claim(Ownership { caches, .. }: &Ownership, claim: &IPAddressC
         let (gate, wanted) = (caches.claim_gate(claim), retained(claim));
         return is_left_behind.then_some(DesiredMetadata { gate, wanted, established: false });
     };
-    if !claims::belongs_to(claim, &vm) || claim.annotation(annotation::RETAINED_FOR) == vm.metadata.uid.as_deref() {
+    let is_being_retained =
+        vm.is_terminating() && claim.annotation(annotation::RETAINED_FOR) == vm.metadata.uid.as_deref();
+    if !claims::belongs_to(claim, &vm) || is_being_retained {
         return None;
     }
     let mut wanted = with(finalizer::IP_CLAIM, [Owner::plain(&*vm)]);

@@ -12,6 +12,7 @@ use tokio::time::Instant;
 
 use super::Clusters;
 use crate::access;
+use crate::cache::relatives::is_provisioned;
 use crate::reconcilers::shared::tombstone;
 use crate::status::conditions::Conditions;
 use crate::status::reasons::accounted;
@@ -40,10 +41,10 @@ impl Clusters {
         let is_unknown = |record: &OwnerRecord| {
             Key::new(&record.namespace, &record.cluster) == cluster && !self.stands_for(&infra, record)
         };
-        // An earlier process found some.
-        let was_reported =
-            survey.last.is_none() && pass.status.get(&accounted::TYPE).is_some_and(|it| it.status == "False");
-        survey.is_wanted |= self.surveys.take(&infra.key()) || was_reported;
+        // A new VSphereCluster may be a restored one, whose backup lacks its newest machines.
+        let was_reported = pass.status.get(&accounted::TYPE).is_some_and(|it| it.status == "False");
+        let is_due = survey.last.is_none() && (was_reported || !is_provisioned(&infra));
+        survey.is_wanted |= self.surveys.take(&infra.key()) || is_due;
         match survey.last.and_then(|at| BETWEEN_SURVEYS.checked_sub(at.elapsed())).filter(|left| !left.is_zero()) {
             _ if !survey.is_wanted => {}
             Some(left) => pass.wake_within(left),
