@@ -12,9 +12,7 @@ GO_TEST = $(GO) -C e2e test $(GO_TEST_FLAGS)
 BIN = $(CURDIR)/target/e2e-bin
 
 .DEFAULT_GOAL := help
-.PHONY: fuzz
-.PHONY: e2e-swap
-.PHONY: help build demo dev test e2e e2e-long e2e-sweep e2e-kind e2e-flavors bench lint crds release tools need-rust need-go
+.PHONY: help build demo dev test simulate fuzz e2e e2e-swap e2e-long e2e-sweep e2e-kind e2e-flavors bench lint crds release tools need-rust need-go
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -34,6 +32,9 @@ test: need-rust tools ## Run the unit, property and end-to-end tests
 	$(CARGO) test --locked --workspace
 	$(CARGO) build --locked -p capv-rs
 	$(GO_TEST) ./... $(ARGS)
+
+simulate: need-rust ## Run SCHEDULES=10000 simulated schedules, or replay SEED=17 and print its trace
+	$(CARGO) run --locked -p capv-simulation -- $(if $(SEED),--seed $(SEED),$(if $(SCHEDULES),--schedules $(SCHEDULES))) $(ARGS)
 
 e2e: tools build ## Run the end-to-end tests alone, and print a table of them
 	$(GO) -C e2e run ./cmd/scenarios $(GO_TEST_FLAGS) ./... $(ARGS)

@@ -211,6 +211,11 @@ impl Vcenter {
         });
     }
 
+    /// Drops every task, as a restart does. Those that were running go on and take effect.
+    pub fn forget_tasks(&self) {
+        self.update(|state| state.tasks.clear());
+    }
+
     /// While it is unreachable, connections are refused and open ones break. Tasks and guests go on.
     pub fn set_reachable(&self, reachable: bool) {
         self.update(|state| {

@@ -1,0 +1,96 @@
+//! Every VM that has ever been, whose it is, and the checks on each thing that happens to it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use capv_api::names::PROVIDER_ID_PREFIX;
+use parking_lot::Mutex;
+
+use super::intent::Intent;
+use crate::fixture::namespace_of;
+use crate::trace;
+use crate::violation::{Circumstance, Invariant};
+
+pub type Shared = Arc<Mutex<Ledger>>;
+
+#[derive(Default)]
+pub struct Ledger {
+    pub intent: Intent,
+    /// By vCenter's ID.
+    pub vms: BTreeMap<String, Vm>,
+    /// A manifest has been copied. Its name is used only once.
+    pub has_copy: bool,
+    /// The UIDs of the objects that lack our finalizer because somebody took it off.
+    pub(super) unprotected: BTreeSet<String>,
+    /// The namespace and the providerID of every Node that has registered.
+    pub(super) nodes: BTreeSet<(String, String)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Vm {
+    pub id: String,
+    /// The name that it was cloned under.
+    pub machine: String,
+    pub bios_uuid: String,
+    pub is_on: bool,
+    pub is_hidden: bool,
+    pub is_destroyed: bool,
+    /// The pool address in its guest metadata when it was last powered on.
+    pub address: Option<String>,
+}
+
+impl Vm {
+    pub fn provider_id(&self) -> String {
+        format!("{PROVIDER_ID_PREFIX}{}", self.bios_uuid)
+    }
+
+    pub fn subjects(&self) -> [&str; 2] {
+        [&self.machine, namespace_of(&self.machine)]
+    }
+}
+
+impl Ledger {
+    pub fn existing(&self) -> impl Iterator<Item = &Vm> {
+        self.vms.values().filter(|vm| !vm.is_destroyed)
+    }
+
+    pub fn cloned(&mut self, vm: Vm) {
+        // Nothing ties a machine to a VM that is newer than its backup, and vCenter allows a namesake once that is renamed.
+        let may_be_unknown = trace::has_happened(&vm.subjects(), Circumstance::BackupLacksVm);
+        if let Some(first) = self.existing().find(|it| it.machine == vm.machine && !may_be_unknown) {
+            let account = format!("{} has both {} and {}", vm.machine, first.id, vm.id);
+            trace::violate(Invariant::OneVmPerMachine, &vm.subjects(), account);
+        }
+        self.vms.insert(vm.id.clone(), vm);
+    }
+
+    pub fn powered_on(&mut self, id: &str, address: Option<String>) {
+        let rival =
+            self.existing().find(|it| it.is_on && it.id != id && address.is_some() && it.address == address).cloned();
+        self.edit(id, |vm| {
+            if let (Some(rival), Some(address)) = (rival, &address) {
+                let account = format!("{} is started on {address}, which {} is running on", vm.machine, rival.machine);
+                trace::violate(Invariant::OneVmPerAddress, &[vm.subjects(), rival.subjects()].concat(), account);
+            }
+            (vm.is_on, vm.address) = (true, address);
+        });
+    }
+
+    pub fn edit(&mut self, id: &str, change: impl FnOnce(&mut Vm)) {
+        self.vms.get_mut(id).map(change);
+    }
+
+    /// The provider asks for a change to a VM. It `ends` the VM if it stops or destroys it.
+    pub fn asked(&self, id: &str, method: &str, ends: bool) {
+        match self.vms.get(id) {
+            None => {
+                trace::violate(Invariant::ForeignVmUntouched, &[], format!("{method} on {id}, which is no machine's"))
+            }
+            Some(vm) if ends && !self.intent.may_destroy(&vm.machine) => {
+                let account = format!("{method} on the VM of {}, which nobody meant to lose", vm.machine);
+                trace::violate(Invariant::EndedOnlyIfMeant, &vm.subjects(), account);
+            }
+            Some(_) => {}
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! The checks on each write to an API server, and the circumstances that writes show.
+
+use capv_api::names::annotation::STAMP;
+use serde_json::{Value, json};
+
+use super::ledger::Ledger;
+use crate::api::{Actor, Change, Kind, Object, Store, text};
+use crate::fixture::{COPY, NAMESPACE, NEIGHBOUR, our_finalizer, our_owner, subjects};
+use crate::trace;
+use crate::violation::{Circumstance, Invariant};
+
+impl Ledger {
+    pub fn management_write(&mut self, store: &Store, change: &Change) {
+        self.intent.observe(store, change);
+        self.remark_on_finalizer(change);
+        if let (Actor::Provider, Some(before)) = (change.by, &change.before) {
+            keeps_foreign_metadata(before, &change.after);
+            keeps_settled_values(before, &change.after);
+            self.reports_own_node(&change.after);
+        }
+    }
+
+    pub fn workload_write(&mut self, namespace: &str, change: &Change) {
+        let (node, provider_id) = (change.after.name(), text(&change.after.spec["providerID"]));
+        self.nodes.insert((namespace.to_owned(), provider_id.to_owned()));
+        let Some(vm) = self.vms.values().find(|vm| vm.provider_id() == provider_id) else { return };
+        let counts_as_gone = vm.is_destroyed
+            || self.intent.may_destroy(&vm.machine) && trace::has_happened(&vm.subjects(), Circumstance::HiddenForLong);
+        if change.by == Actor::Provider && !(counts_as_gone && vm.subjects().contains(&namespace)) {
+            let account =
+                format!("the provider deletes Node {node} of {namespace}, which is not that of a destroyed VM");
+            trace::violate(Invariant::NodesMapRight, &vm.subjects(), account);
+        }
+    }
+
+    fn remark_on_finalizer(&mut self, change: &Change) {
+        let (object, uid) = (&*change.after, &change.after.metadata.uid);
+        let Some(finalizer) = our_finalizer(object) else { return };
+        let had = change.before.as_ref().map(|before| before.has_finalizer(finalizer));
+        // A removal shows the object's last stored state, and not the edit that set it free.
+        let has = object.has_finalizer(finalizer) && !change.removed;
+        match (change.by, had) {
+            _ if has => drop(self.unprotected.remove(uid)),
+            (Actor::User, Some(true)) | (Actor::Mover, None) => drop(self.unprotected.insert(uid.clone())),
+            _ => {}
+        }
+        if (change.removed || object.is_terminating()) && self.unprotected.contains(uid) {
+            trace::remark(subjects(object)[0], Circumstance::ForcedOut);
+        }
+        let is_account = matches!(object.kind, Kind::VSphereCluster | Kind::Secret);
+        if is_account && change.removed && (change.by == Actor::User || self.unprotected.contains(uid)) {
+            [NAMESPACE, NEIGHBOUR].iter().for_each(|namespace| trace::remark(namespace, Circumstance::AccountLost));
+        }
+    }
+
+    fn reports_own_node(&self, machine: &Object) {
+        let node = || (machine.namespace().to_owned(), text(&machine.spec["providerID"]).to_owned());
+        if machine.is_true("NodeRegistered") && !self.nodes.contains(&node()) {
+            let account = format!("{} reports a Node that its cluster has never had", machine.id());
+            trace::violate(Invariant::NodesMapRight, &subjects(machine), account);
+        }
+    }
+}
+
+/// The provider neither drops an owner or a finalizer of somebody else, nor brings one back.
+fn keeps_foreign_metadata(before: &Object, after: &Object) {
+    let (finalizer, owner) = (our_finalizer(after), our_owner(after).map(|owner| owner.kind));
+    let foreign = |object: &Object| -> Vec<String> {
+        let finalizers = object.metadata.finalizers.iter().filter(|it| Some(it.as_str()) != finalizer).cloned();
+        let owners = object.metadata.owner_references.iter().filter(|it| Some(it.kind) != owner);
+        finalizers.chain(owners.map(ToString::to_string)).collect()
+    };
+    let (was, is) = (foreign(before), foreign(after));
+    if was != is {
+        let account = format!("the provider turns {was:?} into {is:?} on {}", after.id());
+        trace::violate(Invariant::ForeignMetadataKept, &subjects(after), account);
+    }
+}
+
+fn keeps_settled_values(before: &Object, after: &Object) {
+    let values = |object: &Object| -> [(&str, Value); 4] {
+        [
+            ("providerID", object.spec["providerID"].clone()),
+            ("biosUUID", object.spec["biosUUID"].clone()),
+            ("provisioned", object.status["initialization"]["provisioned"].clone()),
+            ("the stamp", json!(object.annotation(STAMP).filter(|_| object.name() != COPY))),
+        ]
+    };
+    for ((name, was), (_, is)) in values(before).into_iter().zip(values(after)) {
+        if !was.is_null() && was != false && was != is {
+            let account = format!("the provider changes {name} of {} from {was} to {is}", after.id());
+            trace::violate(Invariant::NoValueFlipsBack, &subjects(after), account);
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! Runs the real reconcilers against models of everything around them, on one thread and a virtual clock.
+//!
+//! A seed makes a [`Schedule`], and [`run`] plays it: `user` takes its steps in a `world` of API servers (`api`), other
+//! controllers (`models`), a `vcenter` and the provider's `manager`s, whose calls cross a faulty `network`. `checks`
+//! watch every change. docs/simulation.md has the rest.
+
+mod api;
+pub mod batch;
+mod chance;
+mod checks;
+mod fixture;
+mod manager;
+mod models;
+mod network;
+mod run;
+pub mod scenario;
+mod schedule;
+mod trace;
+mod user;
+mod vcenter;
+mod violation;
+mod world;
+
+pub use run::{Outcome, run};
+pub use schedule::{Schedule, Setup, Step, Wait};
+pub use violation::{Circumstance, Invariant, Violation};

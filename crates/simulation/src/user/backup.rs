@@ -1,0 +1,77 @@
+//! Backups, and the ways to restore one.
+
+use std::sync::Arc;
+
+use capv_api::names::annotation::STAMP;
+use serde_json::json;
+
+use super::clusterctl::{cluster_objects, pause};
+use crate::api::Actor::Mover;
+use crate::api::{Kind, Store};
+use crate::fixture::{self, CLUSTER, LOGIN, NAMESPACE, NEIGHBOUR};
+use crate::network::bystander;
+use crate::schedule::Owners;
+use crate::trace;
+use crate::violation::Circumstance;
+use crate::world::World;
+
+impl World {
+    /// Leaves out what is being deleted, as Velero does.
+    pub(super) fn back_up(&mut self) {
+        let objects = cluster_objects(&self.site.api.lock()).into_iter().filter(|object| !object.is_terminating());
+        self.backup = objects.map(Arc::unwrap_or_clone).collect();
+        self.backup.iter_mut().for_each(bystander::forget);
+    }
+
+    pub(super) async fn restore(&mut self, owners: Owners, paused: bool) {
+        if owners == Owners::Kept {
+            [NAMESPACE, NEIGHBOUR].iter().for_each(|it| trace::remark(it, Circumstance::StaleExportApplied));
+        }
+        self.common.ledger.lock().intent.forget_retained();
+        self.common.vcenter.remark_on_clones(Circumstance::CloneOutlivedItsManager);
+        let lost = self.site.api.clone();
+        self.site.leader().inspect(|leader| leader.ended.cancel());
+        self.site = self.common.new_site();
+        self.remark_on_gaps(&lost.lock());
+
+        let mut objects = self.backup.clone();
+        fastrand::shuffle(&mut objects);
+        for mut object in objects {
+            if owners == Owners::Stripped {
+                object.metadata.owner_references.clear();
+            }
+            if object.kind == Kind::Cluster {
+                object.spec["paused"] = json!(paused);
+            }
+            pause().await;
+            self.site.api.lock().add(Mover, object);
+        }
+    }
+
+    /// Records what the backup lacks.
+    fn remark_on_gaps(&self, lost: &Store) {
+        let saved =
+            |kind: Kind, name: &str| self.backup.iter().filter(move |it| it.kind == kind).find(|it| it.name() == name);
+        let mut machines: Vec<_> = self.common.ledger.lock().existing().map(|vm| vm.machine.clone()).collect();
+        machines.extend(lost.list(Kind::VSphereVM).iter().map(|vm| vm.name().to_owned()));
+        for machine in &machines {
+            let is_stamped = |kind| saved(kind, machine).is_some_and(|it| it.annotation(STAMP).is_some());
+            if !is_stamped(Kind::VSphereMachine) && !is_stamped(Kind::VSphereVM) {
+                trace::remark(machine, Circumstance::BackupLacksVm);
+            }
+        }
+        let has = |kind, name| self.backup.iter().any(|it| it.id() == fixture::id(kind, name));
+        if !has(Kind::VSphereCluster, CLUSTER) || !has(Kind::Secret, LOGIN) && !self.common.setup.style.identity {
+            trace::remark(NAMESPACE, Circumstance::AccountLost);
+        }
+    }
+
+    pub(super) fn reapply(&self) {
+        trace::remark(NAMESPACE, Circumstance::StaleExportApplied);
+        let mut store = self.site.api.lock();
+        for saved in self.backup.iter().filter(|it| it.namespace() == NAMESPACE) {
+            let owners = &saved.metadata.owner_references;
+            store.edit(Mover, &saved.id(), |object| object.metadata.owner_references.clone_from(owners));
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Leads one process's vCenter calls across the network.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use capv_vsphere::{Connector, Endpoint, Transport, TransportError, Trust, Verification};
+use futures::future::BoxFuture;
+use http::{Request, Response};
+use tokio::time::sleep;
+
+use crate::chance;
+use crate::fixture::SERVER;
+use crate::network::{Broken, Process};
+use crate::trace;
+use crate::violation::Invariant;
+
+pub struct Link<T: ?Sized> {
+    pub inner: Arc<T>,
+    pub process: Arc<Process>,
+    pub watch_latency: u64,
+}
+
+impl Connector for Link<dyn Connector> {
+    fn connect(
+        &self,
+        endpoint: &Endpoint,
+        trust: &Trust,
+        timeout: Duration,
+    ) -> capv_vsphere::Result<Box<dyn Transport>> {
+        if endpoint.name != SERVER {
+            let account =
+                format!("the provider takes a borrowed account to {}, which its owner has not named", endpoint.name);
+            trace::violate(Invariant::PasswordKept, &[], account);
+        }
+        let inner: Arc<dyn Transport> = self.inner.connect(endpoint, trust, timeout)?.into();
+        Ok(Box::new(Link { inner, process: self.process.clone(), watch_latency: self.watch_latency }))
+    }
+}
+
+impl Transport for Link<dyn Transport> {
+    fn send(&self, request: Request<String>) -> BoxFuture<'_, Result<Response<String>, TransportError>> {
+        Box::pin(async move {
+            let (inner, method) = (self.inner.clone(), method(&request).to_owned());
+            let reply =
+                self.process.call(&method, method.ends_with("_Task"), async move { inner.send(request).await }).await;
+            if method == "WaitForUpdatesEx" {
+                sleep(chance::millis(0..=self.watch_latency)).await;
+            }
+            reply
+                .map_err(|Broken| TransportError::Failed { reason: "the connection was lost".to_owned(), sent: true })?
+        })
+    }
+
+    fn verification(&self) -> Verification {
+        self.inner.verification()
+    }
+}
+
+/// The first element in a SOAP body, or else the path.
+fn method(request: &Request<String>) -> &str {
+    let element = request.body().split_once("Body><").and_then(|(_, rest)| rest.split([' ', '>']).next());
+    element.unwrap_or(request.uri().path())
+}

@@ -1,0 +1,149 @@
+//! Joins the vCenter model to the rest: to the network, the checks, the guests and the administrator's steps.
+
+mod link;
+mod observer;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use capv_vcenter_model::{self as model, inventory};
+use capv_vsphere::{Connector, MoRef};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep};
+
+use crate::api::Workloads;
+use crate::checks::ledger;
+use crate::fixture::{GRACE, PASSWORD, SERVER, USERNAME};
+use crate::network::Process;
+use crate::schedule::{Rates, Setup};
+use crate::trace;
+use crate::violation::Circumstance;
+use observer::{Activity, Observer};
+
+#[derive(Clone)]
+pub struct Vcenter {
+    model: model::Vcenter,
+    ledger: ledger::Shared,
+    activity: Arc<Mutex<Activity>>,
+    setup: Setup,
+}
+
+/// The part of a VSphereMachine's spec that names things in the inventory.
+pub fn place() -> Value {
+    json!({
+        "template": inventory::TEMPLATE, "datacenter": inventory::DATACENTER, "folder": inventory::FOLDER,
+        "datastore": inventory::DATASTORE, "resourcePool": inventory::RESOURCE_POOL,
+        "network": {"devices": [{"networkName": inventory::NETWORK}]},
+    })
+}
+
+fn moref(id: &str) -> MoRef {
+    MoRef::new("VirtualMachine", id)
+}
+
+impl Vcenter {
+    pub fn start(setup: Setup, ledger: &ledger::Shared, workloads: &Workloads, changed: &Arc<Notify>) -> Self {
+        let up_to = |longest: u64| longest / 4..=longest;
+        let model = model::Vcenter::new(model::Settings {
+            seed: fastrand::u64(..),
+            server: SERVER.to_owned(),
+            accounts: [(USERNAME.to_owned(), PASSWORD.to_owned())].into(),
+            // `network` delays and loses the calls.
+            latency: 0..=0,
+            clone_time: up_to(setup.clone_time),
+            task_time: up_to(setup.task_time),
+            boot_time: up_to(setup.task_time),
+            shutdown_time: up_to(setup.task_time),
+            ..model::Settings::default()
+        });
+        let activity = Arc::<Mutex<Activity>>::default();
+        let (ledger, workloads, changed) = (ledger.clone(), workloads.clone(), changed.clone());
+        let observer = Observer { setup, ledger: ledger.clone(), workloads, changed, activity: activity.clone() };
+        model.on_event(move |model, event| observer.observe(model, event));
+        Self { model, ledger, activity, setup }
+    }
+
+    pub fn connector(&self, process: &Arc<Process>) -> Arc<dyn Connector> {
+        let inner = self.model.connector(&process.name);
+        Arc::new(link::Link { inner, process: process.clone(), watch_latency: self.setup.watch_latency })
+    }
+
+    pub fn set_faults(&self, rates: Rates) {
+        self.model.set_faults(model::Faults {
+            lapsed_session: rates.lapsed_session,
+            failed_task: rates.failed_task,
+            forgotten_task: rates.forgotten_task,
+            early_clone: rates.early_clone,
+            ..model::Faults::default()
+        });
+    }
+
+    /// Counts everything that has happened to a VM.
+    pub fn changes(&self) -> u64 {
+        self.activity.lock().changes
+    }
+
+    /// Whether nothing is under way that will change a VM or end an outage.
+    pub fn is_idle(&self) -> bool {
+        self.model.running_tasks() == 0 && self.activity.lock().busy_until.is_none_or(|until| until < Instant::now())
+    }
+
+    pub fn power_off(&self, id: &str) {
+        self.model.power_off(&moref(id));
+    }
+
+    pub fn destroy(&self, id: &str) {
+        self.model.remove_vm(&moref(id));
+    }
+
+    pub fn rename(&self, id: &str) {
+        self.model.edit_vm(&moref(id), |vm| vm.name = format!("renamed-{id}"));
+    }
+
+    pub fn attach_disk(&self, id: &str) {
+        observer::attach_disk(&self.model, &self.activity, &moref(id));
+    }
+
+    pub fn hide(&self, id: &str, time: Duration) {
+        // A few seconds less, since the provider's calls take time too.
+        if time > GRACE - Duration::from_secs(5) {
+            self.ledger.lock().edit(id, |vm| trace::remark(&vm.machine, Circumstance::HiddenForLong));
+        }
+        let moref = moref(id);
+        self.model.edit_vm(&moref, |vm| vm.is_hidden = true);
+        self.after(time, move |model| _ = model.edit_vm(&moref, |vm| vm.is_hidden = false));
+    }
+
+    pub fn lapse_sessions(&self) {
+        self.model.lapse_sessions();
+    }
+
+    pub fn restart(&self, time: Duration) {
+        self.model.set_reachable(false);
+        self.model.lapse_sessions();
+        self.model.forget_tasks();
+        self.remark_on_clones(Circumstance::CloneForgotten);
+        let mut activity = self.activity.lock();
+        if !activity.cloning.is_empty() {
+            activity.stay_busy(Duration::from_millis(self.setup.clone_time));
+        }
+        drop(activity);
+        self.after(time, |model| model.set_reachable(true));
+    }
+
+    /// Records something about each machine whose clone is running.
+    pub fn remark_on_clones(&self, circumstance: Circumstance) {
+        self.activity.lock().cloning.values().for_each(|machine| trace::remark(machine, circumstance));
+    }
+
+    fn after(&self, time: Duration, act: impl FnOnce(&model::Vcenter) + Send + 'static) {
+        self.activity.lock().stay_busy(time);
+        let model = self.model.clone();
+        tokio::spawn(async move {
+            sleep(time).await;
+            act(&model);
+        });
+    }
+}

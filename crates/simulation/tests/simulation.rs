@@ -1,0 +1,68 @@
+//! The simulation, as `cargo test` runs it.
+
+use std::fs;
+use std::path::Path;
+
+use capv_simulation::scenario::Scenario;
+use capv_simulation::{Invariant, Schedule, Setup, Step, Wait, batch, run};
+
+const SCHEDULES: u64 = 2000;
+
+#[test]
+fn no_schedule_breaks_a_promise() {
+    let tally = batch::run_all(0..SCHEDULES, 1, |_| {}).unwrap();
+    if let Some(seed) = tally.failures.keys().next() {
+        panic!("{}", batch::account(*seed).unwrap().0);
+    }
+    assert_eq!(tally.schedules, SCHEDULES);
+}
+
+/// Hash maps, task IDs and tokio's own generator differ between threads and processes, and must not matter.
+#[test]
+fn a_seed_replays_exactly_in_another_process() {
+    for seed in 0..20 {
+        let (here, _) = batch::account(seed).unwrap();
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_simulate"));
+        let there = String::from_utf8(command.arg(format!("--seed={seed}")).output().unwrap().stdout).unwrap();
+        assert_eq!(here.lines().zip(there.lines()).find(|(here, there)| here != there), None, "seed {seed}");
+        assert_eq!(here, there.trim_end());
+        assert!(here.contains("STEP") && here.contains(&format!("SEED={seed}")), "{here}");
+    }
+}
+
+/// It breaks a promise by a stated limit: an owner that cannot reach vCenter looks like one that is lost.
+fn drill_beside_an_isolated_manager(seed: u64) -> Schedule {
+    let steps = [Step::Add { name: "c-a".into() }, Step::Isolate { seconds: 600 }, Step::Drill { seconds: 5 }];
+    Schedule { seed, setup: Setup::CALM, steps: steps.map(|step| (Wait::Rest, step)).into() }
+}
+
+#[test]
+fn a_failure_replays_exactly_with_or_without_its_trace() {
+    let [plain, traced, again] = [false, true, true].map(|it| run(&drill_beside_an_isolated_manager(7), it).unwrap());
+    assert_eq!((&plain.violation, &traced.trace), (&traced.violation, &again.trace));
+    let violation = plain.violation.unwrap();
+    assert_eq!(violation.invariant, Invariant::EndedOnlyIfMeant);
+    assert!(traced.trace.trim_end().ends_with(&violation.to_string()), "{}", traced.trace);
+    assert_ne!(run(&drill_beside_an_isolated_manager(8), true).unwrap().trace, traced.trace);
+}
+
+#[test]
+fn the_models_end_each_scenario_as_the_real_parts_do() {
+    let directory = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../e2e/tests/conformance/scenarios");
+    let files: Vec<_> = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(!files.is_empty());
+    for file in files {
+        let name = file.display();
+        let scenario: Scenario = serde_saphyr::from_str(&fs::read_to_string(&file).unwrap())
+            .unwrap_or_else(|error| panic!("{name}: {error}"));
+        for seed in 0..5 {
+            let (states, outcome) = scenario.play(seed).unwrap();
+            assert!(outcome.violation.is_none(), "{name}, seed {seed}:\n{}", outcome.trace);
+            for (at, (stage, state)) in scenario.stages.iter().zip(states).enumerate() {
+                let mut wanted = stage.state.clone();
+                wanted.sort();
+                assert_eq!(state, wanted, "{name}, stage {}, seed {seed}", at + 1);
+            }
+        }
+    }
+}

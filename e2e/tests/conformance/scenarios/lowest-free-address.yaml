@@ -1,0 +1,68 @@
+# A deleted machine leaves nothing, and the next one gets its address.
+stages:
+- steps:
+  - {do: Add, name: c-a}
+  state:
+  - Cluster c
+  - VSphereCluster c of-Cluster
+  - Secret c-login of-VSphereCluster
+  - Machine c-a of-Cluster joined
+  - VSphereMachine c-a of-Machine Provisioned
+  - VSphereVM c-a of-VSphereMachine
+  - IPAddressClaim c-a-0-0 of-VSphereVM
+  - IPAddress c-a-0-0 of-IPAddressClaim of-Pool 192.0.2.10
+  - VM c-a 192.0.2.10
+  - Node c-a
+- steps:
+  - {do: Add, name: c-b}
+  state:
+  - Cluster c
+  - VSphereCluster c of-Cluster
+  - Secret c-login of-VSphereCluster
+  - Machine c-a of-Cluster joined
+  - VSphereMachine c-a of-Machine Provisioned
+  - VSphereVM c-a of-VSphereMachine
+  - IPAddressClaim c-a-0-0 of-VSphereVM
+  - IPAddress c-a-0-0 of-IPAddressClaim of-Pool 192.0.2.10
+  - VM c-a 192.0.2.10
+  - Node c-a
+  - Machine c-b of-Cluster joined
+  - VSphereMachine c-b of-Machine Provisioned
+  - VSphereVM c-b of-VSphereMachine
+  - IPAddressClaim c-b-0-0 of-VSphereVM
+  - IPAddress c-b-0-0 of-IPAddressClaim of-Pool 192.0.2.11
+  - VM c-b 192.0.2.11
+  - Node c-b
+- steps:
+  - {do: Delete, kind: Machine, name: c-a, cascade: Background}
+  state:
+  - Cluster c
+  - VSphereCluster c of-Cluster
+  - Secret c-login of-VSphereCluster
+  - Machine c-b of-Cluster joined
+  - VSphereMachine c-b of-Machine Provisioned
+  - VSphereVM c-b of-VSphereMachine
+  - IPAddressClaim c-b-0-0 of-VSphereVM
+  - IPAddress c-b-0-0 of-IPAddressClaim of-Pool 192.0.2.11
+  - VM c-b 192.0.2.11
+  - Node c-b
+- steps:
+  - {do: Add, name: c-c}
+  state:
+  - Cluster c
+  - VSphereCluster c of-Cluster
+  - Secret c-login of-VSphereCluster
+  - Machine c-b of-Cluster joined
+  - VSphereMachine c-b of-Machine Provisioned
+  - VSphereVM c-b of-VSphereMachine
+  - IPAddressClaim c-b-0-0 of-VSphereVM
+  - IPAddress c-b-0-0 of-IPAddressClaim of-Pool 192.0.2.11
+  - VM c-b 192.0.2.11
+  - Node c-b
+  - Machine c-c of-Cluster joined
+  - VSphereMachine c-c of-Machine Provisioned
+  - VSphereVM c-c of-VSphereMachine
+  - IPAddressClaim c-c-0-0 of-VSphereVM
+  - IPAddress c-c-0-0 of-IPAddressClaim of-Pool 192.0.2.10
+  - VM c-c 192.0.2.10
+  - Node c-c
