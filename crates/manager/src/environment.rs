@@ -45,8 +45,11 @@ pub async fn cluster(kubeconfig: Option<&str>) -> Result<Config> {
 /// Whether there is anything for [`cluster`] to find without being told.
 pub fn has_cluster() -> bool {
     let default = std::env::home_dir().map(|home| home.join(".kube/config"));
-    variable("KUBECONFIG").or(variable("KUBERNETES_SERVICE_HOST")).is_some()
-        || default.is_some_and(|path| path.exists())
+    variable("KUBECONFIG").is_some() || is_pod() || default.is_some_and(|path| path.exists())
+}
+
+pub fn is_pod() -> bool {
+    variable("KUBERNETES_SERVICE_HOST").is_some()
 }
 
 /// As [`cluster`], in a context other than the kubeconfig's current one.
@@ -56,7 +59,7 @@ pub async fn cluster_in(kubeconfig: Option<&str>, context: Option<String>) -> Re
         load(Kubeconfig::read_from(path)).await.with_context(|| format!("cannot use --kubeconfig {path}"))?
     } else if let Some(paths) = variable("KUBECONFIG") {
         load(Kubeconfig::read()).await.with_context(|| format!("cannot use KUBECONFIG={paths}"))?
-    } else if variable("KUBERNETES_SERVICE_HOST").is_some() && context.is_none() {
+    } else if is_pod() && context.is_none() {
         Config::incluster().context("cannot use the Pod's service account")?
     } else {
         load(Kubeconfig::read()).await.context("no cluster: pass --kubeconfig or set KUBECONFIG")?

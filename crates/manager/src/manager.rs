@@ -1,9 +1,14 @@
 //! Puts the manager together, and orders its start and its end.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use axum::Router;
+use axum::http::{HeaderValue, header};
+use axum::middleware::map_response;
+use axum::response::Response;
 use capv_runtime::health::Health;
 use prometheus_client::registry::Registry;
 use tokio::signal::unix::{SignalKind, signal};
@@ -23,6 +28,9 @@ use crate::{crds, diagnostics, probes, webhooks};
 
 /// How long requests under way may take once everything else has stopped.
 const DRAIN: Duration = Duration::from_secs(1);
+/// How long a Service may still lead to a Pod that has been told to stop. It runs beside the end of the work, and so
+/// fits into CAPV's grace period of ten seconds.
+const LEAVE_SERVICE: Duration = Duration::from_secs(5);
 
 pub fn run(flags: &Flags, unused: &[Notice]) -> Result<()> {
     let runtime = worker::runtime()?;
@@ -48,14 +56,26 @@ pub fn run(flags: &Flags, unused: &[Notice]) -> Result<()> {
         let leadership = Leadership::new(config.clone(), flags.election(&pod), &mut registry)?;
         let client = environment::client(config)?;
 
-        let stop_serving = CancellationToken::new();
-        let servers = listen(flags, health, registry, &client)?;
+        let (stop_serving, has_crds) = (CancellationToken::new(), Arc::<AtomicBool>::default());
+        let servers = listen(flags, probes::routes(health, has_crds.clone()), registry, &client, &shutdown)?;
         let servers: JoinSet<()> = servers.map(|server| server.run(stop_serving.clone())).collect();
 
-        let work = async {
+        let lead = async {
             if shutdown.run_until_cancelled(crds::wait(&client)).await.is_some() {
+                has_crds.store(true, Ordering::Relaxed);
                 leadership.run(worker, &shutdown).await?;
             }
+            anyhow::Ok(())
+        };
+        let leave_service = async {
+            shutdown.cancelled().await;
+            if environment::is_pod() && flags.webhook_port != 0 {
+                tokio::time::sleep(LEAVE_SERVICE).await;
+            }
+            Ok(())
+        };
+        let work = async {
+            tokio::try_join!(lead, leave_service)?;
             // Last, because the final writes of the reconcilers pass through our own webhooks.
             stop_serving.cancel();
             let _ = tokio::time::timeout(DRAIN, servers.join_all()).await;
@@ -88,12 +108,23 @@ fn signals(shutdown: CancellationToken) -> Result<impl Future<Output = ()>> {
     })
 }
 
+/// From `shutdown` on, each answer ends its connection, so that the API server's next call goes to another Pod.
+fn closing(routes: Router, shutdown: CancellationToken) -> Router {
+    routes.layer(map_response(move |mut response: Response| {
+        if shutdown.is_cancelled() {
+            response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+        }
+        std::future::ready(response)
+    }))
+}
+
 /// Opens every port, the probes' last.
 fn listen(
     flags: &Flags,
-    health: Health,
+    probes: Router,
     mut registry: Registry,
     client: &kube::Client,
+    shutdown: &CancellationToken,
 ) -> Result<impl Iterator<Item = Server>> {
     let webhooks = if flags.webhook_port == 0 {
         None
@@ -105,7 +136,7 @@ fn listen(
         let files = Arc::new(files);
         tokio::spawn(files.clone().follow());
         let (tls, routes) = (flags.tls().acceptor(files)?, webhooks::routes(&mut registry));
-        Server::bind("--webhook-port", &Address::Any(flags.webhook_port), Some(tls), routes)?
+        Server::bind("--webhook-port", &Address::Any(flags.webhook_port), Some(tls), closing(routes, shutdown.clone()))?
     };
     let (tls, routes) = if flags.insecure_diagnostics || flags.diagnostics_address == Address::Off {
         (None, diagnostics::open(registry))
@@ -114,6 +145,6 @@ fn listen(
         (Some(flags.tls().acceptor(Arc::new(certificate))?), diagnostics::guarded(registry, client.clone()))
     };
     let diagnostics = Server::bind("--diagnostics-address", &flags.diagnostics_address, tls, routes)?;
-    let probes = Server::bind("--health-addr", &flags.health_addr, None, probes::routes(health))?;
+    let probes = Server::bind("--health-addr", &flags.health_addr, None, probes)?;
     Ok([webhooks, diagnostics, probes].into_iter().flatten())
 }

@@ -105,9 +105,8 @@ fn it_serves_probes_and_metrics_and_ends_cleanly_on_either_signal() {
         let mut manager =
             site.start(&["--health-addr=127.0.0.1:0", "--diagnostics-address=127.0.0.1:0", "--insecure-diagnostics"]);
         let (diagnostics, probes) = (manager.logs("--diagnostics-address"), manager.logs("--health-addr"));
-        for path in ["/readyz", "/healthz"] {
-            assert!(get(&probes, path).starts_with("HTTP/1.1 200"), "{path}");
-        }
+        assert!(get(&probes, "/healthz").starts_with("HTTP/1.1 200"));
+        assert!(get(&probes, "/readyz").starts_with("HTTP/1.1 503"));
         let metrics = get(&diagnostics, "/metrics");
         assert!(metrics.contains("leader_election_master_status{name=\"capv-controller-manager-runtime\"} 0\n"));
         assert!(metrics.ends_with("# EOF\n"), "{metrics}");

@@ -29,6 +29,8 @@ func hasFlag(binary, flag string) bool {
 type LocalProvider struct {
 	// Webhook, Health and Diagnostics are its ports. The cluster's webhook requests go to the standby instead.
 	Webhook, Health, Diagnostics *process.Port
+	// Env is added to the environment of the next runs.
+	Env []string
 
 	local                   *Local
 	component               *Component
@@ -92,7 +94,7 @@ func (p *LocalProvider) Start(flags ...string) error {
 	if err != nil {
 		return err
 	}
-	err = started.Await(answers(plainHTTP, "http://"+p.Health.Addr()+"/readyz"))
+	err = started.Await(answers(plainHTTP, "http://"+p.Health.Addr()+"/healthz"))
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.exitExpected {
@@ -110,7 +112,7 @@ func (p *LocalProvider) launch(flags []string) (*process.Process, error) {
 		return nil, errors.New("the provider is running already")
 	}
 	spec := p.component.spec(p.local.Binary, p.KubeconfigFile(), p.Webhook, p.Health, p.Diagnostics, flags)
-	spec.Log = p.logFile
+	spec.Log, spec.Env = p.logFile, append(spec.Env, p.Env...)
 	started, err := p.local.Group.Start(spec)
 	if err == nil {
 		p.current, p.exitExpected = started, false

@@ -52,7 +52,7 @@ func TestTheArgumentsOfCAPVsDeploymentsAreAccepted(t *testing.T) {
 	}
 }
 
-func TestReadinessWaitsForNeitherCRDsNorCaches(t *testing.T) {
+func TestReadinessWaitsForTheCRDsAndNotForCaches(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t, harness.Stopped())
 	discovery := apiproxy.Match{Where: func(c apiproxy.Call) bool { return c.Resource == "" }}
@@ -60,7 +60,7 @@ func TestReadinessWaitsForNeitherCRDsNorCaches(t *testing.T) {
 	w.API.Inject(apiproxy.Fault{Hold: make(chan struct{}), Match: apiproxy.Match{Where: func(c apiproxy.Call) bool { return c.Resource != "" }}})
 	w.StartProvider()
 	waitLog(w, "waiting for CRDs")
-	expectProbes(t, w)
+	request{url: "http://" + provider(w).Health.Addr() + "/readyz"}.expect(t, http.StatusServiceUnavailable, "v1beta2")
 	conversion(t, w).expect(t, http.StatusOK, "Success")
 	harness.EqualJSON(t, "the calls without CRDs", work(w).Counts(), Map{})
 
@@ -69,6 +69,30 @@ func TestReadinessWaitsForNeitherCRDsNorCaches(t *testing.T) {
 	expectProbes(t, w)
 	// Calls that hang must not keep it from ending cleanly.
 	w.StopProvider()
+}
+
+// A Service leads to a Pod for a moment after the kubelet has told that to stop.
+func TestAPodStillAnswersWebhookCallsAfterItsWorkHasEnded(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t, harness.Stopped())
+	provider(w).Env = []string{"KUBERNETES_SERVICE_HOST=127.0.0.1"}
+	w.StartProvider()
+	review, client := conversion(t, w), http.Client{Transport: &http.Transport{TLSClientConfig: trusting(t)}}
+	endsConnection := func() bool {
+		reply, err := client.Post(review.url, "application/json", strings.NewReader(review.body))
+		harness.Must(t, err)
+		defer reply.Body.Close()
+		harness.Equal(t, "the status", reply.StatusCode, http.StatusOK)
+		return reply.Close
+	}
+	harness.Equal(t, "whether a running manager ends the connection", endsConnection(), false)
+
+	stopped := make(chan error)
+	go func() { stopped <- w.Provider.Stop() }()
+	waitLog(w, "shutting down")
+	harness.Equal(t, "whether a stopping manager ends the connection", endsConnection(), true)
+	review.expect(t, http.StatusOK, "Success")
+	harness.Must(t, <-stopped)
 }
 
 func TestMetricsNeedATokenThatRBACAllows(t *testing.T) {
