@@ -1,16 +1,66 @@
 //! Makes the clients of API servers.
 
+use std::time::Duration;
+
+use hyper_timeout::TimeoutConnector;
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use kube::client::ConfigExt;
+use tower::{BoxError, ServiceBuilder};
+
+/// As in client-go. It keeps a quiet watch open through a load balancer, and ends one whose server is gone.
+const KEEP_ALIVE: Duration = Duration::from_secs(30);
+
 /// A client that does not retry. Callers set their own deadlines, and retry with a fresh view of the object.
 pub fn connect(mut config: kube::Config) -> Result<kube::Client, kube::Error> {
     config.default_retry = false;
-    config.try_into()
+    // Keep-alives would only reach the proxy.
+    if config.proxy_url.is_some() {
+        return config.try_into();
+    }
+    // kube's own connector has no setting for them.
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_keepalive(Some(KEEP_ALIVE));
+    tcp.set_keepalive_interval(Some(KEEP_ALIVE / 3));
+    tcp.set_keepalive_retries(Some(3));
+    let mut connector = TimeoutConnector::new(config.rustls_https_connector_with_connector(tcp)?);
+    connector.set_connect_timeout(config.connect_timeout);
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .option_layer(config.auth_layer()?)
+        .layer(config.extra_headers_layer()?)
+        .map_err(BoxError::from)
+        .service(Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(connector));
+    Ok(kube::Client::new(service, config.default_namespace))
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
+
+    /// Linux lists each socket with its timer, of which the keep-alive is number 2.
+    #[cfg(target_os = "linux")]
+    #[tokio::test]
+    async fn a_connection_is_kept_alive() {
+        let server = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let mut config = kube::Config::new(format!("http://{}", server.local_addr().unwrap()).parse().unwrap());
+        config.root_cert = Some(Vec::new());
+        let client = connect(config).unwrap();
+        let _call = tokio::spawn(async move { client.apiserver_version().await });
+        let (_stream, from) = server.accept().await.unwrap();
+        let has_timer = |socket: &str| {
+            let columns: Vec<_> = socket.split_whitespace().collect();
+            columns[1].ends_with(&format!(":{:04X}", from.port())) && columns[5].starts_with("02:")
+        };
+        let wait = async {
+            while !std::fs::read_to_string("/proc/net/tcp").unwrap().lines().any(has_timer) {
+                tokio::task::yield_now().await;
+            }
+        };
+        tokio::time::timeout(Duration::from_secs(30), wait).await.expect("the socket has no keep-alive timer");
+    }
 
     #[tokio::test(start_paused = true)]
     async fn a_server_that_accepts_and_stays_silent_is_given_up() {

@@ -4,6 +4,8 @@
 //! Lease's duration, so clocks need not agree. A leader's term ends before any other candidate can come to that conclusion.
 
 mod record;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
@@ -25,7 +27,7 @@ pub struct Election {
     pub lease_duration: Duration,
     /// How long a leader goes on acting without a renewal. Less than `lease_duration`.
     pub renew_deadline: Duration,
-    /// The pause between attempts.
+    /// The time from one attempt to the next.
     pub retry_period: Duration,
 }
 
@@ -113,9 +115,12 @@ impl Elector {
     pub async fn keep(&mut self) -> Lost {
         let term = Term(self.term_end.subscribe());
         let mut cause = Failure::Timeout.to_string();
+        let mut next = Instant::now() + self.election.retry_period;
         loop {
             let attempt = async {
-                sleep(self.election.retry_period).await;
+                // Counted from the start of the last attempt, so one that got no answer is followed at once.
+                sleep_until(next).await;
+                next = Instant::now() + self.election.retry_period;
                 self.renew().await
             };
             let outcome = tokio::select! {
@@ -200,9 +205,10 @@ impl Elector {
         Ok(())
     }
 
-    /// Half the renew deadline leaves time for a second attempt after a dead connection.
+    /// After a renewal that a dead connection swallowed, the term has as much time left for a second one.
     async fn call<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
-        match timeout(self.election.renew_deadline / 2, request).await {
+        let Election { renew_deadline, retry_period, .. } = self.election;
+        match timeout(renew_deadline.saturating_sub(retry_period) / 2, request).await {
             Ok(Ok(answer)) => Ok(answer),
             Ok(Err(kube::Error::Api(status))) => Err(Failure::Refused(status)),
             Ok(Err(error)) => Err(Failure::Transport(error)),
