@@ -52,6 +52,7 @@ spec:
   version: '${KUBERNETES_VERSION}'
   machineTemplate:
     spec:
+      #include node-deletion.yaml
       infrastructureRef:
         apiGroup: infrastructure.cluster.x-k8s.io
         kind: VSphereMachineTemplate
@@ -85,6 +86,7 @@ spec:
     spec:
       clusterName: '${CLUSTER_NAME}'
       version: '${KUBERNETES_VERSION}'
+      #include node-deletion.yaml
       bootstrap:
         configRef:
           apiGroup: bootstrap.cluster.x-k8s.io

@@ -6,9 +6,6 @@ metadata:
 spec:
   hostNetwork: true
   priorityClassName: system-node-critical
-  hostAliases:
-    - ip: 127.0.0.1
-      hostnames: [kubernetes]
   containers:
     - name: kube-vip
       image: ghcr.io/kube-vip/kube-vip:v1.0.4
@@ -32,7 +29,14 @@ spec:
         - name: kubeconfig
           mountPath: /etc/kubernetes/admin.conf
           readOnly: true
+        - name: hosts
+          mountPath: /etc/hosts
+          readOnly: true
   volumes:
+    - name: hosts
+      hostPath:
+        path: /etc/kube-vip.hosts
+        type: File
     - name: kubeconfig
       hostPath:
         path: /etc/kubernetes/admin.conf

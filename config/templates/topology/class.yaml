@@ -50,6 +50,7 @@ spec:
       kind: VSphereClusterTemplate
       name: '${CLUSTER_CLASS_NAME:=vsphere}'
   controlPlane:
+    #include node-deletion.yaml
     templateRef:
       apiVersion: controlplane.cluster.x-k8s.io/v1beta2
       kind: KubeadmControlPlaneTemplate
@@ -62,6 +63,7 @@ spec:
   workers:
     machineDeployments:
       - class: worker
+        #include node-deletion.yaml
         bootstrap:
           templateRef:
             apiVersion: bootstrap.cluster.x-k8s.io/v1beta2

@@ -59,6 +59,8 @@ func checkGuests(t *testing.T, c *install.Cluster) {
 		if key := c.Variables["VSPHERE_SSH_AUTHORIZED_KEY"]; !strings.Contains(guest.UserData, key) {
 			t.Errorf("the user data of %s lacks the SSH key", guest.Name)
 		}
+		// Ignition would leave the expression as it is.
+		harness.Equal(t, guest.Name+" naming its Node in Jinja", strings.Contains(guest.UserData, "{{ ds.meta_data.local_hostname }}"), !guest.Ignition)
 		manifest, found := guest.Files[install.KubeVIPManifest]
 		harness.Equal(t, guest.Name+" having kube-vip", found, guest.ControlPlane() && c.Flavor != "external-loadbalancer")
 		if !found {
@@ -68,6 +70,8 @@ func checkGuests(t *testing.T, c *install.Cluster) {
 		pod := only(t, parse(t, manifest), "Pod")
 		setting := func(name string) string { return item(t, pod, "spec.containers.0.env", "name", name).Str("value") }
 		harness.Equal(t, "the address of kube-vip", setting("address")+":"+setting("port"), c.Workload.Endpoint.Addr())
+		hosts := item(t, pod, "spec.volumes", "name", item(t, pod, "spec.containers.0.volumeMounts", "mountPath", "/etc/hosts").Str("name"))
+		harness.Mentions(t, "the hosts file of kube-vip", guest.Files[hosts.Str("hostPath.path")], "127.0.0.1 localhost kubernetes")
 		harness.Equal(t, "the interface of kube-vip", setting("vip_interface"), c.Variables["VIP_NETWORK_INTERFACE"])
 		harness.Equal(t, "the API server port of "+guest.Name, guest.BindPort(), c.Workload.Endpoint.Number)
 		harness.Must(t, c.Workload.Server().Client.Create(background, pod.Unstructured, client.DryRunAll))

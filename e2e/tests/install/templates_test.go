@@ -5,7 +5,10 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net"
+	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -179,6 +182,46 @@ func TestValuesReachEveryFlavorIntact(t *testing.T) {
 				harness.Equal(t, "the CSI driver's login", csi, wantedLogin(v, "CSI"))
 			})
 		}
+	}
+}
+
+func TestEveryFlavorWaitsWithoutLimitToDeleteANode(t *testing.T) {
+	t.Parallel()
+	r := newRelease(t)
+	cluster := r.generate(required, "yaml", r.template(""))
+	class := only(t, r.generate(required, "yaml", "--from="+filepath.Join(r.folder, "clusterclass-vsphere.yaml")), "ClusterClass")
+	for path, o := range map[string]object.Object{
+		"spec.machineTemplate.spec":         only(t, cluster, "KubeadmControlPlane"),
+		"spec.template.spec":                only(t, cluster, "MachineDeployment"),
+		"spec.controlPlane":                 class,
+		"spec.workers.machineDeployments.0": class,
+	} {
+		harness.EqualJSON(t, path+" of "+o.String(), o.Get(path+".deletion"), object.Map{"nodeDeletionTimeoutSeconds": 0})
+	}
+}
+
+// The probe is run as a kubelet would run it, in a folder that stands for the mounted Secret.
+func TestTheCSIControllerFailsItsProbeWhenItsSecretChanges(t *testing.T) {
+	t.Parallel()
+	r := newRelease(t)
+	named := func(v install.Variables, name string) object.Object {
+		all := addons(t, r.generate(v, "yaml", r.template(""))...)
+		return all[slices.IndexFunc(all, func(o object.Object) bool {
+			return o.GetName() == name && (o.GetKind() == "Deployment" || o.GetKind() == "Secret")
+		})]
+	}
+	container := named(required, "vsphere-csi-controller").Items("spec.template.spec.containers")[0]
+	atStart := contents(t, named(required, "vsphere-config-secret"))
+	for _, changed := range []string{"VSPHERE_TEMPLATE", "VSPHERE_CSI_USERNAME", "VSPHERE_CSI_PASSWORD", "VSPHERE_TLS_THUMBPRINT"} {
+		mounted := t.TempDir()
+		for key, value := range contents(t, named(required.With(install.Variables{changed: "AB:CD"}), "vsphere-config-secret")) {
+			harness.Must(t, os.WriteFile(filepath.Join(mounted, key), []byte(value), 0o600))
+		}
+		probe := exec.Command("sh", "-c", strings.Replace(container.Str("livenessProbe.exec.command.2"), "/etc/cloud", mounted, 1))
+		for _, variable := range container.Items("env") {
+			probe.Env = append(probe.Env, variable.Str("name")+"="+atStart[variable.Str("valueFrom.secretKeyRef.key")])
+		}
+		harness.Equal(t, "whether the probe passes with another "+changed, probe.Run() == nil, changed == "VSPHERE_TEMPLATE")
 	}
 }
 

@@ -1,0 +1,1 @@
+name: '{{ ds.meta_data.local_hostname }}'

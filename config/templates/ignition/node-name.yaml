@@ -1,0 +1,1 @@
+# Ignition renders no Jinja, so kubeadm names the Node after the host.
