@@ -3,6 +3,7 @@
 CARGO ?= cargo
 GO ?= go
 SHELLCHECK ?= shellcheck
+NETPLAN_GENERATE ?= /usr/libexec/netplan/generate
 # Extra arguments for `go test`, such as ARGS='-run Pause -v', or with `make dev` for the provider.
 ARGS ?=
 
@@ -12,7 +13,7 @@ GO_TEST = $(GO) -C e2e test $(GO_TEST_FLAGS)
 BIN = $(CURDIR)/target/e2e-bin
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo dev test simulate fuzz e2e e2e-swap e2e-long e2e-sweep e2e-kind e2e-flavors bench lint crds release tools need-rust need-go
+.PHONY: help build demo dev test simulate fuzz netplan e2e e2e-swap e2e-long e2e-sweep e2e-kind e2e-flavors bench lint crds release tools need-rust need-go
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -58,6 +59,9 @@ bench: need-rust tools ## Measure calls, writes, CPU and memory; ARGS=-h lists t
 
 e2e-swap: tools build ## Swap live with CAPV and back; needs CAPV_MANAGER and CAPV_MANIFEST
 	CAPV_MANAGER="$(abspath $(CAPV_MANAGER))" CAPV_MANIFEST="$(abspath $(CAPV_MANIFEST))" $(GO_TEST) -tags capv ./tests/swap ./tests/install -run Live $(ARGS)
+
+netplan: need-rust ## Check admission's network rules against netplan's generator, NETPLAN_GENERATE
+	NETPLAN_GENERATE="$(NETPLAN_GENERATE)" $(CARGO) test --locked -p capv-controllers --lib netplan -- --ignored --nocapture
 
 fuzz: need-rust ## Fuzz four parsers for FUZZ_SECONDS=600 each; ARGS=xml picks one
 	CARGO="$(CARGO)" hack/fuzz.sh $(ARGS)

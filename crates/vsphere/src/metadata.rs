@@ -9,8 +9,6 @@ pub struct Guest {
     pub hostname: String,
     /// One for each of the VM's NICs, in order.
     pub devices: Vec<Device>,
-    /// Added to every device, after its own.
-    pub routes: Vec<Route>,
 }
 
 /// Empty text and zero mean "not set".
@@ -80,7 +78,7 @@ pub fn render(guest: &Guest) -> String {
     yaml.pair(1, "version", 2);
     yaml.line(1, "ethernets:");
     for (index, device) in guest.devices.iter().enumerate() {
-        yaml.device(index, device, &guest.routes);
+        yaml.device(index, device);
     }
     yaml.0
 }
@@ -109,7 +107,7 @@ impl Yaml {
         }
     }
 
-    fn device(&mut self, index: usize, device: &Device, shared_routes: &[Route]) {
+    fn device(&mut self, index: usize, device: &Device) {
         let given = |text: &str| (!text.is_empty()).then(|| quoted(text));
         self.line(2, format_args!("id{index}:"));
         self.line(3, "match:");
@@ -125,10 +123,10 @@ impl Yaml {
         self.optional(3, "gateway4", given(&device.gateway4));
         self.optional(3, "gateway6", given(&device.gateway6));
         self.optional(3, "mtu", Some(device.mtu).filter(|&mtu| mtu != 0));
-        if !device.routes.is_empty() || !shared_routes.is_empty() {
+        if !device.routes.is_empty() {
             self.line(3, "routes:");
         }
-        for route in device.routes.iter().chain(shared_routes) {
+        for route in &device.routes {
             self.pair(3, "- to", quoted(&route.to));
             self.pair(4, "via", quoted(&route.via));
             self.pair(4, "metric", route.metric);
@@ -141,7 +139,7 @@ impl Yaml {
     }
 
     fn overrides(&mut self, heading: &str, overrides: Option<&DhcpOverrides>) {
-        let Some(overrides) = overrides else { return };
+        let Some(overrides) = overrides.filter(|it| **it != DhcpOverrides::default()) else { return };
         // `true`, `false` and `route` go unquoted.
         let word = |text: &str| match !text.is_empty() && text.chars().all(|c| c.is_ascii_alphabetic()) {
             true => text.to_owned(),

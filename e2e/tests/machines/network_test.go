@@ -21,7 +21,7 @@ func TestEveryNetworkSettingReachesTheGuest(t *testing.T) {
 	machine := w.StartCluster(w.NewClusterWithoutNodes()).Worker("a", Map{"network": Map{
 		"routes": List{shared},
 		"devices": List{
-			Map{"networkName": vcenter.Network, "dhcp4": true, "dhcp6": true, "dhcp4Overrides": first4, "dhcp6Overrides": first6},
+			Map{"networkName": vcenter.Network, "dhcp4": true, "dhcp4Overrides": first4, "dhcp6Overrides": first6},
 			Map{
 				"networkName": vcenter.PortGroup, "deviceName": "six0", "dhcp6": true, "dhcp6Overrides": second6,
 				"ipAddrs": List{"2001:db8::10/64"}, "gateway6": "2001:db8::1", "routes": List{own},
@@ -33,9 +33,9 @@ func TestEveryNetworkSettingReachesTheGuest(t *testing.T) {
 
 	metadata := w.GuestMetadata(w.VM(machine.Name))
 	for path, want := range map[string]any{
-		"id0.dhcp4-overrides": wantFirst4, "id0.dhcp6-overrides": wantFirst6, "id0.dhcp6": true, "id0.accept-ra": true, "id0.routes": List{shared},
+		"id0.dhcp4-overrides": wantFirst4, "id0.dhcp6-overrides": wantFirst6, "id1.dhcp6": true, "id1.accept-ra": true, "id0.routes": List{shared},
 		"id1.dhcp4-overrides": nil, "id1.dhcp6-overrides": wantSecond6, "id1.dhcp4": false, "id1.set-name": "six0",
-		"id1.addresses": List{"2001:db8::10/64"}, "id1.gateway6": "2001:db8::1", "id1.routes": List{own, shared},
+		"id1.addresses": List{"2001:db8::10/64"}, "id1.gateway6": "2001:db8::1", "id1.routes": List{own},
 		"id2.dhcp4": false, "id2.dhcp6": false, "id2.addresses": nil,
 	} {
 		harness.EqualJSON(t, path, metadata.Get("network.ethernets."+path), want)

@@ -8,7 +8,7 @@ use crate::abbreviated;
 pub(crate) const MOST_ERRORS: usize = 100;
 const LONGEST_MESSAGE: usize = 500;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FieldError {
     /// A path such as `spec.network.devices[0].ipAddrs[1]`.
     pub field: String,
@@ -17,7 +17,7 @@ pub struct FieldError {
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Cause {
     Invalid,
     Forbidden,

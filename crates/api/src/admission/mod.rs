@@ -2,12 +2,13 @@
 
 mod changes;
 pub(crate) mod errors;
+mod network;
 mod rules;
 
 pub use errors::{Cause, FieldError};
 
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::names::annotation::TOPOLOGY_DRY_RUN;
 use crate::{Kind, abbreviated, defaults, json, repair};
@@ -82,7 +83,8 @@ fn apply_rules<K: DeserializeOwned>(
 ) -> Result<Vec<FieldError>, Refusal> {
     // Neither a repair nor a missing default may count as a change: a refused update can keep a finalizer for ever.
     let read = |object: &Value, which: &str| {
-        let mut object = serde_json::json!({"metadata": {"name": object["metadata"]["name"]}, "spec": object["spec"]});
+        let (name, owners) = (&object["metadata"]["name"], &object["metadata"]["ownerReferences"]);
+        let mut object = json!({"metadata": {"name": name, "ownerReferences": owners}, "spec": object["spec"]});
         if let Some(kind) = Kind::named(kind) {
             repair::v1beta2(kind, &mut object);
         }

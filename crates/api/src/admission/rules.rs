@@ -1,12 +1,14 @@
-//! The rules of each kind, on typed values. They are CAPV's and no more, so that its manifests keep working.
+//! The rules of each kind, on typed values. They are CAPV's, so that its manifests keep working, and those in `network`.
 
+use std::collections::HashSet;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
+use kube::ResourceExt;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Cause, FieldError, changes};
+use super::{Cause, FieldError, changes, network};
 use crate::naming;
 use crate::v1beta2::*;
 
@@ -16,6 +18,10 @@ pub(super) fn machine(new: &VSphereMachine, old: Option<&VSphereMachine>) -> Vec
     let mut check = Check::at("spec");
     check.addresses(&new.spec.clone);
     check.timeout(&new.spec.power);
+    // A machine that arrives with its VM is being moved or restored.
+    if old.is_some() || new.spec.provider_id.is_none() {
+        check.network(&new.spec.clone, old.map(|old| &old.spec.clone));
+    }
     match old {
         None => check.pci_devices(&new.spec.clone),
         Some(old) => {
@@ -38,6 +44,10 @@ pub(super) fn vm(new: &VSphereVM, old: Option<&VSphereVM>) -> Vec<FieldError> {
         return check.errors;
     }
     check.addresses(&new.spec.clone);
+    // A stored machine must get its VSphereVM, if only to be deleted.
+    if new.spec.bios_uuid.is_none() && new.owner_references().is_empty() {
+        check.network(&new.spec.clone, None);
+    }
     let name = new.metadata.name.as_deref().unwrap_or_default();
     if new.spec.clone.is_windows() && name.len() > naming::MAX_WINDOWS_NAME {
         let message = format!("{name:?} is longer than the 15 characters that spec.os \"Windows\" allows");
@@ -63,6 +73,10 @@ pub(super) fn machine_template(
     }
     check.timeout(&spec.power);
     check.pci_devices(&spec.clone);
+    // A template that arrives with an owner is a stored one, being moved or restored.
+    if new.owner_references().is_empty() {
+        check.network(&spec.clone, None);
+    }
     if let Some(id) = &spec.provider_id {
         check.fail("providerID", Cause::Forbidden, format!("{id:?} cannot be shared by the machines of a template"));
     }
@@ -120,6 +134,10 @@ pub(super) fn failure_domain(new: &VSphereFailureDomain, old: Option<&VSphereFai
             let field = format!("topology.networkConfigurations[{index}].networkName");
             check.fail(&field, Cause::Required, "cannot be empty".into());
         }
+        if new.owner_references().is_empty() {
+            let path = format!("spec.topology.networkConfigurations[{index}]");
+            check.errors.extend(network::of_zone(&path, configuration));
+        }
     }
     check.errors
 }
@@ -154,6 +172,12 @@ impl Check {
                 self.fail(&format!("network.devices[{device}].ipAddrs[{index}]"), Cause::Invalid, message);
             }
         }
+    }
+
+    /// A fault that the stored object has too is no reason to refuse an update.
+    fn network(&mut self, new: &CloneSpec, old: Option<&CloneSpec>) {
+        let stored: HashSet<_> = old.into_iter().flat_map(|old| network::of_machine(self.path, old)).collect();
+        self.errors.extend(network::of_machine(self.path, new).into_iter().filter(|fault| !stored.contains(fault)));
     }
 
     fn timeout(&mut self, power: &PowerSpec) {

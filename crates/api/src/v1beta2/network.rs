@@ -24,6 +24,11 @@ pub struct NetworkSpec {
 
 impl Unset for NetworkSpec {}
 
+/// The name servers or search domains in one entry of their list. A template's variable puts several into one.
+pub fn listed(entry: &str) -> impl Iterator<Item = &str> {
+    entry.split(|c: char| c == ',' || c.is_whitespace()).filter(|item| !item.is_empty())
+}
+
 objects! {
     #[schemars(extend("required" = ["networkName"]))]
     pub struct NetworkDevice {

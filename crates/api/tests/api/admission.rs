@@ -129,7 +129,7 @@ fn creating() {
     let configured = |name: &str| json!([{"networkName": name}]);
     let cases: Vec<(&[&str], Value, &[&str])> = vec![
         (&[MACHINE, VM, TEMPLATE, CLUSTER_TEMPLATE, DOMAIN], json!({}), &[]),
-        (&[MACHINE, VM], addresses(&["192.0.2.7/24", "2001:db8::7/128", "::ffff:192.0.2.7/120", "0.0.0.0/00"]), &[]),
+        (&[MACHINE, VM], addresses(&["192.0.2.7/24", "2001:db8::7/128", "::ffff:192.0.2.7/120", "192.0.2.8/08"]), &[]),
         (&[MACHINE, VM, TEMPLATE], timeout(json!("trySoft")), &[]),
         (&[MACHINE, VM, TEMPLATE], timeout(json!("soft")), &["guestSoftPowerOffTimeoutSeconds"]),
         (&[MACHINE, VM, TEMPLATE], timeout(json!(null)), &["guestSoftPowerOffTimeoutSeconds"]),
@@ -168,6 +168,61 @@ fn creating() {
     }
 }
 
+fn device(settings: Value) -> Value {
+    json!({"network": {"devices": [merged(json!({"networkName": "n"}), &settings), {"networkName": "n"}]}})
+}
+
+#[test]
+fn a_network_that_netplan_would_refuse_is_refused() {
+    let route = |to: &str, via: &str| json!({"routes": [{"to": to, "via": via, "metric": 1}]});
+    let dual =
+        |six: Value| json!({"dhcp4": true, "dhcp6": true, "dhcp4Overrides": {"useDNS": false}, "dhcp6Overrides": six});
+    for (settings, field) in [
+        (json!({"gateway4": "192.0.2.1", "gateway6": "2001:db8::1", "nameservers": ["192.0.2.53, 2001:db8::53"]}), ""),
+        (json!({"gateway4": "192.0.2.1/24"}), "[0].gateway4"),
+        (json!({"gateway4": "2001:db8::1"}), "[0].gateway4"),
+        (json!({"gateway6": "192.0.2.1"}), "[0].gateway6"),
+        (json!({"nameservers": ["192.0.2.53", "192.0.2.54,dns.example.org"]}), "[0].nameservers[1]"),
+        (json!({"mtu": -1}), "[0].mtu"),
+        (route("default", "2001:db8::1"), ""),
+        (route("2001:db8:1::/64", "192.0.2.1"), "[0].routes[0].via"),
+        (route("198.51.100.0/24", "192.0.2.256"), "[0].routes[0].via"),
+        (route("198.51.100.0/33", "192.0.2.1"), "[0].routes[0].to"),
+        (json!({"dhcp4Overrides": {"useRoutes": "route"}}), "[0].dhcp4Overrides.useRoutes"),
+        (json!({"deviceName": "storage-network"}), ""),
+        (json!({"deviceName": "storage-network0"}), "[0].deviceName"),
+        (json!({"deviceName": "eth1"}), "[1].deviceName"),
+        (dual(json!({"useDNS": false, "useNTP": true})), ""),
+        (dual(json!(null)), "[0].dhcp6Overrides.useDNS"),
+    ] {
+        for (kind, spec) in [(MACHINE, "spec"), (VM, "spec"), (TEMPLATE, "spec.template.spec")] {
+            let expected = Vec::from_iter((!field.is_empty()).then(|| format!("{spec}.network.devices{field}")));
+            assert_eq!(
+                refused(validate(kind, &object(kind, device(settings.clone())), None, false)),
+                expected,
+                "{settings}"
+            );
+        }
+    }
+    let zone = json!({"topology": {"networkConfigurations": [{"networkName": "n", "nameservers": ["dns"]}]}});
+    let field = "spec.topology.networkConfigurations[0].nameservers[0]";
+    assert_eq!(refused(validate(DOMAIN, &object(DOMAIN, zone), None, false)), [field]);
+}
+
+#[test]
+fn a_stored_object_with_such_a_network_can_be_updated_and_moved() {
+    let stored = |kind| object(kind, device(json!({"gateway4": "192.0.2.1/24"})));
+    let running = merged(stored(MACHINE), &json!({"spec": {"providerID": "vsphere://1"}}));
+    assert_eq!(validate(MACHINE, &running, Some(&stored(MACHINE)), false), Ok(()));
+    assert_eq!(validate(MACHINE, &running, None, false), Ok(()));
+    assert!(validate(MACHINE, &running, Some(&object(MACHINE, json!({}))), false).is_err());
+    let owners =
+        json!({"metadata": {"ownerReferences": [{"apiVersion": "a/v1", "kind": "K", "name": "o", "uid": "o"}]}});
+    for kind in [VM, TEMPLATE] {
+        assert_eq!(validate(kind, &merged(stored(kind), &owners), None, false), Ok(()));
+    }
+}
+
 #[test]
 fn an_address_needs_a_prefix_length() {
     for bad in
@@ -193,7 +248,7 @@ fn a_windows_vm_needs_a_short_name() {
 fn updating() {
     let none = || json!({});
     let power = json!({"powerOffMode": "trySoft", "guestSoftPowerOffTimeoutSeconds": 9});
-    let routes = json!({"network": {"routes": [{"to": "a", "via": "b", "metric": 0}]}});
+    let routes = json!({"network": {"routes": [{"to": "default", "via": "192.0.2.1", "metric": 0}]}});
     let limits = |limits: Value| json!({"resources": {"limits": limits}});
     let cases: Vec<(&[&str], Value, Value, &[&str])> = vec![
         (&[MACHINE, VM], none(), power.clone(), &[]),

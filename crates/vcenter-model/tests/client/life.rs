@@ -16,8 +16,7 @@ async fn a_vm_is_cloned_started_watched_and_destroyed() {
     let fixed =
         metadata::Device { mac: new.nics[0].mac.clone(), addresses: vec!["192.0.2.5/24".into()], ..Default::default() };
     let leased = metadata::Device { mac: new.nics[1].mac.clone(), dhcp4: true, ..Default::default() };
-    let text =
-        metadata::render(&metadata::Guest { hostname: "a".into(), devices: vec![fixed, leased], routes: vec![] });
+    let text = metadata::render(&metadata::Guest { hostname: "a".into(), devices: vec![fixed, leased] });
     it.succeed(Action::SetMetadata { vm: vm.clone(), text, record_disks: Some(new.disk_record()) }).await;
     assert_eq!(it.model.vms()[0].static_addresses(), ["192.0.2.5"]);
     it.succeed(Action::Upgrade { vm: vm.clone(), version: 19 }).await;

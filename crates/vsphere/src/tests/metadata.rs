@@ -47,11 +47,11 @@ fn a_dhcp_and_a_static_device_render_to_the_byte() {
         search_domains: vec!["example.org".into()],
         ..Device::default()
     };
-    assert_eq!(render(&Guest { hostname: "web-0".into(), devices: vec![dhcp, fixed], routes: vec![] }), EXPECTED);
+    assert_eq!(render(&Guest { hostname: "web-0".into(), devices: vec![dhcp, fixed] }), EXPECTED);
 }
 
 #[test]
-fn overrides_keep_their_order_and_shared_routes_follow_a_devices_own() {
+fn overrides_keep_their_order() {
     let overrides = DhcpOverrides {
         hostname: Some("h".into()),
         route_metric: Some(0),
@@ -65,13 +65,11 @@ fn overrides_keep_their_order_and_shared_routes_follow_a_devices_own() {
     };
     let device =
         Device { dhcp6: true, dhcp6_overrides: Some(overrides), routes: vec![route("own")], ..Device::default() };
-    let text =
-        render(&Guest { devices: vec![device, Device::default()], routes: vec![route("all")], ..Guest::default() });
+    let text = render(&Guest { devices: vec![device], ..Guest::default() });
     let flat = text.lines().map(str::trim).collect::<Vec<_>>().join("|");
     let expected = "accept-ra: true|dhcp6-overrides:|hostname: \"h\"|route-metric: 0|send-hostname: true|use-dns: true|\
         use-domains: route|use-hostname: false|use-mtu: true|use-ntp: false|use-routes: \"false\"|routes:|- to: \"own\"|";
     assert!(flat.contains(expected) && flat.contains("ipv4: false|ipv6: true"), "{text}");
-    assert_eq!(flat.matches("- to: \"all\"").count(), 2);
 }
 
 #[test]
@@ -97,8 +95,8 @@ proptest! {
         let document = |text: &str| {
             let overrides = DhcpOverrides { use_domains: Some(text.into()), ..Default::default() };
             let (name, addresses) = (text.to_owned(), vec![text.to_owned()]);
-            let device = Device { name, addresses, dhcp4_overrides: Some(overrides), ..Device::default() };
-            render(&Guest { hostname: text.into(), devices: vec![device], routes: vec![route(text)] })
+            let device = Device { name, addresses, routes: vec![route(text)], dhcp4_overrides: Some(overrides), ..Device::default() };
+            render(&Guest { hostname: text.into(), devices: vec![device] })
         };
         let lines = |text: &str| document(text).split(['\n', '\r', '\u{85}', '\u{2028}']).count();
         prop_assert_eq!(lines(&text), lines("plain"));

@@ -221,8 +221,7 @@ pub async fn seen(session: &Session, vm: &MoRef) -> Arc<Vm> {
 /// Metadata that has the simulator's guest take a DHCP address on each NIC.
 pub fn dhcp(vm: &Vm) -> Action {
     let device = |nic: &Nic| metadata::Device { mac: nic.mac.clone(), dhcp4: true, ..Default::default() };
-    let guest =
-        metadata::Guest { hostname: vm.name.clone(), devices: vm.nics.iter().map(device).collect(), routes: vec![] };
+    let guest = metadata::Guest { hostname: vm.name.clone(), devices: vm.nics.iter().map(device).collect() };
     Action::SetMetadata { vm: vm.moref.clone(), text: metadata::render(&guest), record_disks: Some(vm.disk_record()) }
 }
 

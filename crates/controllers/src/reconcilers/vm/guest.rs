@@ -1,7 +1,10 @@
 //! What a guest is told about its network, and what it tells back. No I/O.
 
-use capv_api::{DhcpOverrides, NetworkDevice, NetworkSpec, NetworkStatus, Route, VSphereVMStatus};
+use std::net::IpAddr;
+
+use capv_api::{DhcpOverrides, NetworkDevice, NetworkSpec, NetworkStatus, Route, VSphereVMStatus, listed};
 use capv_vsphere::{Vm, metadata};
+use ipnet::IpNet;
 
 use super::request::text;
 use crate::reconcilers::ip_claims::{self, PoolAddress};
@@ -20,16 +23,49 @@ pub fn unaddressed_device(network: &NetworkSpec) -> Option<usize> {
 
 /// The guest metadata for the VM's adapters. `addresses` has an entry for each device.
 pub fn render(name: &str, network: &NetworkSpec, addresses: &[Vec<PoolAddress>], vm: &Vm) -> Result<String, String> {
-    let mut devices = Vec::new();
-    for (at, nic) in vm.nics.iter().enumerate() {
+    let mut specs = Vec::new();
+    for at in 0..vm.nics.len() {
         let mut spec = network.devices.get(at).cloned().unwrap_or_default();
         ip_claims::assign(&mut spec, at, addresses.get(at).map_or(&[], Vec::as_slice))?;
-        devices.push(device(&nic.mac, spec));
+        specs.push(spec);
     }
-    Ok(metadata::render(&metadata::Guest { hostname: name.to_owned(), devices, routes: routes(&network.routes) }))
+    // A device that cannot reach a route's next hop never finishes its set-up, and the boot waits two minutes for it.
+    for route in &network.routes {
+        let best = specs.iter().map(|spec| reach(spec, route)).max();
+        specs
+            .iter_mut()
+            .filter(|spec| Some(reach(spec, route)) == best)
+            .for_each(|spec| spec.routes.push(route.clone()));
+    }
+    let devices = vm.nics.iter().zip(specs).map(|(nic, spec)| device(&nic.mac, spec)).collect();
+    Ok(metadata::render(&metadata::Guest { hostname: name.to_owned(), devices }))
+}
+
+/// What says that a device can reach a next hop, from the weakest evidence to the strongest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    Nothing,
+    SameFamily,
+    Lease,
+    Subnet,
+}
+
+fn reach(device: &NetworkDevice, route: &Route) -> Reach {
+    let Ok(hop) = route.via.parse::<IpAddr>() else { return Reach::Nothing };
+    let subnets = || device.ip_addrs.iter().filter_map(|address| address.parse::<IpNet>().ok());
+    if subnets().any(|subnet| subnet.contains(&hop)) {
+        Reach::Subnet
+    } else if (if hop.is_ipv4() { device.dhcp4 } else { device.dhcp6 }) == Some(true) {
+        Reach::Lease
+    } else if subnets().any(|subnet| subnet.addr().is_ipv4() == hop.is_ipv4()) {
+        Reach::SameFamily
+    } else {
+        Reach::Nothing
+    }
 }
 
 fn device(mac: &str, spec: NetworkDevice) -> metadata::Device {
+    let items = |entries: &[String]| entries.iter().flat_map(|entry| listed(entry)).map(str::to_owned).collect();
     metadata::Device {
         mac: mac.to_owned(),
         name: text(&spec.device_name),
@@ -42,8 +78,8 @@ fn device(mac: &str, spec: NetworkDevice) -> metadata::Device {
         gateway6: text(&spec.gateway6),
         mtu: spec.mtu.unwrap_or_default(),
         routes: routes(&spec.routes),
-        nameservers: spec.nameservers,
-        search_domains: spec.search_domains,
+        nameservers: items(&spec.nameservers),
+        search_domains: items(&spec.search_domains),
     }
 }
 
@@ -134,6 +170,39 @@ mod tests {
         let devices =
             json!([{"dhcp6": true}, {"skipIPAllocation": true}, {"ipAddrs": ["192.0.2.1/24"]}, {"dhcp4": false}]);
         assert_eq!(unaddressed_device(&network(devices)), Some(3));
+    }
+
+    /// The devices of the metadata for a VM with two adapters.
+    fn rendered(network: Value) -> [Value; 2] {
+        let vm = Vm { nics: vec![Nic::default(); 2], ..Vm::default() };
+        let text = render("web", &serde_json::from_value(network).unwrap(), &[], &vm).unwrap();
+        let metadata: Value = serde_saphyr::from_str(&text).unwrap();
+        ["id0", "id1"].map(|id| metadata["network"]["ethernets"][id].clone())
+    }
+
+    #[test]
+    fn a_route_of_the_whole_network_goes_to_the_devices_that_can_reach_its_next_hop() {
+        let (near, far) = (json!({"ipAddrs": ["192.0.2.10/24"]}), json!({"ipAddrs": ["198.51.100.10/24"]}));
+        let (leased, leased6) = (json!({"dhcp4": true}), json!({"dhcp6": true}));
+        for (devices, expected) in [
+            (json!([far, near]), [false, true]),
+            (json!([near, leased]), [true, false]),
+            (json!([far, leased]), [false, true]),
+            (json!([leased, leased6]), [true, false]),
+            (json!([leased, {"skipIPAllocation": true}]), [true, false]),
+            (json!([leased, leased]), [true, true]),
+        ] {
+            let routes = json!([{"to": "203.0.113.0/24", "via": "192.0.2.1", "metric": 1}]);
+            let rendered = rendered(json!({"devices": devices, "routes": routes}));
+            assert_eq!(rendered.map(|device| device["routes"] == routes), expected, "{devices}");
+        }
+    }
+
+    #[test]
+    fn one_entry_may_list_several_name_servers_or_domains() {
+        let [device, _] =
+            rendered(json!({"devices": [{"nameservers": ["192.0.2.53, 192.0.2.54"], "searchDomains": ["a b,"]}]}));
+        assert_eq!(device["nameservers"], json!({"addresses": ["192.0.2.53", "192.0.2.54"], "search": ["a", "b"]}));
     }
 
     #[test]

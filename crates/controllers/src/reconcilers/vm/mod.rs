@@ -15,6 +15,8 @@ mod halt;
 mod login;
 mod memory;
 mod migrate;
+#[cfg(test)]
+mod netplan_tests;
 mod observe;
 mod options;
 mod plan;
