@@ -27,13 +27,18 @@ pub struct Outside {
     pub vcenter: Arc<dyn Connector>,
 }
 
+/// The way to a real vCenter, through the same proxies as to API servers.
+pub fn https() -> Arc<dyn Connector> {
+    Arc::new(capv_vsphere::Https { proxy: capv_runtime::proxy::for_server })
+}
+
 impl Outside {
     /// Over the network, with `config` leading to the management cluster. No server is called yet.
     pub fn network(config: kube::Config) -> Result<Self, kube::Error> {
         Ok(Self {
             management: capv_runtime::connect(config)?,
             workload: Arc::new(capv_runtime::connect),
-            vcenter: Arc::new(capv_vsphere::Https),
+            vcenter: https(),
         })
     }
 }

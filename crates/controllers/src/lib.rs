@@ -24,7 +24,7 @@ pub mod status;
 mod testing;
 mod wiring;
 
-pub use context::{Background, Context, Outside};
+pub use context::{Background, Context, Outside, https};
 pub use metrics::Metrics;
 pub use settings::{Concurrency, Settings};
 pub use wiring::Controllers;

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use anyhow::{Context, Result, anyhow};
-use kube::config::{Config, KubeConfigOptions, Kubeconfig};
+use kube::config::{Config, Kubeconfig, KubeconfigError};
 
 use crate::notice::{Notice, PROFILER};
 use crate::values;
@@ -38,8 +38,8 @@ pub fn unused() -> impl Iterator<Item = Notice> {
 
 /// Looks where controller-runtime does. A source that is named but unusable is an error, never a reason to try the next
 /// one, which could be another cluster.
-pub async fn cluster(kubeconfig: Option<&str>) -> Result<Config> {
-    cluster_in(kubeconfig, None).await
+pub fn cluster(kubeconfig: Option<&str>) -> Result<Config> {
+    cluster_in(kubeconfig, None)
 }
 
 /// Whether there is anything for [`cluster`] to find without being told.
@@ -53,19 +53,18 @@ pub fn is_pod() -> bool {
 }
 
 /// As [`cluster`], in a context other than the kubeconfig's current one.
-pub async fn cluster_in(kubeconfig: Option<&str>, context: Option<String>) -> Result<Config> {
-    let load = |file| load(file, KubeConfigOptions { context: context.clone(), ..KubeConfigOptions::default() });
-    let mut config = if let Some(path) = kubeconfig.filter(|path| !path.is_empty()) {
-        load(Kubeconfig::read_from(path)).await.with_context(|| format!("cannot use --kubeconfig {path}"))?
+pub fn cluster_in(kubeconfig: Option<&str>, context: Option<&str>) -> Result<Config> {
+    if let Some(path) = kubeconfig.filter(|path| !path.is_empty()) {
+        load(Kubeconfig::read_from(path), context).with_context(|| format!("cannot use --kubeconfig {path}"))
     } else if let Some(paths) = variable("KUBECONFIG") {
-        load(Kubeconfig::read()).await.with_context(|| format!("cannot use KUBECONFIG={paths}"))?
+        load(Kubeconfig::read(), context).with_context(|| format!("cannot use KUBECONFIG={paths}"))
     } else if is_pod() && context.is_none() {
-        Config::incluster().context("cannot use the Pod's service account")?
+        let mut config = Config::incluster().context("cannot use the Pod's service account")?;
+        config.headers.push(capv_runtime::client::user_agent());
+        Ok(config)
     } else {
-        load(Kubeconfig::read()).await.context("no cluster: pass --kubeconfig or set KUBECONFIG")?
-    };
-    config.headers.push(capv_runtime::client::user_agent());
-    Ok(config)
+        load(Kubeconfig::read(), context).context("no cluster: pass --kubeconfig or set KUBECONFIG")
+    }
 }
 
 /// A client for callers that set their own deadlines and retry by themselves.
@@ -73,8 +72,8 @@ pub fn client(config: Config) -> Result<kube::Client> {
     capv_runtime::connect(config).context("cannot make a client for the management cluster")
 }
 
-async fn load(file: Result<Kubeconfig, kube::config::KubeconfigError>, options: KubeConfigOptions) -> Result<Config> {
-    Config::from_custom_kubeconfig(file.map_err(first_line)?, &options).await.map_err(first_line)
+fn load(file: Result<Kubeconfig, KubeconfigError>, context: Option<&str>) -> Result<Config> {
+    capv_runtime::kubeconfig::config(file.map_err(first_line)?, context).map_err(anyhow::Error::msg)
 }
 
 /// A YAML error goes on to quote the file, which holds credentials.

@@ -43,7 +43,7 @@ pub fn run(flags: &Flags, unused: &[Notice]) -> Result<()> {
     // An error means that one is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
 
-    let config = runtime.block_on(environment::cluster(flags.kubeconfig.as_deref()))?;
+    let config = environment::cluster(flags.kubeconfig.as_deref())?;
     let mut registry = Registry::default();
     registry.register_collector(Box::new(Process::starting_now()));
     let health = Health::default();

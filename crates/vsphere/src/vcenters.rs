@@ -66,7 +66,7 @@ struct Bound {
 
 impl Vcenters {
     pub fn new(options: Options, observer: Arc<dyn Observer>) -> Self {
-        Self::with_connector(options, observer, Arc::new(Https))
+        Self::with_connector(options, observer, Arc::new(Https { proxy: |_| None }))
     }
 
     /// As [`Vcenters::new`], with every request carried by a transport from `connector`.

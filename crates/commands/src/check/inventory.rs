@@ -15,7 +15,7 @@ use capv_controllers::reconcilers::vm::request;
 use capv_runtime::ownership::{is_to, references};
 use capv_runtime::signals::Signals;
 use capv_runtime::{Key, Object, Result};
-use capv_vsphere::{CloneRequest, Error, Https, Kind, Session, Verification};
+use capv_vsphere::{CloneRequest, Error, Kind, Session, Verification};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::core::ObjectMeta;
 use prometheus_client::registry::Registry;
@@ -47,7 +47,8 @@ impl<'a> Checker<'a> {
     pub fn new(subjects: &'a [Subject], sources: &'a Sources<'a>, scope: &'a Scope) -> Self {
         let (accounts, metrics) =
             (Arc::new(Accounts::new(sources, scope)), Metrics::register(&mut Registry::default()));
-        let logins = Logins::new(accounts, Arc::new(Https), &scope.settings(None), Signals::default(), metrics);
+        let logins =
+            Logins::new(accounts, capv_controllers::https(), &scope.settings(None), Signals::default(), metrics);
         let classes = subjects.iter().filter(|subject| subject.kind == "ClusterClass");
         let class_texts = classes.flat_map(|class| texts(&class.value["spec"])).collect();
         let clusters = subjects.iter().filter_map(Subject::read).collect();

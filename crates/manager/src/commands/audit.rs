@@ -8,7 +8,7 @@ use super::{Common, counted, progress};
 
 /// Returns the number of findings.
 pub async fn run(common: &Common) -> Result<usize> {
-    let config = common.connection.cluster().await?;
+    let config = common.connection.cluster()?;
     let scope = common.scope(Some(&config));
     let audit = audit::run(&config, &scope, &progress).await?;
     common.print(&audit, || render(&audit, scope.namespace.as_deref()))?;

@@ -27,7 +27,7 @@ pub struct Arguments {
 }
 
 pub async fn run(Arguments { cluster, connection, provider_namespace }: &Arguments) -> Result<()> {
-    let config = connection.cluster().await?;
+    let config = connection.cluster()?;
     let namespace = connection.namespace(Some(&config));
     let subject = Subject { namespace, cluster: cluster.clone(), provider_namespace: provider_namespace.clone() };
     let mut backup = backup::run(config, &subject, &progress).await?;

@@ -47,7 +47,7 @@ pub async fn run(arguments: &Arguments) -> Result<usize> {
         && common.connection.kubeconfig.is_none()
         && common.connection.context.is_none()
         && !crate::environment::has_cluster();
-    let config = if *offline || optional { None } else { Some(common.connection.cluster().await?) };
+    let config = if *offline || optional { None } else { Some(common.connection.cluster()?) };
     let (scope, namespace) = (common.scope(config.as_ref()), common.connection.namespace(config.as_ref()));
     let kube = config.map(capv_commands::connect).transpose()?;
     let objects = match &kube {

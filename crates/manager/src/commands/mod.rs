@@ -68,8 +68,8 @@ enum Output {
 }
 
 impl Connection {
-    async fn cluster(&self) -> Result<kube::Config> {
-        crate::environment::cluster_in(self.kubeconfig.as_deref(), self.context.clone()).await
+    fn cluster(&self) -> Result<kube::Config> {
+        crate::environment::cluster_in(self.kubeconfig.as_deref(), self.context.as_deref())
     }
 
     fn namespace(&self, cluster: Option<&kube::Config>) -> String {

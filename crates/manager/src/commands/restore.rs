@@ -23,7 +23,7 @@ pub struct Arguments {
 
 pub async fn run(Arguments { files, dry_run, connection }: &Arguments) -> Result<()> {
     let documents = read(files)?;
-    let config = connection.cluster().await?;
+    let config = connection.cluster()?;
     let namespace = connection.namespace(Some(&config));
     progress("Reading the live objects");
     let mut restore = Restore::prepare(config, documents, &namespace).await?;

@@ -1,6 +1,6 @@
 //! The forms that a vCenter's address takes.
 
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::Ipv6Addr;
 
 use reqwest::Url;
 
@@ -70,9 +70,5 @@ impl Endpoint {
     /// The host without an IPv6 address's brackets.
     pub(crate) fn host(&self) -> &str {
         self.url.host_str().unwrap_or_default().trim_matches(['[', ']'])
-    }
-
-    pub(crate) fn is_loopback(&self) -> bool {
-        self.host() == "localhost" || self.host().parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
     }
 }

@@ -3,8 +3,8 @@
 use std::{error::Error as StdError, io, iter::successors, sync::Arc, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
-use http::{Request, Response};
-use reqwest::{Client, redirect::Policy};
+use http::{Request, Response, Uri};
+use reqwest::{Client, Proxy, redirect::Policy};
 
 use super::{
     endpoint::Endpoint,
@@ -16,7 +16,10 @@ use crate::{Error, Result};
 const MAX_REPLY_MIB: usize = 32;
 
 /// The [`Connector`] that reaches a real server.
-pub struct Https;
+pub struct Https {
+    /// Gives the proxy that leads to a server, if one does.
+    pub proxy: fn(&Uri) -> Option<Uri>,
+}
 
 struct HttpsTransport {
     client: Client,
@@ -42,10 +45,12 @@ impl Connector for Https {
             .tcp_keepalive(Duration::from_secs(20))
             .tcp_keepalive_interval(Duration::from_secs(5))
             .tcp_keepalive_retries(3);
-        if endpoint.is_loopback() {
-            // As in Go, whose reading of the proxy variables operators are used to.
-            builder = builder.no_proxy();
-        }
+        builder = match endpoint.url.as_str().parse().ok().and_then(|server| (self.proxy)(&server)) {
+            Some(proxy) => {
+                builder.proxy(Proxy::all(proxy.to_string()).map_err(|error| unusable(&error.without_url()))?)
+            }
+            None => builder.no_proxy(),
+        };
         let client = builder.build().map_err(|error| unusable(&error))?;
         Ok(Box::new(HttpsTransport { client, verifier }))
     }

@@ -2,21 +2,20 @@
 
 use std::time::Duration;
 
-use kube::config::{Config, KubeConfigOptions, Kubeconfig};
+use kube::config::{Config, Kubeconfig};
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
 
 /// A problem never quotes the text, which holds a key.
-pub async fn load(text: &[u8]) -> Result<Config, String> {
+pub fn load(text: &[u8]) -> Result<Config, String> {
     let text = str::from_utf8(text).map_err(|_| "is not UTF-8 text")?;
     let kubeconfig = Kubeconfig::from_yaml(text.trim_start_matches('\u{feff}')).map_err(|_| "is not a kubeconfig")?;
     if let Some(field) = reaches_out(&kubeconfig) {
         return Err(format!("is refused: it has {field}, and may neither run a command nor name a local file"));
     }
-    let config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
+    let config = capv_runtime::kubeconfig::config(kubeconfig, None);
     let mut config = config.map_err(|_| "has no current context with a usable server and credentials")?;
     config.connect_timeout = Some(CONNECT_DEADLINE);
-    config.headers.push(capv_runtime::client::user_agent());
     Ok(config)
 }
 
@@ -47,14 +46,14 @@ mod tests {
         )
     }
 
-    #[tokio::test]
-    async fn inline_credentials_are_accepted_however_the_file_was_saved() {
+    #[test]
+    fn inline_credentials_are_accepted_however_the_file_was_saved() {
         let text = format!("\u{feff}{}", kubeconfig("", "token: t").replace('\n', "\r\n"));
-        assert_eq!(load(text.as_bytes()).await.unwrap().cluster_url.port_u16(), Some(1));
+        assert_eq!(load(text.as_bytes()).unwrap().cluster_url.port_u16(), Some(1));
     }
 
-    #[tokio::test]
-    async fn commands_and_local_files_are_refused() {
+    #[test]
+    fn commands_and_local_files_are_refused() {
         for (cluster, user, field) in [
             ("", "exec: {command: x}", "exec"),
             ("", "auth-provider: {name: gcp}", "auth-provider"),
@@ -63,9 +62,9 @@ mod tests {
             ("", "client-key: x", "client-key"),
             ("certificate-authority: x", "token: t", "certificate-authority"),
         ] {
-            let problem = load(kubeconfig(cluster, user).as_bytes()).await.unwrap_err();
+            let problem = load(kubeconfig(cluster, user).as_bytes()).unwrap_err();
             assert!(problem.contains(&format!("it has {field},")), "{problem}");
         }
-        assert_eq!(load(b"users: hunter2").await.unwrap_err(), "is not a kubeconfig");
+        assert_eq!(load(b"users: hunter2").unwrap_err(), "is not a kubeconfig");
     }
 }

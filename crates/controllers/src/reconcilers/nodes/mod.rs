@@ -89,15 +89,15 @@ impl Connections {
             .and_then(|it| secrets::value(it, "value").ok_or("has no key value"));
         let hash = self.hasher.hash_one(text);
         let is_unchanged = self.sources.lock().get(key).is_some_and(|source| source.hash == hash);
-        if !is_unchanged && let Err(problem) = self.open(key, text).await {
+        if !is_unchanged && let Err(problem) = self.open(key, text) {
             self.workloads.mark_unreachable(key, format!("The kubeconfig in Secret {} {problem}", name.name));
         }
         self.sources.lock().insert(key.clone(), Source { version, hash });
         Ok(Next::OnChange)
     }
 
-    async fn open(&self, cluster: &Key, kubeconfig: Result<&[u8], &str>) -> Result<(), String> {
-        let config = kubeconfig::load(kubeconfig?).await?;
+    fn open(&self, cluster: &Key, kubeconfig: Result<&[u8], &str>) -> Result<(), String> {
+        let config = kubeconfig::load(kubeconfig?)?;
         self.workloads
             .connect(cluster, config)
             .map_err(|_| "has a certificate, key or proxy that cannot be used".to_owned())

@@ -183,8 +183,13 @@ mod tests {
             let problem = refusal_of(text.into());
             assert!(problem.contains(refusal), "{problem}");
         }
-        let repeated = refusal_of(format!("? {long}\n: 1\n? {long}\n: 2").into());
-        assert!(repeated.contains("duplicate") && repeated.len() < 500, "{repeated}");
+    }
+
+    #[test]
+    fn of_a_field_that_is_written_twice_the_later_counts() {
+        let manifests = parse("f", &b"labels:\n  app: a\n  tier: b\n  app: c"[..]).unwrap();
+        assert_eq!(manifests[0].object["labels"], serde_json::json!({"app": "c", "tier": "b"}));
+        assert_eq!(manifests[0].line_of("labels.app"), 4);
     }
 
     #[test]

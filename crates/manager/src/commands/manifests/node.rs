@@ -121,7 +121,10 @@ impl<'de> Visitor<'de> for NodeVisitor {
             values.insert(name.value.clone(), value);
             fields.push((name.value, Lines { line: name.referenced.line(), ..lines }));
         }
+        // Of two fields with one name, the later counts.
+        fields.reverse();
         fields.sort_by(|a, b| a.0.cmp(&b.0));
+        fields.dedup_by(|a, b| a.0 == b.0);
         fields.shrink_to_fit();
         Ok(Node { value: values.into(), lines: Lines { fields, ..Lines::default() } })
     }

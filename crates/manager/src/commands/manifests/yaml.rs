@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use capv_api::abbreviated;
 use serde_saphyr::budget::BudgetBreach;
-use serde_saphyr::{Error, Spanned};
+use serde_saphyr::{DuplicateKeyPolicy, Error, Spanned};
 
 use super::node::Node;
 
@@ -21,6 +21,8 @@ pub fn documents(file: &str, text: &str) -> Result<Vec<Node>> {
     let options = serde_saphyr::options! {
         // A snippet would quote the lines around an error, which may be a Secret's.
         with_snippet: false,
+        // As kubectl reads it. Some charts render a label twice.
+        duplicate_keys: DuplicateKeyPolicy::LastWins,
         budget: serde_saphyr::budget! {
             max_documents: MOST_DOCUMENTS,
             max_depth: MOST_LEVELS,
