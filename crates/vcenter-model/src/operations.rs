@@ -78,8 +78,8 @@ impl State {
             _ if vm.is_disconnected || vm.is_orphaned && operation != Operation::Destroy => {
                 return Err(Fault::new("InvalidState", "The operation is not allowed in the current state."));
             }
-            (Operation::PowerOn, Power::On) => return Err(Fault::power_state(Power::On, vm.power)),
-            (Operation::PowerOff, Power::Off) | (Operation::Destroy | Operation::Upgrade, Power::On) => {
+            (Operation::PowerOff, Power::Off) => return Err(Fault::power_state(Power::On, vm.power)),
+            (Operation::PowerOn | Operation::Destroy | Operation::Upgrade, Power::On) => {
                 return Err(Fault::power_state(Power::Off, vm.power));
             }
             (Operation::Upgrade, _) if version <= vm.hardware_version => {

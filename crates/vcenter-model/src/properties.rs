@@ -102,6 +102,7 @@ fn of_vm(vm: &Vm, path: &str) -> Property {
         "config.instanceUuid" => Value::text(&vm.instance_uuid),
         "config.template" => Value::Flag(vm.is_template),
         "config.version" => Value::text(format!("vmx-{:02}", vm.hardware_version)),
+        "config.changeVersion" => return Ok(None),
         "config.files.vmPathName" => Value::text(format!("[{DATASTORE}] {0}/{0}.vmx", vm.name)),
         "config.hardware.device" => Value::Data("ArrayOfVirtualDevice", devices(vm)),
         "runtime.powerState" => Value::text(power_name(vm.power)),

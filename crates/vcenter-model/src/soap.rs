@@ -92,6 +92,7 @@ impl State {
         let returned: Vec<MoRef> = match call.name() {
             "RetrievePropertiesEx" => return self.retrieve(who, session, call.at("specSet").unwrap_or(call)),
             "Logout" => self.sessions.remove(session).map(|_| Vec::new()).unwrap_or_default(),
+            "CurrentTime" => Vec::new(),
             "FindAllByUuid" => {
                 let instance = call.text_at("instanceUuid") == "true";
                 let found = self.visible_vms().filter(|vm| {

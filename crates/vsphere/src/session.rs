@@ -5,7 +5,11 @@
 use std::{fmt, ops::Deref, sync::Arc};
 
 use crate::{
-    About, Kind, MoRef, Result, Verification, caches::Caches, client::Client, inventory::Inventory, mirror::Mirror,
+    About, Kind, MoRef, Result, Verification,
+    caches::Caches,
+    client::Client,
+    inventory::{Inventory, Near},
+    mirror::Mirror,
     server::Server,
 };
 
@@ -92,7 +96,7 @@ impl Session {
         field: &str,
         compute_cluster: &str,
     ) -> Result<MoRef> {
-        Ok(self.inventory.locate(kind, datacenter, text, field, compute_cluster).await?.moref)
+        Ok(self.inventory.locate(kind, datacenter, text, field, Near::compute_cluster(compute_cluster)).await?.moref)
     }
 
     /// The path of every object of `kind`, to tell a user what a wrong name may have meant. It walks the whole inventory.

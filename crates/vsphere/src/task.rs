@@ -29,7 +29,8 @@ pub(crate) const PATHS: &[&str] = &["info.state", "info.error", "info.result", "
 pub(crate) struct TaskFacts {
     state: String,
     fault: Option<Fault>,
-    already_there: bool,
+    /// The power state that made vCenter refuse the task.
+    refused_in: String,
     result: Option<MoRef>,
     description_id: String,
 }
@@ -43,12 +44,8 @@ impl TaskFacts {
             "info.result" => self.result = value.and_then(Node::moref),
             "info.error" => {
                 self.fault = value.map(Fault::from_localized);
-                self.already_there = value.and_then(|error| error.at("fault")).is_some_and(|fault| {
-                    let existing = fault.text_at("existingState");
-                    fault.kind() == "InvalidPowerState"
-                        && !existing.is_empty()
-                        && existing == fault.text_at("requestedState")
-                });
+                let refusal = value.and_then(|error| error.at("fault")).filter(|it| it.kind() == "InvalidPowerState");
+                self.refused_in = refusal.map_or("", |fault| fault.text_at("existingState")).into();
             }
             _ => {}
         }
@@ -62,11 +59,19 @@ impl TaskFacts {
         self.state == "error" && self.fault.is_none()
     }
 
+    /// The fault's `requestedState` does not tell: it is the state that the task would have had to start from.
+    fn was_already_there(&self) -> bool {
+        matches!(
+            (self.description_id.as_str(), self.refused_in.as_str()),
+            ("VirtualMachine.powerOn", "poweredOn") | ("VirtualMachine.powerOff", "poweredOff")
+        )
+    }
+
     pub fn task(&self) -> Task {
         let unexplained = || Fault::new("TaskFailed", "vCenter gave no reason");
         let state = match self.state.as_str() {
             "success" => TaskState::Succeeded { result: self.result.clone() },
-            "error" if self.already_there => TaskState::Succeeded { result: None },
+            "error" if self.was_already_there() => TaskState::Succeeded { result: None },
             "error" => TaskState::Failed(self.fault.clone().unwrap_or_else(unexplained)),
             _ => TaskState::Running,
         };

@@ -92,3 +92,22 @@ func TestARunningVMIsNeverReaddressed(t *testing.T) {
 		return harness.Expect(o.Condition("GuestMetadataCurrent").Type == "", "%s", o.Condition("GuestMetadataCurrent"))
 	})
 }
+
+func TestAReadyMachineKeepsItsAddressesWhileVMwareToolsReportsNone(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	machine := w.StartCluster(w.NewClusterWithoutNodes()).Worker("a")
+	w.Provision(machine)
+	vm, before := w.VM(machine.Name), w.Get(object.VSphereMachine, machine.Name)
+
+	w.Must(w.VCenter.ReportInterfaces(vm.ID, nil))
+	w.Settle()
+	after := w.Get(object.VSphereMachine, machine.Name)
+	harness.Equal(t, "Ready", after.Is("Ready"), true)
+	harness.EqualJSON(t, "the addresses", after.Get("status.addresses"), before.Get("status.addresses"))
+
+	w.Must(w.VCenter.ReportInterfaces(vm.ID, [][]string{nil, {"192.0.2.77"}}))
+	w.WaitFor(object.VSphereVM, machine.Name, func(o object.Object) error {
+		return harness.Expect(o.Str("status.addresses.0") == "192.0.2.77", "it has %v", o.Get("status.addresses"))
+	})
+}

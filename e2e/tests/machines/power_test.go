@@ -86,3 +86,11 @@ func TestTheTimeoutOfTrySoftRunsFromTheRequestAndNotFromAnEarlierFailure(t *test
 	w.Settle()
 	harness.EqualJSON(t, "the tasks after the three that made it", tasksOn(w, machine.Name)[3:], List{"ShutdownGuest"})
 }
+
+func TestPowerOnDoesNotWaitForThePolicyServiceToShowAPolicy(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.VCenter.SetQuirks(vcenter.Quirks{PoliciesNeverShow: true})
+	w.Provision(w.StartCluster(w.NewClusterWithoutNodes()).Worker("a", Map{"storagePolicyName": vcenter.StoragePolicy}))
+	harness.Equal(t, "the reconfigurations, for the metadata and the policy", len(w.VCenter.Tasks("ReconfigVM_Task")), 2)
+}

@@ -10,7 +10,7 @@ pub const USER: &str = "web-0";
 pub const MANAGER: &str = "manager";
 
 #[derive(Default)]
-struct Woken(Notify);
+pub struct Woken(Notify);
 
 impl Observer for Woken {
     fn changed(&self, _: &str) {

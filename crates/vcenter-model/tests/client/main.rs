@@ -6,4 +6,5 @@ mod faults;
 mod fixture;
 mod life;
 mod ownership;
+mod proxy;
 mod replay;

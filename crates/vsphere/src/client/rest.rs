@@ -16,6 +16,8 @@ const SESSION: &str = "rest/com/vmware/cis/session";
 const TOKEN_HEADER: &str = "vmware-api-session-id";
 const NOT_FOUND: &str = "not_found";
 const UNAUTHENTICATED: &str = "unauthenticated";
+const REFUSED: &str = "vCenter's REST API, which serves tags and cluster modules, refuses an account that its SOAP API \
+                       has accepted. Its vAPI Endpoint service may need a restart";
 
 pub struct Call<'a> {
     /// For the observer.
@@ -90,7 +92,11 @@ impl Client {
                 Err(error) => Err(error),
             }
         };
-        Ok(token.insert(self.rest_throttle.attempt(attempt).await?).clone())
+        match self.rest_throttle.attempt(attempt).await {
+            Ok(new) => Ok(token.insert(new).clone()),
+            Err(Error::LoginRejected { .. }) => Err(Error::Fault(Fault::new("RestLoginRefused", REFUSED))),
+            Err(error) => Err(error),
+        }
     }
 
     pub(super) async fn log_out_of_rest(&self) {

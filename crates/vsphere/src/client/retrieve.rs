@@ -1,11 +1,13 @@
 //! Reading properties of managed objects.
 
-use super::Client;
+use std::sync::Arc;
+
+use super::{Client, SoapSession};
 use crate::{
     Error, Fault, MoRef, Result,
     properties::{Object, object, referred_by, wanted},
     wire::{
-        soap::method,
+        soap::{method, service_instance},
         xml::{Node, el},
     },
 };
@@ -16,12 +18,10 @@ const PAGE: usize = 500;
 impl Client {
     /// Hands each object that `spec`, a `specSet`, selects to `visit`, page by page.
     pub async fn retrieve(&self, spec: Node, mut visit: impl FnMut(Object) -> Result<()>) -> Result<()> {
-        let (mut reply, soap) = self
-            .call_with_session(|soap| {
-                let options = el("options").set("maxObjects", PAGE);
-                method("RetrievePropertiesEx", &soap.collector).with(spec.clone()).with(options)
-            })
-            .await?;
+        let (mut reply, soap) = match self.first_page(&spec).await {
+            Err(error) if error.is_lapsed_session() => self.first_page(&spec).await?,
+            page => page?,
+        };
         while let Some(page) = reply.take("returnval") {
             let token = page.text_at("token").to_owned();
             for content in page.into_each("objects") {
@@ -34,6 +34,19 @@ impl Client {
             reply = self.call_in(&soap, &next, self.timeout()).await?;
         }
         Ok(())
+    }
+
+    /// A session that has idled out can answer with nothing and no fault. So an empty answer counts only once a call
+    /// that needs the session has worked after it.
+    async fn first_page(&self, spec: &Node) -> Result<(Node, Arc<SoapSession>)> {
+        let soap = self.soap_session().await?;
+        let options = el("options").set("maxObjects", PAGE);
+        let call = method("RetrievePropertiesEx", &soap.collector).with(spec.clone()).with(options);
+        let reply = self.call_in(&soap, &call, self.timeout()).await?;
+        if reply.at("returnval.objects").is_none() {
+            self.call_in(&soap, &method("CurrentTime", &service_instance()), self.timeout()).await?;
+        }
+        Ok((reply, soap))
     }
 
     pub async fn retrieve_all(&self, spec: Node) -> Result<Vec<Object>> {

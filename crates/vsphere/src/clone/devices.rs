@@ -57,23 +57,34 @@ fn capacity(disk: &Node) -> i64 {
     disk.number_at("capacityInKB").unwrap_or_default()
 }
 
-/// New disks go on the controller of `first_disk`.
+/// The free units of a disk controller, each with the controller's key.
+fn free_units<'a>(controller: &'a Node, devices: &'a [Node]) -> impl Iterator<Item = (&'a str, i32)> {
+    let (key, own_unit) = (controller.text_at("key"), controller.number_at("scsiCtlrUnitNumber"));
+    let units = match controller.kind() {
+        "VirtualIDEController" => 2,
+        "VirtualNVMEController" => 15,
+        "VirtualAHCIController" | "ParaVirtualSCSIController" => 30,
+        _ => 16,
+    };
+    let attached = move || devices.iter().filter(move |device| device.text_at("controllerKey") == key);
+    let is_free = move |unit| unit != own_unit && attached().all(|device| device.number_at("unitNumber") != unit);
+    (0..units).filter(move |unit| is_free(Some(*unit))).map(move |unit| (key, unit))
+}
+
+/// New disks go on the controller of `first_disk`, and when that is full on the template's others of its type.
 pub fn data_disks(request: &CloneRequest, devices: &[Node], first_disk: &Node) -> Result<Vec<Node>> {
-    let controller = first_disk.text_at("controllerKey");
-    let occupied = devices.iter().filter_map(|device| match device {
-        _ if device.text_at("key") == controller => device.number_at("scsiCtlrUnitNumber"),
-        _ if device.text_at("controllerKey") == controller => device.number_at("unitNumber"),
-        _ => None,
-    });
-    let occupied: Vec<i32> = occupied.collect();
-    let mut free = (0..30).filter(|unit| !occupied.contains(unit));
+    let first = devices.iter().find(|device| device.text_at("key") == first_disk.text_at("controllerKey"));
+    let is_sibling =
+        |other: &&Node| first.is_some_and(|first| first.kind() == other.kind() && !std::ptr::eq(first, *other));
+    let controllers = first.into_iter().chain(devices.iter().filter(is_sibling));
+    let mut free = controllers.flat_map(|controller| free_units(controller, devices));
     let mut changes = Vec::new();
     for (index, disk) in request.data_disks.iter().enumerate() {
         if disk.size_gib < 1 {
             return Err(Error::invalid(&format!("dataDisks[{index}].sizeGiB"), disk.size_gib, "is not positive"));
         }
-        let unit = free.next().ok_or_else(|| {
-            Error::invalid(&format!("dataDisks[{index}]"), "", "finds no free unit on the template's disk controller")
+        let (controller, unit) = free.next().ok_or_else(|| {
+            Error::invalid(&format!("dataDisks[{index}]"), "", "finds no free unit on the template's disk controllers")
         })?;
         let kib = i64::from(disk.size_gib) * KIB_PER_GIB;
         let backing = el("backing")
@@ -100,10 +111,8 @@ pub fn nics(nics: &[NicRequest], backings: Vec<Node>, devices: &[Node]) -> Resul
     let remove = |card: &Node| device_change("remove").with(card.renamed("device"));
     let mut changes: Vec<Node> = devices.iter().filter(|device| is_nic(device)).map(remove).collect();
     for (index, (nic, backing)) in nics.iter().zip(backings).enumerate() {
-        let connectable =
-            el("connectable").set("startConnected", true).set("allowGuestControl", true).set("connected", false);
-        let mut card =
-            el("device").typed("VirtualVmxnet3").set("key", -100 - index as i64).with(backing).with(connectable);
+        // A card connects at power-on unless told otherwise, and saying so would need a further privilege.
+        let mut card = el("device").typed("VirtualVmxnet3").set("key", -100 - index as i64).with(backing);
         if !nic.mac.is_empty() {
             let pair = |pair: &str| pair.len() == 2 && pair.chars().all(|c| c.is_ascii_hexdigit());
             let mac = nic.mac.trim().replace('-', ":");
@@ -116,4 +125,30 @@ pub fn nics(nics: &[NicRequest], backings: Vec<Node>, devices: &[Node]) -> Resul
         changes.push(device_change("add").with(card));
     }
     Ok(changes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{DataDisk, wire::xml};
+
+    #[test]
+    fn an_ide_controller_takes_two_disks() {
+        let device = |kind: &str, members: &str| xml::parse(&format!("<d xsi:type=\"{kind}\">{members}</d>")).unwrap();
+        let devices = [
+            device("VirtualIDEController", "<key>200</key>"),
+            device("VirtualIDEController", "<key>201</key>"),
+            device("VirtualCdrom", "<controllerKey>201</controllerKey><unitNumber>0</unitNumber>"),
+            device("VirtualDisk", "<controllerKey>200</controllerKey><unitNumber>0</unitNumber>"),
+        ];
+        let places = |count| {
+            let data_disks = vec![DataDisk { size_gib: 1, provisioning: None }; count];
+            let changes = super::data_disks(&CloneRequest { data_disks, ..Default::default() }, &devices, &devices[3])?;
+            let place =
+                |it: &Node| format!("{}:{}", it.text_at("device.controllerKey"), it.text_at("device.unitNumber"));
+            Ok::<_, Error>(changes.iter().map(place).collect::<Vec<_>>())
+        };
+        assert_eq!(places(2).unwrap(), ["200:1", "201:1"]);
+        assert!(places(3).unwrap_err().to_string().starts_with("dataDisks[2] finds no free unit"));
+    }
 }

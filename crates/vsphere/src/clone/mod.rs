@@ -15,7 +15,7 @@ pub(crate) use spec::{option, profile};
 
 use crate::{
     Error, Kind, MoRef, Result, Session,
-    inventory::Found,
+    inventory::{Found, Near},
     template::{self, Template},
     wire::{
         soap::method,
@@ -54,14 +54,17 @@ impl Session {
         if !matches!(datacenter.as_str(), "" | "*") {
             self.lookup(Kind::Datacenter, "", datacenter, "datacenter").await?;
         }
+        let pool =
+            self.lookup_in(Kind::ResourcePool, datacenter, &request.resource_pool, "resourcePool", cluster).await;
+        let near = &pool.clone().map_or(Near::Anywhere, Near::Pool);
         let nics = request.nics.iter().enumerate().map(|(index, nic)| async move {
             let field = format!("network.devices[{index}].networkName");
-            let network = self.inventory.locate(Kind::Network, datacenter, &nic.network_name, &field, cluster).await?;
-            self.caches.backings.get(network.moref.clone(), || self.backing(&network)).await
+            let network =
+                self.inventory.locate(Kind::Network, datacenter, &nic.network_name, &field, near.clone()).await?;
+            self.caches.backings.get(network.moref.clone(), || self.backing(&network, &field)).await
         });
         let storage = async {
-            let pool = self.lookup_in(Kind::ResourcePool, datacenter, &request.resource_pool, "resourcePool", cluster);
-            let pool = pool.await?;
+            let pool = pool?;
             Ok::<_, Error>((self.choose_datastore(request, &pool).await?, pool))
         };
         // Not `try_join`: with two mistakes, the one reported must not depend on timing.
@@ -85,7 +88,7 @@ impl Session {
         loop {
             let found = self
                 .inventory
-                .locate(Kind::VirtualMachine, &request.datacenter, &request.template, "template", "")
+                .locate(Kind::VirtualMachine, &request.datacenter, &request.template, "template", Near::Anywhere)
                 .await?;
             let read = || async {
                 Ok(Arc::new(Template::decode(self.client.properties(&found.moref, template::PATHS).await?)))
@@ -100,13 +103,16 @@ impl Session {
         }
     }
 
-    async fn backing(&self, network: &Found) -> Result<Node> {
+    async fn backing(&self, network: &Found, field: &str) -> Result<Node> {
         let backing = el("backing");
         Ok(match network.moref.kind.as_str() {
             "DistributedVirtualPortgroup" => {
                 const SWITCH: &str = "config.distributedVirtualSwitch";
                 let group = self.client.properties(&network.moref, &["key", SWITCH]).await?;
-                let switch = group.moref_at(SWITCH).ok_or_else(|| Error::protocol("a port group has no switch"))?;
+                // vCenter leaves out a reference to what the account may not see.
+                let problem =
+                    "is on a distributed switch that the account cannot read; give it the Read-only role there";
+                let switch = group.moref_at(SWITCH).ok_or_else(|| Error::invalid(field, &network.name, problem))?;
                 let switch = self.client.properties(&switch, &["uuid"]).await?;
                 let port = el("port").set("switchUuid", switch.text("uuid")).set("portgroupKey", group.text("key"));
                 backing.typed("VirtualEthernetCardDistributedVirtualPortBackingInfo").with(port)

@@ -45,7 +45,23 @@ struct Query {
     datacenter: String,
     text: String,
     field: String,
-    compute_cluster: String,
+    near: Near,
+}
+
+/// Where a VM is to run. Of several pools, datastores or networks, those that are available there count.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Near {
+    #[default]
+    Anywhere,
+    ComputeCluster(String),
+    Pool(MoRef),
+}
+
+impl Near {
+    /// An empty name means anywhere.
+    pub fn compute_cluster(name: &str) -> Self {
+        if name.is_empty() { Self::Anywhere } else { Self::ComputeCluster(name.into()) }
+    }
 }
 
 pub(crate) struct Inventory {
@@ -75,15 +91,8 @@ impl Inventory {
         Ok(found.into_iter().map(|found| found.path).filter(|path| !path.is_empty()).collect())
     }
 
-    /// The one object that `text` means. The arguments are those of `Session::lookup_in`.
-    pub async fn locate(
-        &self,
-        kind: Kind,
-        datacenter: &str,
-        text: &str,
-        field: &str,
-        compute_cluster: &str,
-    ) -> Result<Found> {
+    /// The one object that `text` means. The other arguments are those of `Session::lookup`.
+    pub async fn locate(&self, kind: Kind, datacenter: &str, text: &str, field: &str, near: Near) -> Result<Found> {
         if kind == Kind::Datacenter {
             return Ok(self.datacenter(text, field).await?.found.clone());
         }
@@ -93,7 +102,7 @@ impl Inventory {
             datacenter: datacenter.into(),
             text: text.into(),
             field: field.into(),
-            compute_cluster: if narrows { compute_cluster.into() } else { String::new() },
+            near: if narrows { near } else { Near::Anywhere },
         };
         let resolve = || async {
             match self.resolve(&query).await {
@@ -152,7 +161,7 @@ impl Inventory {
         if candidates.is_empty() && kind == Kind::Network {
             candidates = self.by_segment(&query.datacenter, pattern).await?;
         }
-        if candidates.len() > 1 && !query.compute_cluster.is_empty() {
+        if candidates.len() > 1 {
             candidates = self.narrow(query, candidates).await?;
         }
         only(kind, candidates, text, field, &place)
@@ -175,13 +184,32 @@ impl Inventory {
                 return Ok(found);
             }
         }
-        if kind == Kind::ResourcePool && query.text.is_empty() && !query.compute_cluster.is_empty() {
-            return self.follow(kind, vec![self.compute_cluster(query).await?], &[]).await;
+        if let (Kind::ResourcePool, "", Near::ComputeCluster(name)) = (kind, query.text.as_str(), &query.near) {
+            return self.follow(kind, vec![self.compute_cluster(query, name).await?], &[]).await;
         }
         self.walk(kind, start.clone(), pattern).await
     }
 
+    /// Each way is tried only if the one before finds nothing, so that whatever govmomi resolves keeps its meaning.
     async fn walk(&self, kind: Kind, start: Found, pattern: &str) -> Result<Vec<Found>> {
+        let mut found = self.walk_as_stored(kind, start.clone(), pattern).await?;
+        let elements = elements(pattern);
+        if found.is_empty() && elements.len() > 1 {
+            found = self.follow_to_tail(kind, start.clone(), &elements).await?;
+        }
+        // vCenter's own client shows names without their escapes. A slash may be part of one, as in 10.0.0.0/24.
+        let each_escaped = pattern.split('/').map(escape_name).collect::<Vec<_>>().join("/");
+        let mut spellings = vec![pattern.to_owned(), each_escaped, escape_name(pattern)];
+        spellings.dedup();
+        for stored in &spellings[1..] {
+            if found.is_empty() {
+                found = self.walk_as_stored(kind, start.clone(), stored).await?;
+            }
+        }
+        Ok(found)
+    }
+
+    async fn walk_as_stored(&self, kind: Kind, start: Found, pattern: &str) -> Result<Vec<Found>> {
         if !pattern.contains('/') && pattern != "." {
             return self.search(kind, vec![start], &Glob::new(pattern)).await;
         }

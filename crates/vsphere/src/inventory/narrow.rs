@@ -2,10 +2,10 @@
 
 use futures::{FutureExt, future::BoxFuture};
 
-use super::{Found, Inventory, Kind, Query, glob::Glob};
+use super::{Found, Inventory, Kind, Near, Query, glob::Glob};
 use crate::{
-    Result,
-    properties::{object, wanted},
+    MoRef, Result,
+    properties::{Object, object, wanted},
     wire::xml::el,
 };
 
@@ -38,29 +38,44 @@ impl Inventory {
     }
 
     /// Boxed, because this makes a lookup recursive.
-    pub(super) fn compute_cluster<'a>(&'a self, query: &'a Query) -> BoxFuture<'a, Result<Found>> {
-        self.locate(Kind::ComputeCluster, &query.datacenter, &query.compute_cluster, "computeCluster", "").boxed()
+    pub(super) fn compute_cluster<'a>(&'a self, query: &'a Query, name: &'a str) -> BoxFuture<'a, Result<Found>> {
+        self.locate(Kind::ComputeCluster, &query.datacenter, name, "computeCluster", Near::Anywhere).boxed()
     }
 
-    /// The candidates that belong to the compute cluster, or all of them if none does.
+    /// The candidates that can serve, or all of them if none can.
     pub(super) async fn narrow(&self, query: &Query, candidates: Vec<Found>) -> Result<Vec<Found>> {
-        let cluster = self.compute_cluster(query).await?.moref;
-        let members = if query.kind == Kind::ResourcePool {
-            let pools = candidates.iter().map(|pool| object(&pool.moref));
-            let pools = self
-                .client
-                .retrieve_all(el("specSet").with(wanted("ResourcePool", &["owner"])).with_all(pools))
-                .await?;
-            pools
-                .into_iter()
-                .filter(|pool| pool.moref_at("owner").as_ref() == Some(&cluster))
-                .map(|p| p.moref)
-                .collect()
-        } else {
-            let property = if query.kind == Kind::Datastore { "datastore" } else { "network" };
-            self.client.properties(&cluster, &[property]).await?.morefs(property)
+        let owner = match &query.near {
+            Near::Anywhere => None,
+            Near::ComputeCluster(name) => Some(self.compute_cluster(query, name).await?.moref),
+            Near::Pool(pool) => self.client.properties(pool, &["owner"]).await?.moref_at("owner"),
         };
-        let (inside, outside): (Vec<_>, _) = candidates.into_iter().partition(|found| members.contains(&found.moref));
+        let serving = match (query.kind, owner) {
+            (Kind::Folder, _) => {
+                let holds_vms =
+                    |folder: &Object| folder.list("childType").iter().any(|it| it.text() == "VirtualMachine");
+                self.select(&candidates, "Folder", "childType", holds_vms).await?
+            }
+            (Kind::ResourcePool, Some(owner)) => {
+                let is_its = |pool: &Object| pool.moref_at("owner").as_ref() == Some(&owner);
+                self.select(&candidates, "ResourcePool", "owner", is_its).await?
+            }
+            (Kind::Datastore, Some(owner)) => self.client.properties(&owner, &["datastore"]).await?.morefs("datastore"),
+            (Kind::Network, Some(owner)) => self.client.properties(&owner, &["network"]).await?.morefs("network"),
+            _ => Vec::new(),
+        };
+        let (inside, outside): (Vec<_>, _) = candidates.into_iter().partition(|found| serving.contains(&found.moref));
         Ok(if inside.is_empty() { outside } else { inside })
+    }
+
+    /// Reads one property of each candidate, and returns those that pass `test`.
+    async fn select(
+        &self,
+        all: &[Found],
+        kind: &str,
+        path: &str,
+        test: impl Fn(&Object) -> bool,
+    ) -> Result<Vec<MoRef>> {
+        let spec = el("specSet").with(wanted(kind, &[path])).with_all(all.iter().map(|found| object(&found.moref)));
+        Ok(self.client.retrieve_all(spec).await?.into_iter().filter(test).map(|object| object.moref).collect())
     }
 }

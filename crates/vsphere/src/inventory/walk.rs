@@ -98,6 +98,19 @@ impl Inventory {
         Ok(found)
     }
 
+    /// govmomi also takes the rest of a path for the tail of a child's own, at every level. So `vm/ubuntu` and
+    /// `DC0/vm/ubuntu` both lead from `/DC0/vm` to its child `ubuntu`.
+    pub(super) async fn follow_to_tail(&self, kind: Kind, start: Found, elements: &[&str]) -> Result<Vec<Found>> {
+        let Some((name, folders)) = elements.split_last() else { return Ok(Vec::new()) };
+        let (mut level, mut parents) = (vec![start], Vec::new());
+        for (depth, element) in folders.iter().enumerate() {
+            let (tail, glob) = (format!("/{}", folders[depth..].join("/")), Glob::new(element));
+            parents.extend(level.iter().filter(|parent| parent.path.ends_with(&tail)).cloned());
+            level = self.children(&level, CONTAINERS, |_, name| glob.matches(name)).await?;
+        }
+        self.children(&parents, &kind.types()[..1], |moref, its| kind.accepts(moref) && its == *name).await
+    }
+
     /// The VMs of one name in a few folders, or `None` if they have to be listed.
     async fn vms_by_name(&self, kind: Kind, parents: &[Found], glob: &Glob) -> Result<Option<Vec<Found>>> {
         let few = parents.len() <= FEW_FOLDERS && parents.iter().all(|parent| parent.moref.kind == "Folder");

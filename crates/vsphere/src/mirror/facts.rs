@@ -57,14 +57,19 @@ impl Facts {
         if !self.can_change() || partial || update.each("missingSet").any(hidden) {
             return None;
         }
-        let mut facts = if entering { Self::blank(moref) } else { self.clone() };
+        // vCenter may report a key of `extraConfig` as itself, as the whole array, or not at all.
+        let reports_keys = update.each("changeSet").any(|change| is_key(change.text_at("name")));
+        let mut facts = self.clone();
+        if entering {
+            paths(moref).iter().filter(|path| reports_keys || !is_key(path)).for_each(|path| facts.set(path, None));
+        }
         for change in update.each("changeSet") {
             let name = change.text_at("name");
             if paths(moref).contains(&name) {
                 let value = match change.text_at("op") {
                     "remove" | "indirectRemove" => None,
                     "assign" => change.at("val"),
-                    "add" if name.ends_with(']') => change.at("val"),
+                    "add" if is_key(name) => change.at("val"),
                     _ => return None,
                 };
                 facts.set(name, value);
@@ -72,7 +77,11 @@ impl Facts {
                 return None;
             }
         }
-        Some(facts).filter(|facts| !matches!(facts, Self::Task(task) if task.lacks_fault()))
+        match (self, &facts) {
+            (_, Self::Task(task)) if task.lacks_fault() => None,
+            (Self::Vm(old), Self::Vm(new)) if old.change_version != new.change_version && !reports_keys => None,
+            _ => Some(facts),
+        }
     }
 
     /// Whether the object belongs in the view.
@@ -91,6 +100,10 @@ impl Facts {
             _ => {}
         }
     }
+}
+
+fn is_key(path: &str) -> bool {
+    path.starts_with("config.extraConfig[")
 }
 
 fn is_within(path: &str, outer: &str) -> bool {

@@ -36,6 +36,23 @@ const LULL: Duration = Duration::from_millis(25);
 /// A stream that has lasted this long was healthy, whatever ends it.
 const HEALTHY: Duration = Duration::from_secs(10);
 
+/// The length of an idle wait. A proxy that cuts quiet connections would otherwise have us read every VM each time.
+struct IdleWait {
+    length: Duration,
+    /// How long the last idle wait had lasted, if it ended in an error.
+    last_cut: Option<Duration>,
+}
+
+impl IdleWait {
+    /// One cut may be an outage. Two in a row after about the same time are a proxy's timeout.
+    fn note_cut(&mut self, after: Duration) {
+        let is_again = self.last_cut.replace(after).is_some_and(|before| before.abs_diff(after) < after / 10);
+        if is_again && after > HEALTHY {
+            self.length = self.length.min(after * 3 / 4);
+        }
+    }
+}
+
 /// The objects behind one stream. They die with the session.
 #[derive(Clone)]
 struct Stream {
@@ -52,13 +69,14 @@ impl Mirror {
         let mut leftovers = Leftovers::new();
         let (mut failures, mut delays) = (0_u32, retry_delays());
         let mut replacing = false;
+        let mut idle = IdleWait { length: IDLE_WAIT, last_cut: None };
         loop {
             self.client.connection.until_up().await;
             let began = Instant::now();
             let (error, opened) = match self.open(&mut leftovers).await {
                 Ok((stream, version)) => {
                     self.update(|state| state.connected(replacing));
-                    let Err(error) = self.run(&stream, version).await;
+                    let Err(error) = self.run(&stream, version, &mut idle).await;
                     (error.unsent(), true)
                 }
                 Err(error) => (error.unsent(), false),
@@ -102,14 +120,14 @@ impl Mirror {
         Ok((stream, first.text_at("returnval.version").into()))
     }
 
-    async fn run(&self, stream: &Stream, version: String) -> Result<Infallible> {
+    async fn run(&self, stream: &Stream, version: String, idle: &mut IdleWait) -> Result<Infallible> {
         let joined = Notify::new();
         let ended = TransportError::Failed { reason: "it ended the session".into(), sent: false };
         tokio::select! {
             biased;
             result = self.keep_reading() => result,
             result = self.keep_editing(stream, &joined) => result,
-            result = self.keep_waiting(stream, version, &joined) => result,
+            result = self.keep_waiting(stream, version, &joined, idle) => result,
             error = self.client.connection.until_down() => Err(error),
             () = self.client.until_replaced(&stream.soap) => Err(self.client.connection.error(ended)),
         }
@@ -199,7 +217,13 @@ impl Mirror {
         }
     }
 
-    async fn keep_waiting(&self, stream: &Stream, mut version: String, joined: &Notify) -> Result<Infallible> {
+    async fn keep_waiting(
+        &self,
+        stream: &Stream,
+        mut version: String,
+        joined: &Notify,
+        idle: &mut IdleWait,
+    ) -> Result<Infallible> {
         let short = (self.client.timeout() / 3).max(Duration::from_secs(1));
         let mut truncated = false;
         loop {
@@ -213,10 +237,15 @@ impl Mirror {
             let began = Instant::now();
             let reply = tokio::select! {
                 biased;
-                reply = self.wait(stream, &version, if busy { short } else { IDLE_WAIT }) => reply?,
+                reply = self.wait(stream, &version, if busy { short } else { idle.length }) => reply,
                 error = self.silence(short + self.client.timeout()), if !busy => return Err(error),
             };
+            if !busy && matches!(reply, Err(Error::Unreachable { .. })) {
+                idle.note_cut(began.elapsed());
+            }
+            let reply = reply?;
             let Some(set) = reply.at("returnval") else {
+                idle.last_cut.take_if(|cut| began.elapsed() > *cut);
                 truncated = false;
                 sleep_until(began + Duration::from_millis(500)).await;
                 continue;

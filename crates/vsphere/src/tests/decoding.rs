@@ -127,13 +127,14 @@ fn whole_values_are_applied_and_partial_ones_call_for_a_read() {
 fn a_failed_task_gives_its_fault_unless_the_power_state_was_reached() {
     let state = |error: &str| {
         let mut task = crate::task::TaskFacts::default();
+        task.set("info.descriptionId", Some(&xml::leaf("val", "VirtualMachine.powerOn")));
         task.set("info.state", Some(&xml::leaf("val", "error")));
         task.set("info.error", Some(&xml::parse(&format!("<val>{error}</val>")).unwrap()));
         task.task().state
     };
     let power = |existing: &str| {
         state(&format!(
-            "<fault xsi:type=\"InvalidPowerState\"><requestedState>poweredOn</requestedState>\
+            "<fault xsi:type=\"InvalidPowerState\"><requestedState>poweredOff</requestedState>\
              <existingState>{existing}</existingState></fault><localizedMessage>Not now.</localizedMessage>"
         ))
     };

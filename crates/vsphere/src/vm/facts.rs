@@ -1,6 +1,6 @@
 //! The properties that are mirrored of a VM, and their decoding.
 
-use std::{net::IpAddr, sync::Arc};
+use std::{collections::BTreeSet, net::IpAddr, sync::Arc};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
@@ -24,6 +24,7 @@ pub(crate) const PATHS: &[&str] = &[
     "config.instanceUuid",
     "config.template",
     "config.version",
+    "config.changeVersion",
     "config.files.vmPathName",
     DEVICES,
     STAMP,
@@ -68,6 +69,8 @@ fn is_usable(address: &str) -> bool {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct VmFacts {
     pub vm: Arc<Vm>,
+    /// Changes with any part of the configuration.
+    pub change_version: String,
     guest_nics: Vec<Nic>,
     owner_unreadable: bool,
     user_data: bool,
@@ -82,6 +85,7 @@ impl VmFacts {
         let vm = Arc::new(Vm { moref: moref.clone(), ..Vm::default() });
         Self {
             vm,
+            change_version: String::new(),
             guest_nics: Vec::new(),
             owner_unreadable: false,
             user_data: false,
@@ -103,6 +107,7 @@ impl VmFacts {
             "config.instanceUuid" => vm.instance_uuid = text.into(),
             "config.template" => vm.is_template = value.is_some_and(Node::is_true),
             "config.version" => vm.hardware_version = text.trim_start_matches("vmx-").parse().unwrap_or(0),
+            "config.changeVersion" => self.change_version = text.into(),
             "config.files.vmPathName" => vm.home = directory(text).into(),
             STAMP => vm.stamp = option.map(Into::into),
             OWNER => {
@@ -145,10 +150,15 @@ impl VmFacts {
         vm.can_shut_down = self.tools_running && self.state_change_supported;
         if matches!(path, DEVICES | "guest.net") {
             for nic in &mut vm.nics {
-                let reported = self.guest_nics.iter().find(|guest| guest.mac.eq_ignore_ascii_case(&nic.mac));
-                let guest = reported.filter(|_| !nic.mac.is_empty()).cloned().unwrap_or_default();
-                (nic.addresses, nic.network_name, nic.connected) =
-                    (guest.addresses, guest.network_name, guest.connected);
+                // A bridge or a bond has its card's MAC address too, and may be what has the IP address.
+                let is_its = |guest: &&Nic| !nic.mac.is_empty() && guest.mac.eq_ignore_ascii_case(&nic.mac);
+                let reported: Vec<&Nic> = self.guest_nics.iter().filter(is_its).collect();
+                let mut seen = BTreeSet::new();
+                nic.addresses =
+                    reported.iter().flat_map(|it| &it.addresses).filter(|it| seen.insert(*it)).cloned().collect();
+                nic.network_name =
+                    reported.iter().map(|it| &it.network_name).find(|it| !it.is_empty()).cloned().unwrap_or_default();
+                nic.connected = reported.iter().any(|it| it.connected);
             }
         }
     }

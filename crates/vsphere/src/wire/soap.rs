@@ -29,8 +29,12 @@ pub fn method(name: &'static str, this: &MoRef) -> Node {
     el(name).refer("_this", this)
 }
 
+pub fn service_instance() -> MoRef {
+    MoRef::new("ServiceInstance", "ServiceInstance")
+}
+
 pub fn service_content() -> Node {
-    method("RetrieveServiceContent", &MoRef::new("ServiceInstance", "ServiceInstance"))
+    method("RetrieveServiceContent", &service_instance())
 }
 
 pub fn request(

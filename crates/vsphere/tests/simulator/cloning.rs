@@ -80,7 +80,6 @@ async fn a_full_clone_gets_everything_that_was_asked() {
             "persistent</diskMode><thinProvisioned>false</thinProvisioned></backing>",
             "persistent</diskMode><thinProvisioned>false</thinProvisioned><eagerlyScrub>true</eagerlyScrub></backing>",
             "persistent</diskMode></backing>",
-            "</backing><connectable><startConnected>true</startConnected>",
             "<cpuAllocation><reservation>100</reservation><limit>2000</limit><shares><shares>7</shares><level>custom</level>",
             "<memoryAllocation><limit>512</limit></memoryAllocation>",
             "<vAppConfigRemoved>true</vAppConfigRemoved><memoryReservationLockedToMax>true<",

@@ -5,6 +5,7 @@
 mod actions;
 mod bed;
 mod cloning;
+mod finder;
 mod load;
 mod login;
 mod lookup;
@@ -12,3 +13,4 @@ mod marks;
 mod mirror;
 mod mishaps;
 mod placement;
+mod quirks;

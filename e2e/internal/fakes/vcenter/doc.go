@@ -15,6 +15,8 @@
 // VMs and Snapshot look, and CloneForeign, Hide and their like (behind.go, mishaps.go) act, behind the provider's back.
 // They take a VM's managed object ID, such as "vm-42".
 //
+// SetQuirks (quirks.go) turns on behaviour that real vCenters are reported to have.
+//
 // The stand-in guest (guest.go) boots in each powered-on VM, reads guestinfo.metadata and reports its addresses.
 //
 // # Where it differs from stock vcsim

@@ -92,7 +92,7 @@ func retrieve(ctx *simulator.Context, properties []types.PropertySpec, objects [
 }
 
 // updates returns at most limit of them; the rest stay dirty.
-func (f *filter) updates(ctx *simulator.Context, limit int) (updates []types.ObjectUpdate) {
+func (f *filter) updates(ctx *simulator.Context, limit int, quirks Quirks) (updates []types.ObjectUpdate) {
 	if f.reselect {
 		now := f.selection(ctx)
 		for r := range now {
@@ -113,6 +113,7 @@ func (f *filter) updates(ctx *simulator.Context, limit int) (updates []types.Obj
 		}
 		delete(f.dirty, r)
 		if update := f.update(ctx, r); update != nil {
+			quirks.reportKeys(ctx, update)
 			updates = append(updates, *update)
 		}
 	}

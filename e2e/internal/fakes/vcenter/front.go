@@ -52,7 +52,7 @@ func (vc *VCenter) serveFront(w http.ResponseWriter, r *http.Request) {
 			c.gate = f.cleared
 		}
 	}
-	reply := vc.forward(r, body, c)
+	reply := vc.currentQuirks().distort(request.Method, vc.forward(r, body, c))
 	vc.accounts.trackREST(r, reply)
 	if hook := vc.traffic.afterCall.Load(); hook != nil && *hook != nil {
 		(*hook)(request)

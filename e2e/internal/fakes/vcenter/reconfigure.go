@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/vmware/govmomi/object"
@@ -48,6 +49,7 @@ func setExtraConfig(ctx *simulator.Context, vm *simulator.VirtualMachine, values
 		}
 	}
 	set(ctx, vm, "config.extraConfig", merged)
+	set(ctx, vm, "config.changeVersion", time.Now().Format(time.RFC3339Nano))
 }
 
 func extraConfigOf(vm *simulator.VirtualMachine) map[string]string {
@@ -133,6 +135,7 @@ func (vc *VCenter) prepareCard(ctx *simulator.Context, dc *simulator.Datacenter,
 	if networkName(ctx, dc, card) == "" {
 		throwInvalidDevice(index, "its network does not exist")
 	}
+	card.Connectable = cmp.Or(card.Connectable, &types.VirtualDeviceConnectInfo{StartConnected: true, AllowGuestControl: true})
 	if card.MacAddress == "" {
 		n := vc.next()
 		card.MacAddress = fmt.Sprintf("00:50:56:%02x:%02x:%02x", 0xa0+n>>16, byte(n>>8), byte(n)) // always with a letter, so that case matters

@@ -188,7 +188,7 @@ func (vc *VCenter) wait(ctx *simulator.Context, s *stream, req *types.WaitForUpd
 		if w.ended != nil {
 			panic(w.ended)
 		}
-		if set := s.updates(ctx, limit); len(set.FilterSet) > 0 || req.Version == "" {
+		if set := s.updates(ctx, limit, vc.currentQuirks()); len(set.FilterSet) > 0 || req.Version == "" {
 			s.version++
 			set.Version = strconv.Itoa(s.version)
 			return set
@@ -206,10 +206,10 @@ func (vc *VCenter) wait(ctx *simulator.Context, s *stream, req *types.WaitForUpd
 	return nil
 }
 
-func (s *stream) updates(ctx *simulator.Context, limit int) *types.UpdateSet {
+func (s *stream) updates(ctx *simulator.Context, limit int, quirks Quirks) *types.UpdateSet {
 	set := new(types.UpdateSet)
 	for _, f := range s.filters {
-		updates := f.updates(ctx, limit)
+		updates := f.updates(ctx, limit, quirks)
 		if limit -= len(updates); len(updates) > 0 {
 			set.FilterSet = append(set.FilterSet, types.PropertyFilterUpdate{Filter: f.self, ObjectSet: updates})
 		}

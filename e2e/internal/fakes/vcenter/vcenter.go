@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -72,6 +73,7 @@ type VCenter struct {
 	traffic  traffic
 	faults   faults
 	observer observer
+	quirks   atomic.Value
 
 	// mu guards the simulator's objects and the fields below. Release it with unlock.
 	mu         sync.Mutex

@@ -228,6 +228,11 @@ func (vc *VCenter) invoke(ctx *simulator.Context, request any) any {
 
 func throwStock(method string, fault types.BaseMethodFault) {
 	if power, ok := fault.(*types.InvalidPowerState); ok {
+		// vcsim gives the state that was asked for, and vCenter the one that the method has to start from.
+		power.RequestedState = types.VirtualMachinePowerStatePoweredOff
+		if method == "PowerOffVM_Task" || method == "ShutdownGuest" {
+			power.RequestedState = types.VirtualMachinePowerStatePoweredOn
+		}
 		throw(fault, "The attempted operation cannot be performed in the current state (%s).", power.ExistingState)
 	}
 	throw(fault, "%s failed: %s.", method, reflect.TypeOf(fault).Elem().Name())

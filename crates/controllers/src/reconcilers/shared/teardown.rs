@@ -28,6 +28,8 @@ pub fn towards_gone(power: &PowerSpec, asked: Option<Duration>, vm: &Vm) -> Endi
         let foreign: Vec<i32> = vm.foreign_disks().iter().map(|disk| disk.key).collect();
         return match (foreign.is_empty(), vm.has_snapshot) {
             (true, _) => Ending::Destroy,
+            // The hardware of a suspended VM cannot be changed.
+            (false, _) if vm.power == Power::Suspended => Ending::PowerOff,
             (false, true) => Ending::RemoveSnapshots,
             (false, false) => Ending::Detach(foreign),
         };
@@ -101,6 +103,10 @@ mod tests {
             ..Vm::default()
         };
         assert_eq!(towards_gone(&PowerSpec::default(), None, &vm), Ending::Detach(vec![2]));
+        assert_eq!(
+            towards_gone(&PowerSpec::default(), None, &Vm { power: Power::Suspended, ..vm.clone() }),
+            Ending::PowerOff
+        );
         vm.has_snapshot = true;
         assert_eq!(towards_gone(&PowerSpec::default(), None, &vm), Ending::RemoveSnapshots);
         vm.disks.pop();

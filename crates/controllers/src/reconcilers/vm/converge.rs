@@ -156,7 +156,8 @@ impl VmReconcile<'_> {
             self.pass.status.host =
                 Some(session.host_name(host).await?).filter(|name| (1..=1024).contains(&name.len()));
         }
-        guest::report(&mut self.pass.status, vm);
+        let runs = vm.power == Power::On && self.pass.status.is_true(&provisioned::TYPE);
+        guest::report(&mut self.pass.status, vm, runs);
         Ok(())
     }
 

@@ -142,7 +142,9 @@ pub fn address_difference(vm: &Vm, wanted: &str) -> Option<String> {
     })
 }
 
-pub fn report(status: &mut VSphereVMStatus, vm: &Vm) {
+/// With `keep`, an adapter that reports no address keeps those that it had. VMware Tools drops its report on a Node with
+/// many Pods, and while it is restarted.
+pub fn report(status: &mut VSphereVMStatus, vm: &Vm, keep: bool) {
     let fits = |text: &String, longest: usize| (1..=longest).contains(&text.len());
     let nic = |nic: &capv_vsphere::Nic| NetworkStatus {
         connected: Some(nic.connected),
@@ -150,7 +152,11 @@ pub fn report(status: &mut VSphereVMStatus, vm: &Vm) {
         mac_addr: nic.mac.clone(),
         network_name: Some(nic.network_name.clone()).filter(|name| fits(name, 1024)),
     };
-    status.network = vm.nics.iter().filter(|nic| fits(&nic.mac, 17)).take(MOST).map(nic).collect();
+    let or_earlier = |now: NetworkStatus| {
+        let earlier = status.network.iter().find(|it| it.mac_addr == now.mac_addr && !it.ip_addrs.is_empty());
+        earlier.filter(|_| keep && now.ip_addrs.is_empty()).cloned().unwrap_or(now)
+    };
+    status.network = vm.nics.iter().filter(|nic| fits(&nic.mac, 17)).take(MOST).map(nic).map(or_earlier).collect();
     status.addresses = status.network.iter().flat_map(|nic| &nic.ip_addrs).take(MOST).cloned().collect();
 }
 

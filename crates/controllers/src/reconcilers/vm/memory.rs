@@ -59,6 +59,8 @@ pub struct Tasks {
     pub running: Option<Started>,
     /// The kind of task that succeeded last, and how often in a row.
     pub succeeded: Option<(Discriminant<Action>, u32)>,
+    /// A task has given the VM its storage policy, which the policy service may be slow to show.
+    pub applied_policy: bool,
     pub failures: u32,
     /// Why the last one failed, if that was while deleting.
     pub deletion_failure: Option<String>,
@@ -70,6 +72,7 @@ pub struct Started {
     pub kind: Discriminant<Action>,
     pub clones: bool,
     pub destroys: bool,
+    pub applies_policy: bool,
     /// What the object shows while the task runs.
     pub reason: Reason,
     pub doing: &'static str,

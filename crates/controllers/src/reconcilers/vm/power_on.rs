@@ -40,7 +40,9 @@ impl VmReconcile<'_> {
 
     /// Returns the task that is still needed, if any.
     async fn place(&mut self, session: &Session, vm: &Vm) -> Flow<Option<Action>> {
-        if let Some(policy) = self.pass.object.spec.clone.storage_policy_name.clone() {
+        if let Some(policy) = self.pass.object.spec.clone.storage_policy_name.clone()
+            && !self.memory.tasks.applied_policy
+        {
             let disks = session.disks_without_policy(vm, &policy).await?;
             if !disks.is_empty() {
                 return Ok(Some(Action::ApplyStoragePolicy { vm: vm.moref.clone(), policy, disks }));

@@ -30,6 +30,7 @@ impl VmReconcile<'_> {
     ) -> Flow<Outcome> {
         let kind = discriminant(&action);
         let (clones, destroys) = (matches!(action, Action::Clone(_)), matches!(action, Action::Destroy(_)));
+        let applies_policy = matches!(action, Action::ApplyStoragePolicy { .. });
         if self.memory.tasks.succeeded.take_if(|(last, times)| *last == kind && *times >= 3).is_some() {
             session.unreserve(&self.user);
             return Err(self.fail(&format!("{doing} succeeds again and again, and has no effect")));
@@ -40,7 +41,8 @@ impl VmReconcile<'_> {
                     self.memory.state = VmState::Cloning { first: self.memory.state == VmState::NeverCloned };
                 }
                 self.pass.status.task_ref = Some(task.id.clone());
-                self.memory.tasks.running = Some(Started { task, kind, clones, destroys, reason, doing });
+                self.memory.tasks.running =
+                    Some(Started { task, kind, clones, destroys, applies_policy, reason, doing });
                 self.pass.status.set(reason, doing);
                 Ok(Outcome::Waiting)
             }
@@ -110,6 +112,7 @@ impl VmReconcile<'_> {
         let tasks = &mut self.memory.tasks;
         let before = tasks.succeeded.filter(|(kind, _)| *kind == started.kind).map_or(0, |(_, times)| times);
         tasks.succeeded = Some((started.kind, before + 1));
+        tasks.applied_policy |= started.applies_policy;
         if started.destroys {
             let name = self.pass.object.key().name;
             self.vms.events.normal(&*self.pass.object, "Destroyed", &format!("VM {name} was destroyed"));
