@@ -81,6 +81,8 @@ pub mod annotation {
     pub const VM_DELETED: &str = "capv-rs.infrastructure.cluster.x-k8s.io/vm-deleted";
     /// On a VSphereVM or VSphereMachine, with its own UID: its deletion is held.
     pub const DELETION_HELD: &str = "capv-rs.infrastructure.cluster.x-k8s.io/deletion-held";
+    /// On a VSphereVM: its VSphereCluster's server, where the VM was found after `spec.server` had failed.
+    pub const FOUND_ON: &str = "capv-rs.infrastructure.cluster.x-k8s.io/found-on";
     /// On a VSphereVM that is being deleted: when its guest was asked to shut down.
     pub const SHUTDOWN_REQUESTED: &str = "capv-rs.infrastructure.cluster.x-k8s.io/shutdown-requested";
     /// On a VSphereMachine, with its own UID: no clone has been requested for it.

@@ -108,7 +108,7 @@ impl<K: Object> Store<K> {
 
     /// The objects with this key in `index`, ordered by namespace and name.
     pub fn find(&self, index: &Index<K>, key: &[&str]) -> Vec<Arc<K>> {
-        debug_assert!(self.config.indexes.iter().any(|known| known.name == index.name), "no index {}", index.name);
+        assert!(self.config.indexes.iter().any(|known| known.name == index.name), "no index {}", index.name);
         let key = index_key(index, key);
         self.signals.depend_on((self.id, Topic::Indexed(&key)));
         let state = self.state.read();

@@ -147,7 +147,7 @@ impl World {
                 _ => {}
             }
         };
-        broken.map(trace::report);
+        broken.into_iter().for_each(trace::report);
         note!("world", "is at rest");
         self.common.set_faults(self.common.setup.faults);
     }

@@ -218,7 +218,12 @@ impl Connection {
         if was_down == down {
             return;
         }
-        tracing::info!(server = self.endpoint.name, reachable = !down, "vCenter's reachability changed for a login");
+        // An outage also ends with the login's last user, which says nothing about vCenter.
+        match down {
+            true => tracing::warn!(server = self.endpoint.name, "vCenter does not answer a login"),
+            false if self.users.lock().is_empty() => {}
+            false => tracing::info!(server = self.endpoint.name, "vCenter answers a login again"),
+        }
         self.wake_users();
         // A login that has never had an answer says nothing about the host.
         if down && self.last_answer.lock().is_some() {

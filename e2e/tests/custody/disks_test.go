@@ -44,7 +44,7 @@ func TestADiskThatIsNotTheVMsOwnSurvivesAndIsNamed(t *testing.T) {
 			vm.Disks = vm.Disks[:1]
 			s.waitDestroyed(vm)
 			harness.Equal(t, "whether "+file+" exists", s.VCenter.FileExists(file), true)
-			harness.Mentions(t, "the Event", s.WaitEvent(object.VSphereVM, vm.Name, "DiskDetached").Str("message"), file)
+			harness.Mentions(t, "the Event", s.WaitEvent(object.VSphereMachine, vm.Name, "DiskDetached").Str("message"), file)
 		})
 	}
 }

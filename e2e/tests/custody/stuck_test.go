@@ -200,7 +200,7 @@ func TestAVSphereClusterWithoutAClusterSaysSo(t *testing.T) {
 	t.Parallel()
 	s := newEmptySite(t)
 	s.Create(s.cluster.Credentials, s.cluster.Infra)
-	s.WaitCondition(object.VSphereCluster, s.cluster.Name, "VCenterAvailable", "False", "WaitingForCluster", "Cluster")
+	s.WaitCondition(object.VSphereCluster, s.cluster.Name, "VCenterAvailable", "Unknown", "WaitingForCluster", "Cluster")
 	s.Create(s.cluster.Cluster)
 	s.WaitReady(object.VSphereCluster, s.cluster.Name)
 }

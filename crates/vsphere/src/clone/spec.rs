@@ -187,7 +187,7 @@ fn extra_config(request: &CloneRequest) -> Result<Vec<Node>> {
         owner.instance_uuid.clone_from(&request.instance_uuid);
     }
     // The template, or the snapshot that is cloned, may once have been a VM of ours. Its marks must not be inherited.
-    pairs.extend(Marks { owner: Some(owner), request: Some(String::new()), refused: Some(Vec::new()) }.pairs());
+    pairs.extend(Marks { owner: Some(owner), request: Some(String::new()), refused: Some(Vec::new()), ..Marks::default() }.pairs());
     pairs.push((DISKS_KEY.into(), String::new()));
     Ok(pairs.iter().map(|(key, value)| option(key, value)).collect())
 }

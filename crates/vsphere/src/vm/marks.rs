@@ -59,6 +59,8 @@ pub struct Marks {
     pub owner: Option<OwnerRecord>,
     pub request: Option<String>,
     pub refused: Option<Vec<String>>,
+    /// Removes the list of the VM's own disks.
+    pub forget_disks: bool,
 }
 
 impl Marks {
@@ -68,6 +70,7 @@ impl Marks {
             (OWNER_KEY, self.owner.as_ref().map(OwnerRecord::encode)),
             (REQUEST_KEY, self.request.clone()),
             (REFUSED_KEY, self.refused.as_ref().map(|uids| uids.join(","))),
+            (super::DISKS_KEY, self.forget_disks.then(String::new)),
         ];
         values.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect()
     }

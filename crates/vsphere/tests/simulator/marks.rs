@@ -70,11 +70,11 @@ async fn marks_are_written_past_the_task_limit_and_wake_the_other_watchers() {
     };
     let (record, refused) = (Some(owner(INSTANCE)), vec!["uid-2".to_owned(), "uid-3".to_owned()]);
 
-    let all = Marks { owner: record.clone(), request: Some("uid-4".into()), refused: Some(refused.clone()) };
+    let all = Marks { owner: record.clone(), request: Some("uid-4".into()), refused: Some(refused.clone()), ..Marks::default() };
     assert_eq!(written(all).await, (record.clone(), Some("uid-4".into()), refused.clone()));
     bed.woken("owner").await;
     assert_eq!(written(asking("")).await, (record, None, refused));
-    let removal = Marks { owner: Some(OwnerRecord::default()), request: None, refused: Some(Vec::new()) };
+    let removal = Marks { owner: Some(OwnerRecord::default()), refused: Some(Vec::new()), ..Marks::default() };
     assert_eq!(written(removal).await, (None, None, Vec::new()));
     assert_eq!((bed.calls("ReconfigVM_Task"), *bed.record.running.lock()), (3, 1));
     bed.viewing("Task", 1).await;

@@ -12,10 +12,7 @@ use tokio::time::Instant;
 
 use super::Clusters;
 use crate::access;
-use crate::cache::relatives::is_provisioned;
 use crate::reconcilers::shared::tombstone;
-use crate::status::conditions::Conditions;
-use crate::status::reasons::accounted;
 
 /// A restore gives cause for a survey with every machine.
 const BETWEEN_SURVEYS: Duration = Duration::from_secs(30);
@@ -41,10 +38,8 @@ impl Clusters {
         let is_unknown = |record: &OwnerRecord| {
             Key::new(&record.namespace, &record.cluster) == cluster && !self.stands_for(&infra, record)
         };
-        // A new VSphereCluster may be a restored one, whose backup lacks its newest machines.
-        let was_reported = pass.status.get(&accounted::TYPE).is_some_and(|it| it.status == "False");
-        let is_due = survey.last.is_none() && (was_reported || !is_provisioned(&infra));
-        survey.is_wanted |= self.surveys.take(&infra.key()) || is_due;
+        // A cluster that is new to this process may have been restored, or lost machines while no manager ran.
+        survey.is_wanted |= self.surveys.take(&infra.key()) || survey.last.is_none();
         match survey.last.and_then(|at| BETWEEN_SURVEYS.checked_sub(at.elapsed())).filter(|left| !left.is_zero()) {
             _ if !survey.is_wanted => {}
             Some(left) => pass.wake_within(left),

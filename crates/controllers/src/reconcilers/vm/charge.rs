@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use capv_api::VSphereVM;
-use capv_api::names::annotation::{INSTANCE_UUID, PAUSED, STAMP, TAKE_OVER};
+use capv_api::names::annotation::{FOUND_ON, INSTANCE_UUID, PAUSED, STAMP, TAKE_OVER};
 use capv_runtime::client::Part;
 use capv_runtime::{Error, Object};
 use capv_vsphere::{Marks, Session, Vm};
@@ -83,7 +83,12 @@ impl VmReconcile<'_> {
             if is_spent {
                 patch["metadata"]["annotations"][TAKE_OVER] = json!(null);
             }
-            Ok((!noted || is_spent || current.spec.bios_uuid.is_none()).then_some(patch))
+            // Once the VM is destroyed, nothing else would show that it was there.
+            let has_moved = current.annotation(FOUND_ON) != self.memory.new_server.as_deref();
+            if has_moved {
+                patch["metadata"]["annotations"][FOUND_ON] = json!(self.memory.new_server);
+            }
+            Ok((!noted || is_spent || has_moved || current.spec.bios_uuid.is_none()).then_some(patch))
         };
         let bound = self.caches.vms.edit(&self.pass.object, Part::Main, change).await?;
         // The write may have landed on a version that someone has paused or deleted since.

@@ -92,8 +92,9 @@ impl VmReconcile<'_> {
             }
             Release::Tombstone => {
                 self.confirm_destruction().await?;
-                tombstone::add(self.caches, self.infra.as_ref(), Tombstone::new(&self.identity(), &object.spec.clone))
-                    .await?;
+                let mut tombstone = Tombstone::new(&self.identity(), &object.spec.clone);
+                tombstone.server = self.memory.new_server.clone().or(tombstone.server);
+                tombstone::add(self.caches, self.infra.as_ref(), tombstone).await?;
                 self.delete_node().await?;
             }
             Release::Gone => self.delete_node().await?,

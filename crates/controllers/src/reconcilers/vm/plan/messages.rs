@@ -42,9 +42,9 @@ pub fn grace(grace: Duration) -> String {
     format!("vCenter shows no VM; it counts as gone once it has been missing for {} s", grace.as_secs())
 }
 
-pub fn blind() -> String {
+pub fn blind(folder: &str) -> String {
     format!(
-        "vCenter shows no VM, but that proves nothing: the account cannot see spec.folder, or the VSphereCluster that names \
+        "vCenter shows no VM, but that proves nothing: the account cannot see spec.folder {folder:?}, or the VSphereCluster that names \
          the account is missing. {}",
         way_out()
     )

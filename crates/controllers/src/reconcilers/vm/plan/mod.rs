@@ -46,6 +46,8 @@ impl Goal {
 pub struct Observed {
     pub identity: VmIdentity,
     pub goal: Goal,
+    /// `spec.folder`.
+    pub folder: String,
     /// vCenter accepted a clone that is not known to have failed.
     pub clone_was_accepted: bool,
     /// When a clone request last got no answer.
@@ -195,7 +197,7 @@ fn without_vm(seen: &Observed, state: &VmState, now: Instant) -> Decision {
         }
         _ if is_deleting && had_vm && seen.can_see_folder.is_none() => Next::Act(Action::CheckFolder),
         _ if seen.can_see_folder == Some(false) => {
-            let next = Next::Wait(provisioned::DELETION_FAILED, messages::blind(), Outcome::Retry);
+            let next = Next::Wait(provisioned::DELETION_FAILED, messages::blind(&seen.folder), Outcome::Retry);
             return Decision { next, state: VmState::Missing { since, near: None } };
         }
         _ if !seen.searched_everywhere => Next::Act(Action::Search { everywhere: true }),
@@ -221,7 +223,8 @@ fn with_vm(seen: &Observed, state: &VmState, vm: &Arc<Vm>, now: Instant) -> Deci
         _ if is_decided && custody::may_take(identity, vm, seen.may_take_any) => {
             bound(Next::Act(Action::TakeOver(vm.clone())))
         }
-        _ if is_decided => {
+        // A deletion goes on as it would without the annotation.
+        _ if is_decided && (!is_deleting || verdict == Verdict::Copy) => {
             instead(Next::Wait(provisioned::MANAGED_ELSEWHERE, messages::not_permitted(vm), Outcome::Retry))
         }
         Verdict::Contested => contest(seen, state, vm, now),
