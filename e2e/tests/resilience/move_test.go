@@ -83,7 +83,9 @@ func TestMoveThereAndBackKeepsEveryVM(t *testing.T) {
 	after := source.snapshot()
 	var methods []string
 	for _, task := range after.Tasks[len(before.Tasks):] {
-		methods = append(methods, task.Method)
+		if !task.OnlyCustody {
+			methods = append(methods, task.Method)
+		}
 	}
 	harness.Equal(t, "the tasks since the first move", methods, []string{powerOffTask, destroyTask})
 	for _, name := range left {
