@@ -21,6 +21,10 @@ mod vcenter;
 mod violation;
 mod world;
 
+/// A sixth of a run is allocation.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 pub use run::{Outcome, run};
 pub use schedule::{Schedule, Setup, Step, Wait};
 pub use violation::{Circumstance, Invariant, Violation};

@@ -48,6 +48,10 @@ pub enum Circumstance {
     ForcedOut,
     /// The machine has `on-delete: retain`.
     Retained,
+    /// The restored backup has a claim that was just being released.
+    ReleasedClaimRestored,
+    /// The VM was out of vCenter's inventory.
+    Hidden,
     /// The VM was out of vCenter's inventory for longer than the grace period.
     HiddenForLong,
     /// vCenter forgot the task of a clone that went on.

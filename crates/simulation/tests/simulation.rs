@@ -32,8 +32,12 @@ fn a_seed_replays_exactly_in_another_process() {
 
 /// It breaks a promise by a stated limit: an owner that cannot reach vCenter looks like one that is lost.
 fn drill_beside_an_isolated_manager(seed: u64) -> Schedule {
-    let steps = [Step::Add { name: "c-a".into() }, Step::Isolate { seconds: 600 }, Step::Drill { seconds: 5 }];
-    Schedule { seed, setup: Setup::CALM, steps: steps.map(|step| (Wait::Rest, step)).into() }
+    let steps = [
+        (Wait::Rest, Step::Add { name: "c-a".into() }),
+        (Wait::Rest, Step::Isolate { seconds: 600 }),
+        (Wait::Changes(0), Step::Drill { seconds: 120 }),
+    ];
+    Schedule { seed, setup: Setup::CALM, steps: steps.into() }
 }
 
 #[test]

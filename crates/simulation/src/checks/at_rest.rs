@@ -2,6 +2,8 @@
 
 use capv_api::names::annotation::RETAINED_FOR;
 
+use serde_json::Value;
+
 use super::ledger::{Ledger, Vm};
 use crate::api::{Id, Kind, Object, Store, Workloads, describe_condition, text};
 use crate::fixture::{self, CLUSTER, COPY, LOGIN, MANAGER_NAMESPACE, SERVER, our_finalizer, our_owner, subjects};
@@ -54,15 +56,17 @@ impl View<'_> {
         let [machine, namespace] = vm.subjects();
         let get = |kind, name| self.store.get(&Id::new(kind, namespace, name));
         let infra = get(Kind::VSphereCluster, CLUSTER);
+        let names_it =
+            |it: &Value| [machine, &format!("({})", vm.id)].iter().any(|name| text(&it["message"]).contains(name));
         let is_named = get(Kind::VSphereVM, machine).or_else(|| get(Kind::VSphereMachine, machine)).is_some()
-            || infra.iter().flat_map(|infra| infra.conditions()).any(|it| text(&it["message"]).contains(machine));
+            || infra.iter().flat_map(|infra| infra.conditions()).any(names_it);
         let after = |circumstance| trace::has_happened(&vm.subjects(), circumstance);
         // Only a VSphereCluster that is at work can name a VM.
         let can_be_named = infra.is_some_and(|infra| self.is_equipped(&infra) && !self.is_paused(&infra));
         let lost_its_objects = after(BackupLacksVm) || after(ForcedOut);
         let outlasted_its_tombstone = after(Abandoned) && (after(HiddenForLong) || after(CloneForgotten));
         let is_stated_limit = after(Retained)
-            || after(BackupLacksVm) && after(CloneOutlivedItsManager)
+            || lost_its_objects && (after(CloneOutlivedItsManager) || after(Hidden))
             || !can_be_named && (lost_its_objects || outlasted_its_tombstone);
         !is_named && !is_stated_limit
     }
@@ -123,7 +127,8 @@ fn happened(object: &Object, circumstance: Circumstance) -> bool {
 
 fn leaked_claim(view: &View<'_>, claim: &Object) -> Option<String> {
     let is_left = claim.kind == Kind::IPAddressClaim && !claim.is_terminating() && !view.store.has(&our_owner(claim)?);
-    (is_left && claim.annotation(RETAINED_FOR).is_none()).then(|| "has outlived its VSphereVM".to_owned())
+    (is_left && claim.annotation(RETAINED_FOR).is_none() && !happened(claim, Circumstance::ReleasedClaimRestored))
+        .then(|| "has outlived its VSphereVM".to_owned())
 }
 
 fn damage(view: &View<'_>, object: &Object) -> Option<String> {
@@ -189,7 +194,7 @@ fn silent_wait(_: &View<'_>, object: &Object) -> Option<String> {
 
 /// The conditions that tell of trouble.
 fn trouble(object: &Object) -> String {
-    let is_bad = |it: &&serde_json::Value| it["status"] != "True" && it["type"] != "Paused" && it["type"] != "Ready";
+    let is_bad = |it: &&Value| it["status"] != "True" && it["type"] != "Paused" && it["type"] != "Ready";
     object
         .conditions()
         .filter(is_bad)

@@ -65,8 +65,13 @@ impl Ledger {
     }
 
     pub fn powered_on(&mut self, id: &str, address: Option<String>) {
-        let rival =
-            self.existing().find(|it| it.is_on && it.id != id && address.is_some() && it.address == address).cloned();
+        // A VM that has been missing for the grace period counts as gone, and its address is released.
+        let counts = |vm: &&Vm| vm.is_on && !trace::has_happened(&vm.subjects(), Circumstance::HiddenForLong);
+        let rival = self
+            .existing()
+            .filter(counts)
+            .find(|it| it.id != id && address.is_some() && it.address == address)
+            .cloned();
         self.edit(id, |vm| {
             if let (Some(rival), Some(address)) = (rival, &address) {
                 let account = format!("{} is started on {address}, which {} is running on", vm.machine, rival.machine);

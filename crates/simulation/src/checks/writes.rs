@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::ledger::Ledger;
 use crate::api::{Actor, Change, Kind, Object, Store, text};
-use crate::fixture::{COPY, NAMESPACE, NEIGHBOUR, our_finalizer, our_owner, subjects};
+use crate::fixture::{NAMESPACE, NEIGHBOUR, our_finalizer, our_owner, subjects};
 use crate::trace;
 use crate::violation::{Circumstance, Invariant};
 
@@ -15,7 +15,7 @@ impl Ledger {
         self.remark_on_finalizer(change);
         if let (Actor::Provider, Some(before)) = (change.by, &change.before) {
             keeps_foreign_metadata(before, &change.after);
-            keeps_settled_values(before, &change.after);
+            keeps_settled_values(before, &change.after, self.has_copy);
             self.reports_own_node(&change.after);
         }
     }
@@ -47,6 +47,9 @@ impl Ledger {
         if (change.removed || object.is_terminating()) && self.unprotected.contains(uid) {
             trace::remark(subjects(object)[0], Circumstance::ForcedOut);
         }
+        if object.kind == Kind::IPAddressClaim && change.by == Actor::Mover && had.is_none() && !has {
+            trace::remark(subjects(object)[0], Circumstance::ReleasedClaimRestored);
+        }
         let is_account = matches!(object.kind, Kind::VSphereCluster | Kind::Secret);
         if is_account && change.removed && (change.by == Actor::User || self.unprotected.contains(uid)) {
             [NAMESPACE, NEIGHBOUR].iter().for_each(|namespace| trace::remark(namespace, Circumstance::AccountLost));
@@ -77,13 +80,15 @@ fn keeps_foreign_metadata(before: &Object, after: &Object) {
     }
 }
 
-fn keeps_settled_values(before: &Object, after: &Object) {
+/// Of a machine and its copy, the one that is cloned second gets a new stamp.
+fn keeps_settled_values(before: &Object, after: &Object, has_copy: bool) {
+    let has_vm = !before.spec["providerID"].is_null() || !before.spec["biosUUID"].is_null();
     let values = |object: &Object| -> [(&str, Value); 4] {
         [
             ("providerID", object.spec["providerID"].clone()),
             ("biosUUID", object.spec["biosUUID"].clone()),
             ("provisioned", object.status["initialization"]["provisioned"].clone()),
-            ("the stamp", json!(object.annotation(STAMP).filter(|_| object.name() != COPY))),
+            ("the stamp", json!(object.annotation(STAMP).filter(|_| has_vm || !has_copy))),
         ]
     };
     for ((name, was), (_, is)) in values(before).into_iter().zip(values(after)) {

@@ -107,6 +107,7 @@ impl Vcenter {
     }
 
     pub fn hide(&self, id: &str, time: Duration) {
+        self.ledger.lock().edit(id, |vm| trace::remark(&vm.machine, Circumstance::Hidden));
         // A few seconds less, since the provider's calls take time too.
         if time > GRACE - Duration::from_secs(5) {
             self.ledger.lock().edit(id, |vm| trace::remark(&vm.machine, Circumstance::HiddenForLong));

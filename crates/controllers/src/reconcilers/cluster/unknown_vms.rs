@@ -52,11 +52,13 @@ impl Clusters {
         }
         let mut described = Vec::new();
         for moref in survey.vms.clone() {
-            match session
-                .vm(&user, &moref)
-                .await?
-                .filter(|vm| !vm.accessible || vm.owner.as_ref().is_some_and(is_unknown))
-            {
+            let vm = session.vm(&user, &moref).await?;
+            // It may only be hidden for a moment.
+            if vm.is_none() {
+                (survey.is_wanted, survey.last) = (true, Some(Instant::now()));
+                pass.wake_within(BETWEEN_SURVEYS);
+            }
+            match vm.filter(|vm| !vm.accessible || vm.owner.as_ref().is_some_and(is_unknown)) {
                 Some(vm) => described.push(format!("{} ({})", vm.name, moref.id)),
                 None => {
                     session.unwatch(&user, &moref);

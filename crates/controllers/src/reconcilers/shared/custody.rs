@@ -59,8 +59,14 @@ pub fn assertion(identity: &VmIdentity, vm: &Vm) -> Marks {
     refused.dedup();
     refused.drain(..refused.len().saturating_sub(MOST_REFUSED));
     // A copy's disks have UUIDs of their own, and its list has the original's.
-    let forget_disks = vm.owner.as_ref().is_some_and(|record| !record.instance_uuid.eq_ignore_ascii_case(&vm.instance_uuid));
-    Marks { owner: Some(identity.record(&vm.instance_uuid)), request: Some(String::new()), refused: Some(refused), forget_disks }
+    let forget_disks =
+        vm.owner.as_ref().is_some_and(|record| !record.instance_uuid.eq_ignore_ascii_case(&vm.instance_uuid));
+    Marks {
+        owner: Some(identity.record(&vm.instance_uuid)),
+        request: Some(String::new()),
+        refused: Some(refused),
+        forget_disks,
+    }
 }
 
 /// Whether an annotation may hand the VM to the object. A borrowed account reaches the VMs of other tenants too.

@@ -30,7 +30,7 @@ pub struct Memory {
     pub held: Option<Counted>,
     /// What an earlier provider kept in conditions has been copied to annotations.
     pub is_migrated: bool,
-    /// The VSphereCluster to tell if the object vanishes before we have released it.
+    /// The VSphereCluster to tell if the object vanishes and its VM may stay.
     pub infra: Option<Key>,
 }
 

@@ -106,7 +106,10 @@ impl Vms {
         let shows_clone = object.status.as_ref().is_some_and(|it| it.task_ref.is_some() || it.clone_mode.is_some());
         let never_cloned = !shows_clone && machine.as_ref().is_some_and(|machine| machine.is_marked(NEVER_CLONED));
         let state = VmState::initial(&VmIdentity::of(object, machine.as_deref(), None), never_cloned);
-        Memory { new_server: object.annotation(FOUND_ON).map(str::to_owned), ..Memory::new(object.metadata.uid.clone(), state) }
+        Memory {
+            new_server: object.annotation(FOUND_ON).map(str::to_owned),
+            ..Memory::new(object.metadata.uid.clone(), state)
+        }
     }
 
     async fn pass(&self, pass: &mut Pass<Self>, is_paused: bool) -> Result<Outcome> {

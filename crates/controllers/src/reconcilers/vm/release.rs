@@ -106,10 +106,13 @@ impl VmReconcile<'_> {
                 Release::Gone | Release::Tombstone => ip_claims::release_all(ownership, &object).await?,
             }
         }
-        if let Release::Leave(why) = release {
-            self.vms.events.normal(&*object, "Retained", &format!("The VM, if there is one, is left {why}"));
+        match release {
+            // The VSphereCluster names the VM once this object is gone.
+            Release::Leave(why) => {
+                self.vms.events.normal(&*object, "Retained", &format!("The VM, if there is one, is left {why}"));
+            }
+            Release::Gone | Release::Tombstone => self.memory.infra = None,
         }
-        self.memory.infra = None;
         Ok(Outcome::Settled)
     }
 
