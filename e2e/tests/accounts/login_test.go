@@ -112,20 +112,23 @@ func TestAClusterThatNeverLoggedInCanBeDeleted(t *testing.T) {
 	w.DeleteCluster(cluster.Name)
 }
 
-func TestWithoutALoginAMachineIsDeletedOnlyIfRetained(t *testing.T) {
+func TestWithoutALoginAMachineIsDeletedOnlyIfRetainedOrNeverCloned(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
 	cluster := w.CreateCluster()
 	secret := cluster.Credentials.GetName()
+	patient, retained, unborn := cluster.ControlPlane("patient"), cluster.ControlPlane("retained"), cluster.ControlPlane("unborn")
+	w.Provision(patient, retained)
 	w.Patch(object.Secret, secret, Map{"stringData": Map{"password": "not-the-password"}})
 	w.WaitCondition(object.VSphereCluster, cluster.Name, "VCenterAvailable", "False", "VCenterUnreachable")
-	patient, retained := cluster.ControlPlane("patient"), cluster.ControlPlane("retained")
 	for _, machine := range []*fixture.Machine{patient, retained} {
-		w.Create(machine)
-		w.WaitCondition(object.VSphereMachine, machine.Name, "VirtualMachineProvisioned", "False", "", "spec.identityRef", secret)
 		w.Delete(object.Machine, machine.Name)
 		w.WaitCondition(object.VSphereMachine, machine.Name, "VirtualMachineProvisioned", "False", "Deleting", "spec.identityRef", secret)
 	}
+	w.Create(unborn)
+	w.WaitCondition(object.VSphereMachine, unborn.Name, "VirtualMachineProvisioned", "False", "", "spec.identityRef", secret)
+	w.Delete(object.Machine, unborn.Name)
+	w.WaitGone(object.Machine, unborn.Name)
 
 	w.Patch(object.VSphereMachine, retained.Name, object.Annotations(object.Ours+"on-delete", "retain"))
 	w.WaitGone(object.Machine, retained.Name)
@@ -133,7 +136,9 @@ func TestWithoutALoginAMachineIsDeletedOnlyIfRetained(t *testing.T) {
 
 	w.Patch(object.Secret, secret, Map{"stringData": Map{"password": vcenter.Password}})
 	w.WaitGone(object.Machine, patient.Name)
-	harness.EqualIgnoringEmpty(t, "tasks", w.VCenter.Tasks(), List{})
+	vms := w.VCenter.VMs()
+	harness.Equal(t, "the number of VMs", len(vms), 1)
+	harness.Equal(t, "the VM that is left", vms[0].Name, retained.Name)
 }
 
 func TestRetainLetsTheObjectsGoAndLeavesTheVMRunning(t *testing.T) {

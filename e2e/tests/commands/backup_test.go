@@ -52,7 +52,7 @@ func TestABackupBringsWhatIsOutsideTheNamespaceAndNoOtherCluster(t *testing.T) {
 	}
 
 	target := source.On("other", harness.Stopped())
-	harness.Mentions(t, "the dry run", target.Restore(backup, "--dry-run"), "create  Cluster "+name+"/"+cluster.Name, "10 to create, 1 to keep", "nothing was changed")
+	harness.Mentions(t, "the dry run", target.Restore(backup, "--dry-run"), "create  Cluster "+name+"/"+cluster.Name, "10 to create, 2 to keep", "nothing was changed")
 	harness.Equal(t, "the objects after a dry run", len(target.List(object.ClusterKinds...)), 0)
 	target.Delete(object.Namespace, name)
 	target.WaitGone(object.Namespace, name)
@@ -61,7 +61,7 @@ func TestABackupBringsWhatIsOutsideTheNamespaceAndNoOtherCluster(t *testing.T) {
 	harness.Equal(t, "the namespace's label", target.Get(object.Namespace, name).GetLabels()["team"], "red")
 	restored := target.Get(object.Cluster, cluster.Name)
 	harness.EqualIgnoringEmpty(t, "the pause and its mark", []any{restored.Get("spec.paused"), restored.GetAnnotations()[object.Ours+"restoring"]}, []any{nil, ""})
-	harness.Mentions(t, "a second restore", target.Restore(backup), "11 to keep", "Nothing to do")
+	harness.Mentions(t, "a second restore", target.Restore(backup), "12 to keep", "Nothing to do")
 	for _, o := range saved {
 		if o.GetNamespace() != name && o.GetKind() != object.Namespace.Name {
 			harness.Must(t, target.Client.Delete(t.Context(), o.Unstructured))

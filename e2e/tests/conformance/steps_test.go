@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -58,7 +59,11 @@ func (p *player) take(s step) {
 			// A namespace that is being deleted takes no Event.
 			p.AllowForbidden(apiproxy.Match{Resource: "events"})
 		}
-		p.Must(p.Client.Delete(p.t.Context(), p.find(s.Kind, name).Unstructured, client.PropagationPolicy(s.Cascade)))
+		// The state tells whether an admission policy refused it.
+		err := p.Client.Delete(p.t.Context(), p.find(s.Kind, name).Unstructured, client.PropagationPolicy(s.Cascade))
+		if !apierrors.IsForbidden(err) {
+			p.Must(err)
+		}
 	case "Pause", "Unpause":
 		p.SetPaused(p.cluster.Name, s.Do == "Pause")
 	case "Damage":

@@ -219,7 +219,7 @@ func TestABadReviewIsRefusedAndTheServerGoesOn(t *testing.T) {
 	bad.url = strings.Replace(bad.url, "convert", "validate-infrastructure-cluster-x-k8s-io-v1beta2-vspherevm", 1)
 	bad.body = strings.Repeat(" ", 8<<20)
 	bad.expect(t, http.StatusRequestEntityTooLarge, "larger than 7 MiB")
-	bad.body = `{"request": {"object": {"spec": ` + strings.Repeat("[", 1<<20) + strings.Repeat("]", 1<<20) + "}}}"
+	bad.body = `{"request": {"uid": "1", "object": {"spec": ` + strings.Repeat("[", 1<<20) + strings.Repeat("]", 1<<20) + "}}}"
 	bad.expect(t, http.StatusBadRequest, "recursion limit")
 	conversion(t, w).expect(t, http.StatusOK, "Success")
 }

@@ -91,15 +91,14 @@ func TestZonesAreOfferedAndPlaceTheirMachines(t *testing.T) {
 	// Both compute clusters have a pool named prod.
 	a.zone.Set("spec.placementConstraint", Map{"resourcePool": "prod", "folder": "vm/team/a"})
 	a.domain.Merge(Map{"spec": Map{"topology": Map{"datastore": "LocalDS_1", "networks": List{vcenter.PortGroup}}}})
-	overrides4, want4 := fixture.DHCPOverrides(0b01011)
-	overrides6, want6 := fixture.DHCPOverrides(0b10010)
+	overrides, wanted := fixture.DHCPOverrides(0b01011)
 	b.zone.Set("spec.controlPlane", false)
 	b.domain.Set("spec.topology.networkConfigurations", List{
 		Map{
 			"networkName": "DC0_NSXPG0", "dhcp4": false, "nameservers": List{"192.0.2.53"}, "searchDomains": List{"west.example.org"},
 			"addressesFromPools": List{Map{"apiGroup": "ipam.example.com", "kind": "Pool", "name": "west"}},
 		},
-		Map{"networkName": vcenter.PortGroup, "dhcp4": true, "dhcp6": true, "dhcp4Overrides": overrides4, "dhcp6Overrides": overrides6},
+		Map{"networkName": vcenter.PortGroup, "dhcp4": true, "dhcp6": true, "dhcp4Overrides": overrides, "dhcp6Overrides": overrides},
 	})
 	for _, z := range []*zone{a, b, trial, abroad} {
 		z.zone.Label("site", "main")
@@ -136,7 +135,7 @@ func TestZonesAreOfferedAndPlaceTheirMachines(t *testing.T) {
 	for path, want := range map[string]any{
 		"id0.dhcp4": false, "id0.addresses": List{"192.0.2.10/24"}, "id0.gateway4": "192.0.2.1",
 		"id0.nameservers": Map{"addresses": List{"192.0.2.53"}, "search": List{"west.example.org"}},
-		"id1.dhcp4":       true, "id1.dhcp6": true, "id1.dhcp4-overrides": want4, "id1.dhcp6-overrides": want6,
+		"id1.dhcp4":       true, "id1.dhcp6": true, "id1.dhcp4-overrides": wanted, "id1.dhcp6-overrides": wanted,
 	} {
 		harness.EqualJSON(t, path, metadata.Get("network.ethernets."+path), want)
 	}

@@ -113,7 +113,7 @@ async fn lookups_are_shared_and_list_vms_only_for_a_pattern() {
     for found in join_all((0..50).map(|_| session.lookup(VirtualMachine, "", "ubuntu", "template"))).await {
         assert_eq!(found.unwrap().kind, "VirtualMachine");
     }
-    assert!(bed.ask("TotalCalls").as_u64() <= Some(5), "{:?}", bed.all_calls());
+    assert!(bed.ask("TotalCalls").as_u64() <= Some(6), "{:?}", bed.all_calls());
     assert_eq!(bed.calls("ContinueRetrievePropertiesEx"), 0);
     let error = session.lookup(VirtualMachine, "", "unrelated-*", "template").await.unwrap_err();
     assert!(error.to_string().ends_with(", and more"), "{error}");

@@ -9,15 +9,18 @@ use serde_json::json;
 use crate::bed::*;
 
 #[tokio::test]
-async fn a_watched_vm_follows_changes_without_reads_until_it_is_unwatched() {
+async fn a_watched_vm_follows_its_state_without_reads_until_it_is_unwatched() {
     let bed = Bed::new(&[]);
     let (session, vm) = (bed.session(USER).await, bed.foreign("a"));
     seen(&session, &vm).await;
     bed.viewing("VirtualMachine", 1).await;
-    bed.control("SetExtraConfig", json!([vm.id, {"guestinfo.userdata": "not ours to mirror"}]));
+    bed.control("PowerOn", json!([vm.id]));
+    eventually("it sees the change", async || seen(&session, &vm).await.power == Power::On).await;
+    bed.woken(USER).await;
+    assert_eq!(bed.calls("RetrievePropertiesEx"), 1);
+    // A new configuration is read, since the stream need not report our keys.
     bed.control("Rename", json!([vm.id, "b"]));
-    eventually("it wakes its user", async || *bed.record.woken.lock() == [USER]).await;
-    assert_eq!((seen(&session, &vm).await.name.as_str(), bed.calls("RetrievePropertiesEx")), ("b", 1));
+    eventually("it sees the name", async || seen(&session, &vm).await.name == "b").await;
     assert!(!bed.last_request("CreateFilter").contains("config.extraConfig<"));
     session.unwatch(USER, &vm);
     bed.viewing("VirtualMachine", 0).await;

@@ -1,4 +1,4 @@
-# The IPAM provider frees an address at once, though our finalizer keeps the claim.
+# The IPAM provider would free the address at once, so the claim of a VM cannot be deleted.
 stages:
 - steps:
   - {do: Add, name: c-a}
@@ -22,6 +22,7 @@ stages:
   - Machine c-a of-Cluster joined
   - VSphereMachine c-a of-Machine Provisioned
   - VSphereVM c-a of-VSphereMachine
-  - IPAddressClaim c-a-0-0 of-VSphereVM deleting
+  - IPAddressClaim c-a-0-0 of-VSphereVM
+  - IPAddress c-a-0-0 of-IPAddressClaim of-Pool 192.0.2.10
   - VM c-a 192.0.2.10
   - Node c-a

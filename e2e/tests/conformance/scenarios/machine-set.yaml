@@ -51,4 +51,5 @@ stages:
 - steps:
   - {do: Delete, kind: Cluster, name: c, cascade: Background}
   state:
+  - Secret c-login unprotected
   - Node c-a

@@ -1,4 +1,4 @@
-# Under a pause no owner is repaired, no address is freed and no VM is destroyed.
+# Under a pause no owner is repaired and no VM is destroyed.
 stages:
 - steps:
   - {do: Add, name: c-a}
@@ -28,7 +28,6 @@ stages:
   - Node c-a
 - steps:
   - {do: Damage, kind: VSphereVM, name: c-a, how: DropOwners}
-  - {do: Delete, kind: IPAddressClaim, name: c-a-0-0, cascade: Background}
   - {do: Delete, kind: Machine, name: c-a, cascade: Background}
   state:
   - Cluster c
@@ -37,7 +36,7 @@ stages:
   - Machine c-a of-Cluster deleting joined
   - VSphereMachine c-a of-Machine paused Provisioned
   - VSphereVM c-a paused
-  - IPAddressClaim c-a-0-0 of-VSphereVM deleting
+  - IPAddressClaim c-a-0-0 of-VSphereVM
   - IPAddress c-a-0-0 of-IPAddressClaim of-Pool 192.0.2.10
   - VM c-a 192.0.2.10
   - Node c-a

@@ -1,4 +1,4 @@
-# A retained VM outlives its objects.
+# A retained VM outlives its machine, and keeps its address.
 stages:
 - steps:
   - {do: Add, name: c-a}
@@ -19,5 +19,7 @@ stages:
   - Cluster c
   - VSphereCluster c of-Cluster
   - Secret c-login of-VSphereCluster
+  - IPAddressClaim c-a-0-0 unprotected
+  - IPAddress c-a-0-0 of-IPAddressClaim of-Pool 192.0.2.10
   - VM c-a 192.0.2.10
   - Node c-a
