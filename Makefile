@@ -13,7 +13,7 @@ GO_TEST = $(GO) -C e2e test $(GO_TEST_FLAGS)
 BIN = $(CURDIR)/target/e2e-bin
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo dev test simulate fuzz netplan e2e e2e-swap e2e-long e2e-sweep e2e-kind e2e-flavors bench lint crds release tools need-rust need-go
+.PHONY: help build demo dev test simulate fuzz netplan captures e2e e2e-swap e2e-long e2e-sweep e2e-kind e2e-flavors bench lint crds release tools need-rust need-go
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -31,7 +31,6 @@ dev: need-go build ## Leave the local environment running and print its kubeconf
 
 test: need-rust tools ## Run the unit, property and end-to-end tests
 	$(CARGO) test --locked --workspace
-	$(CARGO) build --locked -p capv-rs
 	$(GO_TEST) ./... $(ARGS)
 
 simulate: need-rust ## Run SCHEDULES=10000 simulated schedules, or replay SEED=17 and print its trace
@@ -63,6 +62,9 @@ e2e-swap: tools build ## Swap live with CAPV and back; needs CAPV_MANAGER and CA
 netplan: need-rust ## Check admission's network rules against netplan's generator, NETPLAN_GENERATE
 	NETPLAN_GENERATE="$(NETPLAN_GENERATE)" $(CARGO) test --locked -p capv-controllers --lib netplan -- --ignored --nocapture
 
+captures: need-rust need-go ## Compare our decoders with govmomi's on the recorded vCenter replies in CAPTURES
+	CAPTURES="$(abspath $(CAPTURES))" $(CARGO) test --locked -p capv-vsphere --lib captures -- --ignored --nocapture
+
 fuzz: need-rust ## Fuzz four parsers for FUZZ_SECONDS=600 each; ARGS=xml picks one
 	CARGO="$(CARGO)" hack/fuzz.sh $(ARGS)
 
@@ -70,7 +72,7 @@ lint: need-rust need-go ## Check formatting and run clippy, go vet and shellchec
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	@files=$$("$$($(GO) env GOROOT)/bin/gofmt" -l e2e) && [ -z "$$files" ] || { echo "gofmt would change:" $$files >&2; exit 1; }
-	$(GO) -C e2e vet -tags capv,long ./...
+	$(GO) -C e2e vet -tags capv,long,record ./...
 	@command -v $(SHELLCHECK) >/dev/null || { echo "shellcheck is needed, but it is not on the PATH" >&2; exit 1; }
 	$(SHELLCHECK) .ci/run hack/*.sh
 

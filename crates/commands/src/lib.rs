@@ -1,10 +1,11 @@
-//! The operator's commands. Only `restore` writes to Kubernetes, and none changes anything in vCenter.
+//! The operator's commands. Only `restore` writes to Kubernetes, and only `selftest` changes anything in vCenter.
 
 mod archive;
 pub mod audit;
 pub mod backup;
 pub mod check;
 pub mod restore;
+pub mod selftest;
 
 use std::path::PathBuf;
 use std::time::Duration;

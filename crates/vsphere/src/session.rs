@@ -104,6 +104,11 @@ impl Session {
         self.inventory.paths(kind).await
     }
 
+    /// Has vCenter end the session behind its users' backs, to see that they carry on.
+    pub async fn let_lapse(&self) -> Result<()> {
+        self.client.let_lapse().await
+    }
+
     /// Drops every cached name, because vCenter has rejected an object that one led to.
     pub(crate) fn forget_lookups(&self) {
         self.inventory.clear();

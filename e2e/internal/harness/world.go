@@ -174,6 +174,7 @@ func (w *World) AddVCenter(options vcenter.Options) *vcenter.VCenter {
 	}
 	vc, err := w.Env.VCenter(options)
 	Must(w.t, err)
+	vc.SetRole(ManualRole(w.t))
 	w.shared.mu.Lock()
 	defer w.shared.mu.Unlock()
 	w.shared.vcenters = append(w.shared.vcenters, vc)

@@ -64,6 +64,7 @@ func TestTheManualsCommandsWorkAsPrinted(t *testing.T) {
 	generate, _, _ := strings.Cut(r.take("first-cluster.md", "clusterctl generate cluster")[0], "|")
 	r.shell(generate + ">cluster.yaml")
 	r.run("commands.md", "capv-rs check", " 0 ")
+	harness.Mentions(t, "the self-test", r.shell("echo y | "+r.take("commands.md", "capv-rs selftest")[0]), "0 steps failed")
 	r.run("first-cluster.md", "clusterctl generate cluster", "cluster.cluster.x-k8s.io/demo created")
 	c.WaitAvailable()
 	r.run("first-cluster.md", "clusterctl describe", "team-red/demo")

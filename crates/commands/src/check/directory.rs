@@ -9,11 +9,14 @@ use std::sync::Arc;
 use capv_api::names::annotation::INHERITED_SERVERS;
 use capv_api::names::label;
 use capv_api::{VSphereCluster, VSphereClusterIdentity, VSphereVM};
+use capv_controllers::Metrics;
 use capv_controllers::access::inherited::{InUse, lease};
-use capv_controllers::access::{Account, Directory, LoginSecret, Servers, pem_texts};
+use capv_controllers::access::{Account, Directory, LoginSecret, Logins, Servers, pem_texts};
 use capv_controllers::cache::secrets;
+use capv_runtime::signals::Signals;
 use capv_runtime::{Key, Object, Result};
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace, Secret};
+use prometheus_client::registry::Registry;
 use tokio::sync::OnceCell;
 
 use super::sources::Sources;
@@ -36,6 +39,11 @@ fn unless_denied<T: Default>(result: Result<T>) -> Result<T> {
 impl<'a> Accounts<'a> {
     pub fn new(sources: &'a Sources<'a>, scope: &'a Scope) -> Self {
         Self { sources, scope, in_use: OnceCell::new() }
+    }
+
+    pub fn into_logins(self) -> Logins<Self> {
+        let (settings, metrics) = (self.scope.settings(None), Metrics::register(&mut Registry::default()));
+        Logins::new(Arc::new(self), capv_controllers::https(), &settings, Signals::default(), metrics)
     }
 
     /// What a manager would record at its first start.

@@ -1,30 +1,24 @@
-//! What vCenter says of the objects: trust, the login, each name, and the sizes of disks.
+//! What vCenter says of the objects: trust, the login and the zones. `rehearsal` goes on to the clones.
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
 use capv_api::capi::Cluster;
 use capv_api::names::label;
 use capv_api::{CloneSpec, VSphereCluster, VSphereDeploymentZone, VSphereFailureDomain, VSphereMachineSpec, defaults};
-use capv_controllers::Metrics;
 use capv_controllers::access::{LoginError, Logins};
 use capv_controllers::cache::zones::{Zone, selects};
 use capv_controllers::reconcilers::shared::zone_check::{self, Culprit};
-use capv_controllers::reconcilers::vm::request;
 use capv_runtime::ownership::{is_to, references};
-use capv_runtime::signals::Signals;
 use capv_runtime::{Key, Object, Result};
-use capv_vsphere::{CloneRequest, Error, Kind, Session, Verification};
+use capv_vsphere::{Error, Kind, Session, Verification};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::core::ObjectMeta;
-use prometheus_client::registry::Registry;
 use serde_json::Value;
 
 use super::directory::Accounts;
 use super::sources::Sources;
 use super::subject::{Finding, Severity, Subject};
-use super::suggest::{kind_of, meant};
 use super::swap::{TO_CAPV, TO_CAPV_RS};
 use super::zone_choice::ZoneChoices;
 use crate::Scope;
@@ -33,7 +27,7 @@ pub struct Checker<'a> {
     sources: &'a Sources<'a>,
     logins: Logins<Accounts<'a>>,
     /// Every path of a kind, by server.
-    paths: HashMap<(String, Kind), Vec<String>>,
+    pub(super) paths: HashMap<(String, Kind), Vec<String>>,
     /// Every text in the specs of the ClusterClasses given, among which are the names of their templates.
     class_texts: HashSet<&'a str>,
     /// The clusters given, of which one lends its account to a zone.
@@ -45,10 +39,7 @@ pub struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     pub fn new(subjects: &'a [Subject], sources: &'a Sources<'a>, scope: &'a Scope) -> Self {
-        let (accounts, metrics) =
-            (Arc::new(Accounts::new(sources, scope)), Metrics::register(&mut Registry::default()));
-        let logins =
-            Logins::new(accounts, capv_controllers::https(), &scope.settings(None), Signals::default(), metrics);
+        let logins = Accounts::new(sources, scope).into_logins();
         let classes = subjects.iter().filter(|subject| subject.kind == "ClusterClass");
         let class_texts = classes.flat_map(|class| texts(&class.value["spec"])).collect();
         let clusters = subjects.iter().filter_map(Subject::read).collect();
@@ -72,7 +63,7 @@ impl<'a> Checker<'a> {
         self.logins.log_in(&user, server, thumbprints, infra).await
     }
 
-    fn add(&mut self, subject: &Subject, severity: Severity, field: &str, message: impl Into<String>) {
+    pub(super) fn add(&mut self, subject: &Subject, severity: Severity, field: &str, message: impl Into<String>) {
         let finding = subject.finding(severity, field, message);
         if !self
             .findings
@@ -211,30 +202,21 @@ impl<'a> Checker<'a> {
             self.add(subject, Severity::Warning, &format!("{path}.thumbprint"), message);
         }
 
-        let mut places = Vec::new();
+        let mut zones = Vec::new();
         for zone in self.sources.list::<VSphereDeploymentZone>(None, None).await?.iter() {
             if infra.as_ref().is_some_and(|infra| selects(infra, zone))
                 && self.may_go_to(subject, &zone.key().name).await?
                 && let Some(domain) =
                     self.sources.get::<VSphereFailureDomain>(&Key::cluster_scoped(&zone.spec.failure_domain)).await?
             {
-                let (mut placed, name) = (spec.clone.clone(), zone.key().name);
-                let compute_cluster = domain.spec.topology.compute_cluster.clone().unwrap_or_default();
-                Zone { zone: zone.clone().into(), domain: domain.into() }.place(&mut placed);
-                places.push((placed, compute_cluster, Some(name)));
+                zones.push(Some(Zone { zone: zone.clone().into(), domain: domain.into() }));
             }
         }
-        if places.is_empty() {
-            places.push((spec.clone, String::new(), None));
+        if zones.is_empty() {
+            zones.push(None);
         }
-        for (placed, compute_cluster, zone) in places {
-            match request::clone(&placed) {
-                Ok(request) => {
-                    let request = CloneRequest { name: subject.key.name.clone(), compute_cluster, ..request };
-                    self.rehearse(&session, subject, path, request, zone.as_deref()).await
-                }
-                Err(error) => self.refused(&session, subject, path, error).await,
-            }
+        for zone in zones {
+            self.rehearse(&session, subject, path, spec.clone.clone(), zone.as_ref()).await;
         }
         Ok(())
     }
@@ -274,75 +256,6 @@ impl<'a> Checker<'a> {
         }
         let one_server = clusters.iter().all(|infra| infra.spec.server == clusters[0].spec.server);
         Ok(clusters.into_iter().next().filter(|_| one_server).cloned())
-    }
-
-    /// Each name on its own, so that one run shows every slip; then the clone as a whole.
-    async fn rehearse(
-        &mut self,
-        session: &Session,
-        subject: &Subject,
-        path: &str,
-        request: CloneRequest,
-        zone: Option<&str>,
-    ) {
-        let networks = request
-            .nics
-            .iter()
-            .enumerate()
-            .map(|(at, nic)| (format!("network.devices[{at}].networkName"), &nic.network_name));
-        let fields = [
-            ("template", &request.template),
-            ("folder", &request.folder),
-            ("resourcePool", &request.resource_pool),
-            ("datastore", &request.datastore),
-        ];
-        let mut resolved = true;
-        for (field, text) in fields
-            .map(|(field, text)| (field.to_owned(), text))
-            .into_iter()
-            .chain(networks)
-            .filter(|(_, text)| !text.is_empty())
-        {
-            let Some(kind) = kind_of(&field) else { continue };
-            if let Err(error) =
-                session.lookup_in(kind, &request.datacenter, text, &field, &request.compute_cluster).await
-            {
-                self.refused(session, subject, path, error).await;
-                resolved = false;
-            }
-        }
-        if resolved {
-            if let Some(zone) = zone
-                && let Err(error) = zone_check::check_pool(session, zone, &request).await
-            {
-                self.refused(session, subject, path, error).await;
-            }
-            match session.prepare_clone(&request).await {
-                Err(error) => self.refused(session, subject, path, error).await,
-                Ok(prepared) if prepared.ignored_disk_sizes => {
-                    let message = "a linked clone keeps the template's disk sizes; set cloneMode to fullClone";
-                    self.add(subject, Severity::Warning, &format!("{path}.diskGiB"), message);
-                }
-                Ok(_) => {}
-            }
-        }
-    }
-
-    async fn refused(&mut self, session: &Session, subject: &Subject, path: &str, error: Error) {
-        let Error::Invalid { field, value, .. } = &error else {
-            return self.add(subject, Severity::Error, path, error.to_string());
-        };
-        let mut message = error.to_string().strip_prefix(field).unwrap_or_default().trim_start().to_owned();
-        if let Some(kind) = kind_of(field).filter(|_| error.is_not_found()) {
-            let key = (session.server().to_owned(), kind);
-            if !self.paths.contains_key(&key) {
-                self.paths.insert(key.clone(), session.paths(kind).await.unwrap_or_default());
-            }
-            message.extend(meant(value, &self.paths[&key]).map(|meant| format!("; did you mean {meant:?}?")));
-        } else if field == "snapshot" {
-            message.push_str(". CAPV makes a full clone instead");
-        }
-        self.add(subject, Severity::Error, &format!("{path}.{field}"), message);
     }
 }
 

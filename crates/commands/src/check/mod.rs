@@ -1,10 +1,11 @@
 //! Holds manifests, or live objects, against the schema, the admission rules and vCenter, before anything is created.
 
-mod directory;
+pub(crate) mod directory;
 mod inventory;
-mod rules;
-mod sources;
-mod subject;
+mod rehearsal;
+pub(crate) mod rules;
+pub(crate) mod sources;
+pub(crate) mod subject;
 mod suggest;
 mod swap;
 mod zone_choice;

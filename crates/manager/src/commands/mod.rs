@@ -5,6 +5,7 @@ mod backup;
 mod check;
 mod manifests;
 mod restore;
+mod selftest;
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
@@ -26,6 +27,8 @@ pub enum Operation {
     Backup(backup::Arguments),
     /// Bring back the objects of a backup or an export, also over live or held ones, without touching a VM
     Restore(restore::Arguments),
+    /// Take one throwaway VM through its life on your vCenter, and check what capv-rs assumes of that
+    Selftest(selftest::Arguments),
 }
 
 #[derive(Debug, clap::Args)]
@@ -138,6 +141,7 @@ pub fn run(operation: &Operation) -> ExitCode {
         match operation {
             Operation::Audit(common) => audit::run(common).await,
             Operation::Check(arguments) => check::run(arguments).await,
+            Operation::Selftest(arguments) => selftest::run(arguments).await,
             Operation::Backup(arguments) => backup::run(arguments).await.map(|()| 0),
             Operation::Restore(arguments) => restore::run(arguments).await.map(|()| 0),
         }

@@ -64,7 +64,10 @@ pub(crate) struct Client {
 pub(crate) struct SoapSession {
     cookie: Option<String>,
     version: String,
+    /// What vCenter calls the session, which is not its cookie.
+    pub key: String,
     sessions: MoRef,
+    pub authorization: MoRef,
     pub root: MoRef,
     pub collector: MoRef,
     pub views: MoRef,
@@ -144,6 +147,8 @@ impl Client {
             .filter(|version| !version.is_empty() && version.chars().all(|c| c.is_ascii_digit() || c == '.'));
         let mut soap = SoapSession {
             cookie: None,
+            key: String::new(),
+            authorization: content.moref_at("authorizationManager").unwrap_or_default(),
             version: version.unwrap_or(soap::FIRST_VERSION).into(),
             sessions: content.required("sessionManager")?,
             root: content.required("rootFolder")?,
@@ -158,12 +163,14 @@ impl Client {
             .set("locale", "en_US");
         let attempt = || async {
             match self.send(Service::Vim, Some(&soap), &call, self.timeout()).await {
-                Ok((_, cookie)) => cookie.map(Some).ok_or_else(|| Error::protocol("Login set no session cookie")),
+                Ok((reply, Some(cookie))) => Ok(Some((cookie, reply.text_at("returnval.key").to_owned()))),
+                Ok(_) => Err(Error::protocol("Login set no session cookie")),
                 Err(error) if error.is_fault("InvalidLogin") || error.is_fault("PasswordExpired") => Ok(None),
                 Err(error) => Err(error),
             }
         };
-        soap.cookie = Some(self.soap_throttle.attempt(attempt).await?);
+        let (cookie, key) = self.soap_throttle.attempt(attempt).await?;
+        (soap.cookie, soap.key) = (Some(cookie), key);
         *self.about.lock() = About {
             version: content.text_at("about.version").into(),
             api_type: content.text_at("about.apiType").into(),
@@ -237,6 +244,11 @@ impl Client {
     pub fn close(&self) {
         self.closed.store(true, Ordering::SeqCst);
         self.connection.users.lock().clear();
+    }
+
+    /// Ends the session in vCenter and goes on using it, as happens when one times out.
+    pub async fn let_lapse(&self) -> Result<()> {
+        self.call(|soap| method("Logout", &soap.sessions)).await.map(drop)
     }
 
     pub async fn log_out(&self) {

@@ -53,6 +53,14 @@ pub fn resizes<'a>(request: &CloneRequest, devices: &'a [Node]) -> Vec<Resize<'a
     asked.filter(|resize| resize.gib != 0 && resize.kib() != capacity(resize.disk)).collect()
 }
 
+/// The size of the disks that a clone does not share with its template.
+pub fn new_kib(request: &CloneRequest, devices: &[Node], linked: bool) -> i64 {
+    let copied = devices.iter().filter(|device| is_disk(device)).map(capacity);
+    let growth = resizes(request, devices).into_iter().map(|resize| resize.kib().saturating_sub(capacity(resize.disk)));
+    let added = request.data_disks.iter().map(|disk| i64::from(disk.size_gib) * KIB_PER_GIB);
+    copied.chain(growth).filter(|_| !linked).chain(added).fold(0, i64::saturating_add)
+}
+
 fn capacity(disk: &Node) -> i64 {
     disk.number_at("capacityInKB").unwrap_or_default()
 }

@@ -30,13 +30,30 @@ pub struct PreparedClone {
     pub snapshot: Option<MoRef>,
     /// The request is for [`CloneMode::Linked`] with disk sizes other than the template's, which cannot be honoured.
     pub ignored_disk_sizes: bool,
+    pub(crate) targets: Box<Targets>,
+    /// What its new disks and its swap file can come to.
+    pub(crate) bytes: i64,
     spec: Box<spec::Spec>,
+}
+
+/// The objects that a request's names led to.
+#[derive(Clone)]
+pub(crate) struct Targets {
+    pub template: MoRef,
+    pub folder: MoRef,
+    pub pool: MoRef,
+    pub datastore: MoRef,
+    pub networks: Vec<MoRef>,
 }
 
 impl fmt::Debug for PreparedClone {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("PreparedClone").field("snapshot", &self.snapshot).finish_non_exhaustive()
     }
+}
+
+fn nic_field(index: usize) -> String {
+    format!("network.devices[{index}].networkName")
 }
 
 impl Session {
@@ -46,6 +63,26 @@ impl Session {
             return Err(Error::invalid_server(self.server(), "is not a vCenter, and only a vCenter can clone"));
         }
         self.redoing_lookups(|| self.resolve_clone(request)).await
+    }
+
+    /// An error for each name in the request that vCenter does not have.
+    pub async fn unknown_names(&self, request: &CloneRequest) -> Vec<Error> {
+        let networks =
+            request.nics.iter().enumerate().map(|(at, nic)| (Kind::Network, nic_field(at), &nic.network_name));
+        let others = [
+            (Kind::VirtualMachine, "template", &request.template),
+            (Kind::Folder, "folder", &request.folder),
+            (Kind::ResourcePool, "resourcePool", &request.resource_pool),
+            (Kind::Datastore, "datastore", &request.datastore),
+        ];
+        let mut errors = Vec::new();
+        for (kind, field, text) in
+            others.map(|(kind, field, text)| (kind, field.into(), text)).into_iter().chain(networks)
+        {
+            let found = self.lookup_in(kind, &request.datacenter, text, &field, &request.compute_cluster).await;
+            errors.extend(found.err().filter(|error| error.is_not_found() && !errors.contains(error)));
+        }
+        errors
     }
 
     async fn resolve_clone(&self, request: &CloneRequest) -> Result<PreparedClone> {
@@ -58,10 +95,11 @@ impl Session {
             self.lookup_in(Kind::ResourcePool, datacenter, &request.resource_pool, "resourcePool", cluster).await;
         let near = &pool.clone().map_or(Near::Anywhere, Near::Pool);
         let nics = request.nics.iter().enumerate().map(|(index, nic)| async move {
-            let field = format!("network.devices[{index}].networkName");
+            let field = nic_field(index);
             let network =
                 self.inventory.locate(Kind::Network, datacenter, &nic.network_name, &field, near.clone()).await?;
-            self.caches.backings.get(network.moref.clone(), || self.backing(&network, &field)).await
+            let backing = self.caches.backings.get(network.moref.clone(), || self.backing(&network, &field)).await?;
+            Ok((network.moref, backing))
         });
         let storage = async {
             let pool = pool?;
@@ -75,12 +113,13 @@ impl Session {
             join_all(nics),
         );
         let (template, folder, (datastore, pool)) = (template?, folder?, storage?);
-        let backings = backings.into_iter().collect::<Result<_>>()?;
+        let (networks, backings) = backings.into_iter().collect::<Result<_>>()?;
+        let targets = Targets { template: template.moref.clone(), folder, pool, datastore, networks };
         let crypto_profile = match request.crypto_profile.as_str() {
             "" => None,
             name => Some(self.policy_id(name, "cryptoProfile").await?),
         };
-        spec::prepare(request, &template, spec::Resolved { folder, pool, datastore, backings, crypto_profile })
+        spec::prepare(request, &template, spec::Resolved { targets, backings, crypto_profile })
     }
 
     async fn template(&self, request: &CloneRequest) -> Result<Arc<Template>> {

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{
     Allocation, BOOTSTRAP_KEYS, Bootstrap, BootstrapFormat, CloneMode, CloneRequest, DEFAULT_MEMORY_MIB, LEAST_CPUS,
-    PreparedClone,
+    PreparedClone, Targets,
     devices::{self, Resize},
 };
 use crate::{
@@ -19,9 +19,7 @@ use crate::{
 };
 
 pub struct Resolved {
-    pub folder: MoRef,
-    pub pool: MoRef,
-    pub datastore: MoRef,
+    pub targets: Targets,
     /// One for each NIC.
     pub backings: Vec<Node>,
     /// A storage policy's ID.
@@ -58,13 +56,14 @@ pub fn prepare(request: &CloneRequest, template: &Template, resolved: Resolved) 
         return Err(Error::invalid("template", &request.template, "has no disk, or is inaccessible"));
     };
     let Disks { source, linked, edits, ignored_sizes } = plan_disks(request, template)?;
-    let location = location(template, &resolved, linked);
+    let location = location(template, &resolved.targets, linked);
+    let memory_mib = if request.memory_mib == 0 { DEFAULT_MEMORY_MIB } else { request.memory_mib };
     let config = el("config")
         .set_some("instanceUuid", given(&request.instance_uuid))
         .with(el("flags").set("diskUuidEnabled", true))
         .set("numCPUs", request.num_cpus.max(LEAST_CPUS))
         .set_some("numCoresPerSocket", request.cores_per_socket)
-        .set("memoryMB", if request.memory_mib == 0 { DEFAULT_MEMORY_MIB } else { request.memory_mib })
+        .set("memoryMB", memory_mib)
         .with_all(edits)
         .with_all(devices::data_disks(request, &template.devices, first_disk)?)
         .with_all(devices::nics(&request.nics, resolved.backings, &template.devices)?)
@@ -81,13 +80,20 @@ pub fn prepare(request: &CloneRequest, template: &Template, resolved: Resolved) 
         key_provider: request.crypto_key_id.clone(),
         source: source.clone(),
         call: method("CloneVM_Task", &template.moref)
-            .refer("folder", &resolved.folder)
+            .refer("folder", &resolved.targets.folder)
             .set("name", escape_name(&request.name)),
         location,
         config,
         after_crypto: modes.into_iter().filter_map(|(name, mode)| Some(leaf(name, given(mode)?))).collect(),
     };
-    Ok(PreparedClone { snapshot: source.filter(|_| linked), ignored_disk_sizes: ignored_sizes, spec: Box::new(spec) })
+    let kib = devices::new_kib(request, &template.devices, linked).saturating_add(memory_mib.saturating_mul(1024));
+    Ok(PreparedClone {
+        snapshot: source.filter(|_| linked),
+        ignored_disk_sizes: ignored_sizes,
+        targets: Box::new(resolved.targets),
+        bytes: kib.saturating_mul(1024),
+        spec: Box::new(spec),
+    })
 }
 
 /// How the clone gets the template's disks.
@@ -123,7 +129,7 @@ fn given(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.is_empty())
 }
 
-fn location(template: &Template, resolved: &Resolved, linked: bool) -> Node {
+fn location(template: &Template, targets: &Targets, linked: bool) -> Node {
     let (whole, each) = match linked {
         true => ("createNewChildDiskBacking", "createNewChildDiskBacking"),
         false => ("moveAllDiskBackingsAndConsolidate", "moveAllDiskBackingsAndDisallowSharing"),
@@ -132,15 +138,15 @@ fn location(template: &Template, resolved: &Resolved, linked: bool) -> Node {
         let backing = disk.at("backing").filter(|backing| backing.kind() == "VirtualDiskFlatVer2BackingInfo");
         el("disk")
             .set("diskId", disk.text_at("key"))
-            .refer("datastore", &resolved.datastore)
+            .refer("datastore", &targets.datastore)
             .set("diskMoveType", each)
             .with_all(backing.map(|backing| backing.renamed("diskBackingInfo")))
     };
     el("location")
-        .refer("folder", &resolved.folder)
-        .refer("datastore", &resolved.datastore)
+        .refer("folder", &targets.folder)
+        .refer("datastore", &targets.datastore)
         .set("diskMoveType", whole)
-        .refer("pool", &resolved.pool)
+        .refer("pool", &targets.pool)
         .with_all(template.devices.iter().filter(|device| is_disk(device)).map(locator))
 }
 
@@ -187,7 +193,10 @@ fn extra_config(request: &CloneRequest) -> Result<Vec<Node>> {
         owner.instance_uuid.clone_from(&request.instance_uuid);
     }
     // The template, or the snapshot that is cloned, may once have been a VM of ours. Its marks must not be inherited.
-    pairs.extend(Marks { owner: Some(owner), request: Some(String::new()), refused: Some(Vec::new()), ..Marks::default() }.pairs());
+    pairs.extend(
+        Marks { owner: Some(owner), request: Some(String::new()), refused: Some(Vec::new()), ..Marks::default() }
+            .pairs(),
+    );
     pairs.push((DISKS_KEY.into(), String::new()));
     Ok(pairs.iter().map(|(key, value)| option(key, value)).collect())
 }

@@ -1,5 +1,6 @@
 //! Tests without a server. The replies here are written after VMware's API reference, in vCenter's own style.
 
+mod captures;
 mod decoding;
 mod disks;
 mod metadata;

@@ -70,7 +70,12 @@ async fn marks_are_written_past_the_task_limit_and_wake_the_other_watchers() {
     };
     let (record, refused) = (Some(owner(INSTANCE)), vec!["uid-2".to_owned(), "uid-3".to_owned()]);
 
-    let all = Marks { owner: record.clone(), request: Some("uid-4".into()), refused: Some(refused.clone()), ..Marks::default() };
+    let all = Marks {
+        owner: record.clone(),
+        request: Some("uid-4".into()),
+        refused: Some(refused.clone()),
+        ..Marks::default()
+    };
     assert_eq!(written(all).await, (record.clone(), Some("uid-4".into()), refused.clone()));
     bed.woken("owner").await;
     assert_eq!(written(asking("")).await, (record, None, refused));

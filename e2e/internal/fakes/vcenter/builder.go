@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 	"github.com/vmware/govmomi/simulator"
@@ -23,9 +24,14 @@ type builder struct {
 func (b builder) create(request any) ref { return b.vc.invoke(b.ctx, request).(ref) }
 
 // folder returns the one at p, creating it and its parents as needed.
+// shownName is the last element of a path as a user types it. The simulator escapes the names of folders and VMs.
+func shownName(p string) string {
+	return strings.NewReplacer("%25", "%", "%2f", "/", "%5c", `\`).Replace(path.Base(p))
+}
+
 func (b builder) folder(p string) *simulator.Folder {
 	if path.IsAbs(p) && lookup(b.ctx, p) == nil {
-		b.create(&types.CreateFolder{This: b.folder(path.Dir(p)).Self, Name: path.Base(p)})
+		b.create(&types.CreateFolder{This: b.folder(path.Dir(p)).Self, Name: shownName(p)})
 	}
 	return find[*simulator.Folder](b.ctx, p)
 }
@@ -187,7 +193,7 @@ func (b builder) machine(folder *simulator.Folder, spec types.VirtualMachineConf
 }
 
 func (b builder) template(p string, disksGiB ...int64) *simulator.VirtualMachine {
-	vm := b.machine(b.folder(path.Dir(p)), machineSpec(path.Base(p), disksGiB...))
+	vm := b.machine(b.folder(path.Dir(p)), machineSpec(shownName(p), disksGiB...))
 	pool := get[*simulator.ResourcePool](b.ctx, *vm.ResourcePool)
 	pool.Vm = without(pool.Vm, vm.Self)
 	b.vc.invoke(b.ctx, &types.MarkAsTemplate{This: vm.Self})

@@ -93,6 +93,11 @@ func (vc *VCenter) handleSOAP(ctx *simulator.Context, m *simulator.Method) soap.
 	if !stockMethod(obj, m.Name).IsValid() {
 		return nil
 	}
+	if role := vc.role.Load(); role != nil && vc.call != nil && vc.call.viaFront {
+		if body := role.authorize(ctx, m); body != nil {
+			return body
+		}
+	}
 	switch req := m.Body.(type) {
 	case *types.Logout:
 		vc.endSession(ctx.Session.Key)

@@ -15,7 +15,7 @@
 // VMs and Snapshot look, and CloneForeign, Hide and their like (behind.go, mishaps.go) act, behind the provider's back.
 // They take a VM's managed object ID, such as "vm-42".
 //
-// SetQuirks (quirks.go) turns on behaviour that real vCenters are reported to have.
+// SetRole (privileges.go) enforces privileges. SetQuirks (quirks.go) turns on behaviour that real vCenters are reported to have.
 //
 // The stand-in guest (guest.go) boots in each powered-on VM, reads guestinfo.metadata and reports its addresses.
 //
@@ -33,6 +33,6 @@
 //   - Destroy deletes the files of attached disks, wherever they are, and no other disk.
 //   - Storage policies know their datastores and disks.
 //
-// These follow VMware's API reference. None was compared with a real vCenter. Privileges, DRS, capacity and
+// These follow VMware's API reference. None was compared with a real vCenter. DRS, capacity and
 // partialUpdates are not modelled.
 package vcenter

@@ -31,6 +31,10 @@ func (vc *VCenter) serveFront(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
+	if denied := vc.role.Load().refusesService(request.Method); denied != nil {
+		refuse(w, r, denied)
+		return
+	}
 	client, c, loseReply := r.Context(), &call{viaFront: true}, false
 	hangUpUnless(sleep(client, latency))
 	for _, f := range vc.faults.match(request) {

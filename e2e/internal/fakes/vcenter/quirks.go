@@ -75,6 +75,13 @@ func (vc *VCenter) ReportInterfaces(id string, interfaces [][]string) error {
 	})
 }
 
+// SetFreeSpace says how many GiB a datastore has free, until its files next change.
+func (vc *VCenter) SetFreeSpace(path string, gib int64) error {
+	return vc.do(func(ctx *simulator.Context) {
+		set(ctx, find[*simulator.Datastore](ctx, path), "summary.freeSpace", gib<<30)
+	})
+}
+
 // Unmount takes a datastore or a network away from a compute cluster.
 func (vc *VCenter) Unmount(clusterPath, id string) error {
 	return vc.do(func(ctx *simulator.Context) {

@@ -74,6 +74,7 @@ type VCenter struct {
 	faults   faults
 	observer observer
 	quirks   atomic.Value
+	role     atomic.Pointer[Role]
 
 	// mu guards the simulator's objects and the fields below. Release it with unlock.
 	mu         sync.Mutex
