@@ -21,4 +21,5 @@ stages:
   - Secret c-login of-VSphereCluster
 - steps:
   - {do: Delete, kind: Cluster, name: c, cascade: Foreground}
-  state: []
+  state:
+  - Secret c-login unprotected
