@@ -13,7 +13,7 @@ GO_TEST = $(GO) -C e2e test $(GO_TEST_FLAGS)
 BIN = $(CURDIR)/target/e2e-bin
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo dev test simulate fuzz netplan captures e2e e2e-swap e2e-long e2e-sweep e2e-kind e2e-flavors bench lint crds release tools need-rust need-go
+.PHONY: help build demo dev test simulate fuzz netplan captures e2e e2e-swap e2e-long e2e-sweep e2e-kind e2e-flavors e2e-operator bench lint crds release tools need-rust need-go
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -51,6 +51,9 @@ e2e-sweep: tools build ## Kill the provider after every step, and make the long 
 e2e-flavors: tools build ## Bring up the cluster flavours that `make e2e` leaves out
 	$(GO_TEST) ./tests/install -run TestOtherFlavors $(ARGS) -flavors
 
+e2e-operator: tools build ## Install with the real Cluster API Operator, which is built at first use
+	$(GO_TEST) -tags operator ./tests/install -run Operator $(ARGS)
+
 bench: need-rust tools ## Measure calls, writes, CPU and memory; ARGS=-h lists the options
 	$(CARGO) build --locked --release -p capv-rs
 	$(GO) -C e2e build -o "$(BIN)/bench" ./cmd/bench
@@ -72,11 +75,11 @@ lint: need-rust need-go ## Check formatting and run clippy, go vet and shellchec
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	@files=$$("$$($(GO) env GOROOT)/bin/gofmt" -l e2e) && [ -z "$$files" ] || { echo "gofmt would change:" $$files >&2; exit 1; }
-	$(GO) -C e2e vet -tags capv,long,record ./...
+	$(GO) -C e2e vet -tags capv,long,operator,record ./...
 	@command -v $(SHELLCHECK) >/dev/null || { echo "shellcheck is needed, but it is not on the PATH" >&2; exit 1; }
 	$(SHELLCHECK) .ci/run hack/*.sh
 
-crds: need-rust ## Regenerate crds/ from crates/api
+crds: need-rust ## Regenerate crds/ and the ClusterClass's variable types from crates/api
 	$(CARGO) run --locked -p capv-api --example crds
 
 release: need-go ## Write a clusterctl repository to dist/

@@ -39,6 +39,31 @@ flavor() {
   compose '' "$fragments/base/template.yaml" "$@" base
 }
 
+# operator_repository prints the release as the ConfigMap that the Cluster API Operator installs from.
+operator_repository() {
+  cat <<EOF
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: capv-rs-$version
+  namespace: capv-system
+  labels:
+    provider-components: capv-rs
+    provider.cluster.x-k8s.io/name: vsphere
+    provider.cluster.x-k8s.io/type: infrastructure
+    provider.cluster.x-k8s.io/version: $version
+  annotations:
+    # The variables are for the operator, and the object is too large for a client-side apply.
+    kustomize.toolkit.fluxcd.io/substitute: disabled
+    argocd.argoproj.io/sync-options: ServerSideApply=true
+data:
+  metadata: |
+$(sed 's/^./    &/' "$stage/metadata.yaml")
+  components: |
+$(sed 's/^./    &/' "$stage/infrastructure-components.yaml")
+EOF
+}
+
 version=v$(sed -n '/^\[workspace.package\]/,/^\[/s/^version = "\(.*\)".*/\1/p' "$root/Cargo.toml")
 [[ $version =~ ^v([0-9]+)\.([0-9]+)\.[0-9]+ ]] || fail "Cargo.toml has no workspace version"
 grep -q "major: ${BASH_REMATCH[1]}, minor: ${BASH_REMATCH[2]}," "$root/config/metadata.yaml" ||
@@ -62,6 +87,8 @@ trap 'rm -rf "$stage"' EXIT
 grep -qF "image: $image" "$stage/infrastructure-components.yaml" || fail "the Deployment's image was not replaced"
 cp "$root/config/metadata.yaml" "$stage/metadata.yaml"
 "$kustomize" build "$root/config/prometheus" >"$stage/monitoring.yaml"
+cp "$root/config/prometheus/grafana-dashboard.json" "$stage/"
+operator_repository >"$stage/operator-repository.yaml"
 
 flavor kube-vip >"$stage/cluster-template.yaml"
 flavor >"$stage/cluster-template-external-loadbalancer.yaml"

@@ -89,3 +89,58 @@ spec:
             severity: warning
           annotations:
             summary: Deletion of {{ $value }} VMs is held. Their VSphereVMs say how to recover.
+        - alert: CapvUnknownVMs
+          expr: >-
+            capv_unknown_vms{job="capv-rs"} > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: >-
+              {{ $value }} VMs have no object. The condition VirtualMachinesAccountedFor of their VSphereCluster names them.
+        - alert: CapvMachinesStuck
+          expr: >-
+            sum by (namespace, cluster) (capv_machines{job="capv-rs", reason!~"Provisioned|PowerHeld|DeletionHeld"}) > 0
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: >-
+              {{ $value }} machines of {{ $labels.namespace }}/{{ $labels.cluster }} have no running VM, or are not deleted.
+        - alert: CapvNodesMissing
+          expr: >-
+            sum by (namespace, cluster) (capv_machines_without_node{job="capv-rs"}) > 0
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: >-
+              {{ $value }} VMs of {{ $labels.namespace }}/{{ $labels.cluster }} run, and no Node of theirs is known.
+        - alert: CapvClusterNotReady
+          expr: >-
+            sum by (namespace, cluster) (capv_clusters{job="capv-rs", reason!="Ready"}) > 0
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: >-
+              The VSphereCluster of {{ $labels.namespace }}/{{ $labels.cluster }} is not Ready.
+        - alert: CapvPasswordRejected
+          expr: >-
+            sum by (server) (increase(capv_vcenter_calls_total{job="capv-rs", result="login_rejected"}[10m])) > 0
+          for: 0m
+          labels:
+            severity: warning
+          annotations:
+            summary: >-
+              The vCenter {{ $labels.server }} rejects a password. The condition VCenterAvailable names its Secret.
+        - alert: CapvVCenterCertificateExpiring
+          expr: >-
+            min by (server) (capv_vcenter_certificate_expiry_timestamp_seconds{job="capv-rs"}) - time() < 21 * 86400
+            and sum by (server) (increase(capv_vcenter_calls_total{job="capv-rs"}[6h])) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: >-
+              The certificate of the vCenter {{ $labels.server }} expires within three weeks. A new one needs new thumbprints.

@@ -43,6 +43,8 @@ spec:
   podMetricsEndpoints:
     - port: metrics
       scheme: https
+      # Otherwise the label `namespace` of capv_machines would become the manager's own.
+      honorLabels: true
       authorization:
         credentials:
           name: capv-metrics-reader

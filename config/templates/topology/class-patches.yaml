@@ -10,15 +10,27 @@
           path: /spec/template/spec
           valueFrom: {variable: vsphereCluster}
     - selector:
-        apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
-        kind: VSphereMachineTemplate
-        matchResources:
-          controlPlane: true
-          machineDeploymentClass: {names: [worker]}
+        #include select-machines.yaml
       jsonPatches:
         - op: replace
           path: /spec/template/spec
           valueFrom: {variable: vsphereMachine}
+- name: vsphereMachineOverrides
+  enabledIf: '{{ if .vsphereMachineOverrides }}true{{ end }}'
+  definitions:
+    - selector:
+        #include select-machines.yaml
+      jsonPatches:
+        - op: replace
+          path: /spec/template/spec
+          valueFrom:
+            template: |
+              {{- range $name, $value := .vsphereMachine }}
+              {{ if not (hasKey $.vsphereMachineOverrides $name) }}{{ $name }}: {{ toJson $value }}{{ end }}
+              {{- end }}
+              {{- range $name, $value := .vsphereMachineOverrides }}
+              {{ $name }}: {{ toJson $value }}
+              {{- end }}
 - name: kubeVip
   definitions:
     - selector:

@@ -4,27 +4,32 @@
     openAPIV3Schema:
       description: The spec of the VSphereCluster. kube-vip raises its endpoint.
       type: object
-      x-kubernetes-preserve-unknown-fields: true
       required: [server, controlPlaneEndpoint]
       properties:
-        server: {type: string, minLength: 1}
         controlPlaneEndpoint:
           type: object
           required: [host]
           properties:
             host: {type: string, pattern: '^[A-Za-z0-9.:-]+$'}
             port: {type: integer, minimum: 1, maximum: 65535, default: 6443}
+        #include cluster-fields.yaml
 - name: vsphereMachine
   required: true
   schema:
     openAPIV3Schema:
-      description: The spec of each VSphereMachine. The control plane and each worker pool can override it.
+      description: The spec of each VSphereMachine.
       type: object
-      x-kubernetes-preserve-unknown-fields: true
       required: [template, network]
       properties:
-        template: {type: string, minLength: 1}
-        network: {type: object, x-kubernetes-preserve-unknown-fields: true}
+        #include machine-fields.yaml
+- name: vsphereMachineOverrides
+  required: false
+  schema:
+    openAPIV3Schema:
+      description: For the control plane or one worker pool, the fields that take the place of vsphereMachine's.
+      type: object
+      properties:
+        #include machine-fields.yaml
 - name: sshKey
   required: false
   schema:

@@ -64,7 +64,7 @@ impl Kind {
         self.scope == TypeId::of::<NamespaceResourceScope>()
     }
 
-    pub(crate) fn is_template(&self) -> bool {
+    pub fn is_template(&self) -> bool {
         self.name.ends_with("Template")
     }
 

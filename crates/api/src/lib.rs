@@ -14,12 +14,13 @@ pub mod conversion;
 pub mod crd;
 pub mod defaults;
 pub mod duration;
+pub mod go_template;
 pub mod names;
 pub mod naming;
 pub mod v1beta2;
 
 pub use kinds::{KINDS, Kind};
 pub use repair::repair;
-pub use schema::{near_miss, suggestion};
+pub use schema::{near_miss, suggestion, value_errors};
 pub use text::abbreviated;
 pub use v1beta2::*;

@@ -41,6 +41,9 @@ pub mod label {
     pub const DELETE_WITH_CLUSTER: &str = "capv-rs.infrastructure.cluster.x-k8s.io/delete-with-cluster";
     /// Put by users on ConfigMaps that hold CA bundles.
     pub const TRUST: &str = "capv-rs.infrastructure.cluster.x-k8s.io/trust";
+
+    /// Every label that has [our prefix](super::OUR_PREFIX).
+    pub const OURS: &[&str] = &[CREDENTIALS, DELETE_WITH_CLUSTER, TRUST, super::annotation::INHERITED_SERVERS];
 }
 
 pub mod annotation {
@@ -97,4 +100,42 @@ pub mod annotation {
     pub const VERIFIED_THUMBPRINT: &str = "capv-rs.infrastructure.cluster.x-k8s.io/verified-thumbprint";
     /// On an IPAddressClaim that is kept for a VM without an object: the UID of the VSphereVM that had it, if known.
     pub const RETAINED_FOR: &str = "capv-rs.infrastructure.cluster.x-k8s.io/retained-for";
+    /// On a VSphereMachine: how long each phase of making it took, as JSON.
+    pub const PHASES: &str = "capv-rs.infrastructure.cluster.x-k8s.io/phases";
+
+    /// Every annotation that has [our prefix](super::OUR_PREFIX).
+    pub const OURS: &[&str] = &[
+        STAMP,
+        INSTANCE_UUID,
+        SAVED_METADATA,
+        RESTORING,
+        TAGS,
+        ERASE_BOOTSTRAP_DATA,
+        POWER_HOLD,
+        ON_DELETE,
+        INHERITED_SERVERS,
+        VM_DELETED,
+        DELETION_HELD,
+        FOUND_ON,
+        SHUTDOWN_REQUESTED,
+        NEVER_CLONED,
+        STALE_OWNER,
+        TAKE_OVER,
+        TOMBSTONES,
+        VERIFIED_THUMBPRINT,
+        RETAINED_FOR,
+        PHASES,
+    ];
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lists_have_every_name_of_ours() {
+        let declared = include_str!("names.rs").matches(&format!("= \"{OUR_PREFIX}")).count();
+        // The prefix itself is declared too, which makes up for the name that is in both lists.
+        assert_eq!(annotation::OURS.len() + label::OURS.len(), declared);
+    }
 }

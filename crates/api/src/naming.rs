@@ -4,18 +4,17 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::{mem, thread};
+use std::mem;
 
-use gtmpl_ng::{Context, FuncError, Limits, Template, Value};
+use gtmpl_ng::{Context, Limits, Template, Value};
 
+use crate::go_template::{guarded, trim_suffix, trunc};
 use crate::{VSphereMachineSpec, abbreviated};
 
 const MAX_NAME: usize = 63;
 pub(crate) const MAX_WINDOWS_NAME: usize = 15;
 /// Four times what v1beta2 admits, because v1beta1 sets no limit.
 const MAX_TEMPLATE: usize = 4096;
-/// The engine recurses once per level of nesting. Only the pages that it touches take memory.
-const STACK: usize = 64 << 20;
 /// How many names each of the two maps of [`Memo`] holds.
 const REMEMBERED: usize = 1024;
 
@@ -97,11 +96,7 @@ fn render(template: &str, machine_name: &str) -> Result<String, Error> {
     if template.len() > MAX_TEMPLATE {
         return Err(bad(template, format!("is longer than {MAX_TEMPLATE} bytes")));
     }
-    // On a thread of its own, neither the caller's stack size nor a panic in the engine matters.
-    let outcome = thread::scope(|scope| {
-        let worker = thread::Builder::new().stack_size(STACK).spawn_scoped(scope, || execute(template, machine_name));
-        worker.map(|worker| worker.join().unwrap_or_else(|_| Err("the template engine failed".to_owned())))
-    });
+    let outcome = guarded(|| execute(template, machine_name));
     let rendered = outcome.map_err(|error| Error::Unavailable(error.to_string()))?;
     let mut name =
         rendered.map_err(|cause| bad(template, format!("cannot be rendered: {}", abbreviated(&cause, 250))))?;
@@ -120,22 +115,6 @@ fn execute(text: &str, machine_name: &str) -> Result<String, String> {
     let object = |key: &str, value| Value::Object(HashMap::from([(key.to_owned(), value)]));
     let data = object("machine", object("name", machine_name.into()));
     template.render(&Context::from(data)).map_err(|error| error.to_string())
-}
-
-fn trunc(arguments: &[Value]) -> Result<Value, FuncError> {
-    let usage = || FuncError::Generic("trunc takes a whole number and a string".into());
-    let [Value::Number(count), Value::String(text)] = arguments else { return Err(usage()) };
-    let count = count.as_i64().ok_or_else(usage)?;
-    let keep = usize::try_from(count.unsigned_abs()).unwrap_or(usize::MAX).min(text.len());
-    let kept = if count < 0 { text.get(text.len() - keep..) } else { text.get(..keep) };
-    kept.map(Value::from).ok_or_else(|| FuncError::Generic("trunc would cut a character in two".into()))
-}
-
-fn trim_suffix(arguments: &[Value]) -> Result<Value, FuncError> {
-    match arguments {
-        [Value::String(suffix), Value::String(text)] => Ok(text.strip_suffix(suffix.as_str()).unwrap_or(text).into()),
-        _ => Err(FuncError::Generic("trimSuffix takes two strings".into())),
-    }
 }
 
 fn is_dns_subdomain(name: &str) -> bool {

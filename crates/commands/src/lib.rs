@@ -4,6 +4,7 @@ mod archive;
 pub mod audit;
 pub mod backup;
 pub mod check;
+mod lineage;
 pub mod restore;
 pub mod selftest;
 
@@ -16,7 +17,7 @@ use capv_controllers::{Concurrency, Settings};
 use capv_runtime::client::Kube;
 use capv_runtime::metrics::Metrics;
 use capv_runtime::{Error, Key, Result};
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::api::core::v1::{Namespace, Secret};
 
 /// Calls a second, and the burst above that.
 const API_RATE: (f64, u32) = (100.0, 200);
@@ -73,6 +74,18 @@ impl Scope {
             missing_vm_grace: Duration::ZERO,
             takeover_delay: Duration::ZERO,
             api_rate: API_RATE,
+        }
+    }
+
+    /// A mistyped namespace must not pass for one in which nothing is wrong.
+    pub async fn expect_namespace(&self, kube: &Kube) -> Result<()> {
+        let Some(name) = &self.namespace else { return Ok(()) };
+        match kube.get::<Namespace>(&Key::cluster_scoped(name)).await {
+            Ok(None) => {
+                Err(Error::Failed { action: format!("read namespace {name}"), cause: "it does not exist".to_owned() })
+            }
+            Err(error) if !error.is_denied() => Err(error),
+            _ => Ok(()),
         }
     }
 

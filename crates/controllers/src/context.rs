@@ -82,6 +82,7 @@ impl Context {
             caches: caches.clone(),
             secrets: secrets.clone(),
             accounts: accounts.clone(),
+            events: events.clone(),
             repair: MetadataRepair::new(kube.clone(), events.clone()),
         };
         let context = Self {

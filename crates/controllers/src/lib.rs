@@ -15,6 +15,7 @@
 pub mod access;
 pub mod cache;
 mod context;
+mod fleet;
 mod metrics;
 pub mod ownership;
 pub mod reconcilers;

@@ -13,7 +13,9 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::context::{Background, Context, Outside};
+use crate::fleet::Fleet;
 use crate::reconcilers::shared::anti_affinity::AntiAffinity;
+use crate::reconcilers::shared::phases::Phases;
 use crate::reconcilers::shared::surveys::Surveys;
 use crate::reconcilers::shared::zone_verdicts::ZoneVerdicts;
 use crate::reconcilers::{cluster, identity, machine, nodes, template, vm, zone};
@@ -42,6 +44,7 @@ impl Controllers {
     /// As [`new`](Self::new), with other ways to the servers.
     pub fn with(outside: Outside, settings: Settings, health: Health, registry: &mut Registry) -> Self {
         let (context, background) = Context::new(outside, settings, registry);
+        registry.register_collector(Box::new(Fleet(context.caches.clone())));
         Self { context, background, health }
     }
 
@@ -87,12 +90,13 @@ fn queues(context: &Context) -> Vec<Queue> {
     let anti_affinity = Arc::new(AntiAffinity::new(context));
     let verdicts = Arc::new(ZoneVerdicts::new(context.signals.clone()));
     let surveys = Arc::new(Surveys::new(context.signals.clone()));
+    let phases = Arc::new(Phases::new(context.metrics.clone()));
     let clusters = cluster::Clusters::new(context, anti_affinity.clone(), verdicts.clone(), surveys.clone());
     let mut queues = crate::ownership::queues(&context.ownership);
     queues.extend([
         reconcile::queue("vspherecluster", workers.clusters, clusters),
-        reconcile::queue("vspheremachine", workers.machines, machine::Machines::new(context)),
-        reconcile::queue("vspherevm", workers.vms, vm::Vms::new(context, anti_affinity, surveys)),
+        reconcile::queue("vspheremachine", workers.machines, machine::Machines::new(context, phases.clone())),
+        reconcile::queue("vspherevm", workers.vms, vm::Vms::new(context, anti_affinity, surveys, phases)),
         reconcile::queue("vsphereclusteridentity", workers.identities, identity::Identities::new(context)),
         reconcile::queue("vspheredeploymentzone", workers.zones, zone::Zones::new(context, verdicts)),
         template::queue(context),

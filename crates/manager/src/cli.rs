@@ -4,10 +4,13 @@ use std::ffi::OsString;
 
 use clap::error::ErrorKind;
 use clap::{Args, FromArgMatches, Subcommand};
+use clap_complete::Shell;
 
 use crate::commands::Operation;
 use crate::flags::{Flags, unused};
 use crate::notice::Notice;
+
+const COMPLETION: &str = "completion";
 
 /// What the process was asked to do.
 #[derive(Debug)]
@@ -18,10 +21,17 @@ pub enum Command {
         unused: Vec<Notice>,
     },
     Operation(Operation),
+    /// Print this completion script.
+    Completion(Vec<u8>),
 }
 
 fn definition() -> clap::Command {
     Operation::augment_subcommands(Flags::augment_args(clap::Command::new("capv-rs")))
+        .subcommand(
+            clap::Command::new(COMPLETION)
+                .about("Print the script that completes these commands in a shell")
+                .arg(clap::Arg::new("shell").required(true).value_parser(clap::value_parser!(Shell))),
+        )
         .version(env!("CARGO_PKG_VERSION"))
         .about("A Cluster API infrastructure provider for vSphere. With no command it runs the controller manager, with CAPV's flags.")
         .after_help(
@@ -40,6 +50,11 @@ fn definition() -> clap::Command {
 pub fn parse(args: impl IntoIterator<Item = OsString>) -> Result<Command, clap::Error> {
     let mut definition = definition();
     let matches = definition.try_get_matches_from_mut(args.into_iter().map(with_dashes))?;
+    if let Some(shell) = matches.subcommand_matches(COMPLETION).and_then(|it| it.get_one::<Shell>("shell")) {
+        let mut script = Vec::new();
+        clap_complete::generate(*shell, &mut definition, "capv-rs", &mut script);
+        return Ok(Command::Completion(script));
+    }
     if matches.subcommand().is_some() {
         return Operation::from_arg_matches(&matches).map(Command::Operation);
     }

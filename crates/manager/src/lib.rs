@@ -19,6 +19,7 @@ mod webhooks;
 mod worker;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::process::ExitCode;
 
 use cli::Command;
@@ -27,6 +28,7 @@ use cli::Command;
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let outcome = match cli::parse(args).unwrap_or_else(|error| error.exit()) {
         Command::Operation(operation) => return commands::run(&operation),
+        Command::Completion(script) => std::io::stdout().write_all(&script).map_err(Into::into),
         Command::Manager { flags, unused } => {
             logging::start(flags.logging_format, flags.v);
             manager::run(&flags, &unused)

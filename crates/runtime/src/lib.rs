@@ -12,6 +12,7 @@ pub mod clock;
 mod connection;
 mod error;
 pub mod events;
+pub mod failure_log;
 pub mod health;
 mod key;
 pub mod kubeconfig;

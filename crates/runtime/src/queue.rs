@@ -18,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use crate::backoff::Backoff;
+use crate::failure_log::FailureLog;
 use crate::health::{BEAT, Health};
 use crate::metrics::{Metrics, QueueMetrics};
 use crate::signals::{Reader, Signals};
@@ -90,6 +91,7 @@ pub struct Queue {
 struct History {
     reader: Reader,
     failures: u32,
+    errors: FailureLog,
     not_before: Instant,
     /// The object has been woken since its latest pass began.
     woken: Arc<AtomicBool>,
@@ -174,7 +176,7 @@ impl Runner {
                 waker.wake(key.clone());
             }
         });
-        History { reader, failures: 0, not_before: Instant::now(), woken }
+        History { reader, failures: 0, errors: FailureLog::default(), not_before: Instant::now(), woken }
     }
 
     /// A panic here will show again in the pass, where it is counted and retried.
@@ -209,10 +211,13 @@ impl Runner {
             Ok(Next::Backoff) | Err(Error::Stale) => ("requeue", Some(BACKOFF.after(history.failures + 1))),
             Err(error) => {
                 self.metrics.errors.inc();
-                tracing::warn!(parent: &span, "{error}");
+                span.in_scope(|| history.errors.failing(error.to_string()));
                 ("error", Some(BACKOFF.after(history.failures + 1)))
             }
         };
+        if result.is_ok() {
+            span.in_scope(|| history.errors.recovered());
+        }
         self.metrics.pass(label, started.elapsed());
         history.failures = if matches!(result, Ok(Next::Backoff) | Err(_)) { history.failures + 1 } else { 0 };
         if let Some(delay) = delay {

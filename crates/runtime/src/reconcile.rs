@@ -14,6 +14,7 @@ use tokio::time::Instant;
 
 use crate::cache::{Cache, MOVED_AWAY};
 use crate::client::Part;
+use crate::failure_log::FailureLog;
 use crate::queue::{Next, Queue, Work};
 use crate::{Error, Key, Object, Result, ownership, patch};
 
@@ -102,6 +103,9 @@ pub trait Reconciler: Sized + Send + Sync + 'static {
     /// Completes a status: the pause, the failure of the pass if it failed, and what is derived from the rest.
     fn report(&self, pass: &mut Pass<Self>, paused: Option<&str>, failure: Option<&Error>);
 
+    /// What is wrong with the object by its new status, for the log. A wait is not a failure.
+    fn failure(&self, pass: &Pass<Self>) -> Option<String>;
+
     /// Drops whatever is kept for an object that is gone or ignored.
     fn forget(&self, _key: &Key) {}
 }
@@ -125,7 +129,11 @@ pub async fn confirm<R: Reconciler>(reconciler: &R, object: &R::Kind) -> Result<
 /// A queue that reconciles every object in the reconciler's cache.
 pub fn queue<R: Reconciler>(name: &'static str, workers: usize, reconciler: R) -> Queue {
     let reconciler = Arc::new(reconciler);
-    let queue = Queue::new(name, workers, Loop { reconciler: reconciler.clone(), unwritten: Mutex::default() });
+    let queue = Queue::new(
+        name,
+        workers,
+        Loop { reconciler: reconciler.clone(), unwritten: Mutex::default(), failing: Mutex::default() },
+    );
     let waker = queue.waker();
     reconciler.cache().listen(move |object| waker.wake(object.key()));
     queue
@@ -139,6 +147,7 @@ fn write_due(since: Instant, changed: Instant) -> Instant {
 struct Loop<R: Reconciler> {
     reconciler: Arc<R>,
     unwritten: Mutex<HashMap<Key, Unwritten<R>>>,
+    failing: Mutex<HashMap<Key, FailureLog>>,
 }
 
 /// A status whose write is delayed.
@@ -165,6 +174,7 @@ impl<R: Reconciler> Loop<R> {
         let reconciler = &*self.reconciler;
         let unwritten = self.unwritten.lock().remove(key);
         let Some(object) = reconciler.cache().get(key) else {
+            self.log_recovery(key);
             reconciler.forget(key);
             return Ok(Next::Forget);
         };
@@ -201,6 +211,14 @@ impl<R: Reconciler> Loop<R> {
         };
         let failure = outcome.as_ref().err().filter(|error| **error != Error::Stale && paused.is_none());
         reconciler.report(&mut pass, paused.as_deref(), failure);
+        // The queue logs a pass that failed. A retry goes through waits, so only the goal ends a failure.
+        match (reconciler.failure(&pass), &outcome) {
+            (Some(cause), Ok(_)) if paused.is_none() => {
+                self.failing.lock().entry(key.clone()).or_default().failing(cause);
+            }
+            (None, Ok(Outcome::Settled)) => self.log_recovery(key),
+            _ => {}
+        }
 
         let may_delay =
             !pass.urgent && matches!(outcome, Ok(Outcome::Waiting | Outcome::WaitingFor(_)) | Err(Error::Stale));
@@ -212,6 +230,10 @@ impl<R: Reconciler> Loop<R> {
             Outcome::Settled | Outcome::Waiting | Outcome::Blocked => None,
         };
         Ok([deadline, again_in, write_in?].into_iter().flatten().min().map_or(Next::OnChange, Next::After))
+    }
+
+    fn log_recovery(&self, key: &Key) {
+        self.failing.lock().remove(key).iter_mut().for_each(FailureLog::recovered);
     }
 
     /// Writes the status if it differs, or delays that and says for how long.

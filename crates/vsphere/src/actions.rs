@@ -61,6 +61,40 @@ pub enum Action {
 }
 
 impl Action {
+    /// What the log calls it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Clone(_) => "clone",
+            Self::Upgrade { .. } => "upgrade-hardware",
+            Self::AddPci { .. } => "add-pci-devices",
+            Self::SetMetadata { .. } => "set-metadata",
+            Self::SetExtraConfig { .. } => "set-extra-config",
+            Self::ApplyStoragePolicy { .. } => "apply-storage-policy",
+            Self::PowerOn(_) => "power-on",
+            Self::PowerOff(_) => "power-off",
+            Self::RemoveSnapshots(_) => "remove-snapshots",
+            Self::DetachDisks { .. } => "detach-disks",
+            Self::Destroy(_) => "destroy",
+        }
+    }
+
+    /// The VM that it changes. A clone has none yet.
+    pub fn vm(&self) -> Option<&MoRef> {
+        match self {
+            Self::Clone(_) => None,
+            Self::Upgrade { vm, .. }
+            | Self::AddPci { vm, .. }
+            | Self::SetMetadata { vm, .. }
+            | Self::SetExtraConfig { vm, .. }
+            | Self::ApplyStoragePolicy { vm, .. }
+            | Self::PowerOn(vm)
+            | Self::PowerOff(vm)
+            | Self::RemoveSnapshots(vm)
+            | Self::DetachDisks { vm, .. }
+            | Self::Destroy(vm) => Some(vm),
+        }
+    }
+
     /// Whether another task follows it in building or destroying a VM.
     fn leads_to_another(&self) -> bool {
         !matches!(self, Self::PowerOn(_) | Self::Destroy(_) | Self::SetExtraConfig { .. })

@@ -9,7 +9,7 @@ use std::{
 use parking_lot::Mutex;
 
 use crate::{
-    MoRef, OwnerRecord,
+    Kind, MoRef, OwnerRecord,
     cache::{Cache, INVENTORY},
     template::Template,
     wire::xml::Node,
@@ -26,6 +26,10 @@ pub(crate) struct Caches {
     /// The backing of a NIC, by network.
     pub backings: Cache<MoRef, Node>,
     pub host_names: Cache<MoRef, String>,
+    /// Each object's name and parent.
+    pub places: Cache<MoRef, (String, Option<MoRef>)>,
+    /// The path of every object of a kind.
+    pub paths: Cache<Kind, Arc<[String]>>,
     pub stamps: Cache<(), Arc<Vec<(MoRef, String)>>>,
     pub owner_records: Cache<(), Arc<Vec<RecordedVm>>>,
     pub pbm: Cache<(), PbmManagers>,
@@ -66,6 +70,8 @@ impl Caches {
             templates: Cache::new(BRIEF),
             backings: Cache::new(INVENTORY),
             host_names: Cache::new(Duration::from_secs(3600)),
+            places: Cache::new(INVENTORY),
+            paths: Cache::new(INVENTORY),
             stamps: Cache::new(Duration::ZERO),
             owner_records: Cache::new(Duration::ZERO),
             pbm: Cache::new(INVENTORY),

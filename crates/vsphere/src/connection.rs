@@ -86,6 +86,10 @@ impl Connection {
         self.transport.fingerprint()
     }
 
+    pub fn certificate_expiry(&self) -> Option<i64> {
+        self.transport.certificate_expiry()
+    }
+
     /// Whether a certificate has been refused since the last answer.
     pub fn certificate_refused(&self) -> bool {
         self.certificate_refused.load(Ordering::SeqCst)
@@ -123,7 +127,7 @@ impl Connection {
             _ => {}
         }
         let result = reply.map_err(|failure| self.error(failure)).and_then(decode);
-        self.context.observer.call(&self.endpoint.name, call.name, result.is_ok(), began.elapsed());
+        self.context.observer.call(&self.endpoint.name, call.name, result.as_ref().err(), began.elapsed());
         result
     }
 
@@ -199,7 +203,8 @@ impl Connection {
             };
             let began = Instant::now();
             let reply = self.send(request, self.context.options.call_timeout).await;
-            self.context.observer.call(&self.endpoint.name, call.name(), reply.is_ok(), began.elapsed());
+            let error = reply.as_ref().err().map(|failure| self.error(failure.clone()));
+            self.context.observer.call(&self.endpoint.name, call.name(), error.as_ref(), began.elapsed());
             let Err(failure @ (TransportError::TimedOut { .. } | TransportError::Failed { .. })) = reply else { break };
             self.set_outage(Some(self.error(failure)));
             sleep(delay).await;

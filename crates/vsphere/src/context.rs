@@ -6,6 +6,8 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use parking_lot::Mutex;
 use tokio::{runtime::Handle, task::JoinSet};
 
+use crate::Error;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     /// The deadline of one call.
@@ -25,10 +27,10 @@ pub trait Observer: Send + Sync + 'static {
     /// Something that `user` watches or waits for has changed.
     fn changed(&self, user: &str);
     /// A call has ended. `method` comes from a small fixed set.
-    fn call(&self, server: &str, method: &str, ok: bool, took: Duration);
-    /// The number of our tasks that are running, which includes any that have run too long to count against the limit,
-    /// has changed.
-    fn tasks(&self, server: &str, running: usize);
+    fn call(&self, server: &str, method: &str, failure: Option<&Error>, took: Duration);
+    /// The number of our tasks that are running has changed, or that of the users who wait for a slot. The first includes
+    /// any that have run too long to count against the limit.
+    fn tasks(&self, server: &str, running: usize, waiting: usize);
 }
 
 pub(crate) type User = Arc<str>;

@@ -56,6 +56,24 @@ impl Error {
         matches!(self, Self::Unreachable { sent: true, .. } | Self::Protocol { sent: true, .. })
     }
 
+    /// One of a few words, for a metric's label.
+    pub fn label(&self) -> &'static str {
+        match self {
+            Self::Unreachable { .. } | Self::Closed => "unreachable",
+            Self::Untrusted { .. } => "untrusted",
+            Self::LoginRejected { .. } => "login_rejected",
+            Self::Fault(fault) => match fault.name.as_str() {
+                "InvalidLogin" => "login_rejected",
+                "NotAuthenticated" | "unauthenticated" => "not_authenticated",
+                "NoPermission" | "unauthorized" => "denied",
+                "ManagedObjectNotFound" | "not_found" => "not_found",
+                _ => "fault",
+            },
+            Self::Invalid { .. } | Self::Busy => "fault",
+            Self::Protocol { .. } => "bad_reply",
+        }
+    }
+
     /// The input names something that vCenter does not have.
     pub fn is_not_found(&self) -> bool {
         matches!(self, Self::Invalid { kind: InvalidKind::NotFound, .. })

@@ -15,6 +15,7 @@
 //! All I/O goes through a [`Connector`], all time is tokio's, and all randomness is `fastrand`'s thread-local generator.
 //! On a current-thread runtime with paused time, a run can therefore be replayed exactly.
 
+mod action_log;
 mod actions;
 mod cache;
 mod caches;
@@ -44,11 +45,13 @@ mod vcenters;
 mod vm;
 mod watch;
 mod watched;
+mod whereabouts;
 mod wire;
 
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 
+pub use action_log::LoggedAction;
 pub use actions::Action;
 pub use client::About;
 pub use clone::{
@@ -68,6 +71,7 @@ pub use vcenters::{Login, Vcenters};
 pub use vm::{
     DISKS_KEY, Disk, Marks, Nic, OWNER_KEY, OwnerRecord, PciDevice, Power, REFUSED_KEY, REQUEST_KEY, STAMP_KEY, Vm,
 };
+pub use whereabouts::Whereabouts;
 pub use wire::endpoint::Endpoint;
 pub use wire::http::{Connector, Transport, TransportError};
 pub use wire::https::Https;

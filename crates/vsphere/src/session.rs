@@ -69,6 +69,11 @@ impl Session {
         self.client.connection.fingerprint()
     }
 
+    /// When that certificate expires, in Unix time.
+    pub fn certificate_expiry(&self) -> Option<i64> {
+        self.client.connection.certificate_expiry()
+    }
+
     /// The [`name`](crate::Endpoint::name) of the server.
     pub fn server(&self) -> &str {
         self.client.server()
@@ -99,9 +104,10 @@ impl Session {
         Ok(self.inventory.locate(kind, datacenter, text, field, Near::compute_cluster(compute_cluster)).await?.moref)
     }
 
-    /// The path of every object of `kind`, to tell a user what a wrong name may have meant. It walks the whole inventory.
-    pub async fn paths(&self, kind: Kind) -> Result<Vec<String>> {
-        self.inventory.paths(kind).await
+    /// The path of every object of `kind`, to tell a user what a wrong name may have meant. It walks the whole
+    /// inventory, so the answer is remembered as long as names are.
+    pub async fn paths(&self, kind: Kind) -> Result<Arc<[String]>> {
+        self.caches.paths.get(kind, || async { Ok(self.inventory.paths(kind).await?.into()) }).await
     }
 
     /// Has vCenter end the session behind its users' backs, to see that they carry on.

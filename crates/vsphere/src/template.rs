@@ -2,11 +2,13 @@
 
 use crate::{Error, MoRef, Result, properties::Object, vm::DEVICES, wire::xml::Node};
 
-pub const PATHS: &[&str] = &["name", DEVICES, "snapshot"];
+pub const PATHS: &[&str] = &["name", "config.version", DEVICES, "snapshot"];
 
 pub struct Template {
     pub moref: MoRef,
     pub name: String,
+    /// The number in `vmx-19`.
+    pub hardware_version: u32,
     pub devices: Vec<Node>,
     current_snapshot: Option<MoRef>,
     snapshots: Vec<Snapshot>,
@@ -27,6 +29,7 @@ impl Template {
         }
         Self {
             name: object.text("name").into(),
+            hardware_version: object.text("config.version").trim_start_matches("vmx-").parse().unwrap_or(0),
             devices: object.list(DEVICES).to_vec(),
             current_snapshot: info.and_then(|info| info.moref_at("currentSnapshot")),
             snapshots,

@@ -15,8 +15,8 @@ struct Unobserved;
 
 impl Observer for Unobserved {
     fn changed(&self, _: &str) {}
-    fn call(&self, _: &str, _: &str, _: bool, _: Duration) {}
-    fn tasks(&self, _: &str, _: usize) {}
+    fn call(&self, _: &str, _: &str, _: Option<&capv_vsphere::Error>, _: Duration) {}
+    fn tasks(&self, _: &str, _: usize, _: usize) {}
 }
 
 /// Gives each connection the next reply. Returns its URL and the heads of the requests, in lower case.

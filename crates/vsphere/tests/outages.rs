@@ -19,8 +19,8 @@ struct Unobserved;
 
 impl Observer for Unobserved {
     fn changed(&self, _: &str) {}
-    fn call(&self, _: &str, _: &str, _: bool, _: Duration) {}
-    fn tasks(&self, _: &str, _: usize) {}
+    fn call(&self, _: &str, _: &str, _: Option<&capv_vsphere::Error>, _: Duration) {}
+    fn tasks(&self, _: &str, _: usize, _: usize) {}
 }
 
 /// A host with vCenter at `/sdk`, and other things at other paths. No pin matches its certificate.

@@ -45,6 +45,8 @@ func main() {
 		w.StartProvider(append([]string{"--namespace=", "--sync-period=10m"}, os.Args[1:]...)...)
 
 		cluster := fixture.NewCluster("example", w.Site(w.VCenter, harness.SharedWorkload))
+		// No bootstrap provider owns this one, and a move would leave it behind.
+		cluster.Bootstrap.Label("clusterctl.cluster.x-k8s.io/move", "")
 		template := cluster.Template("worker")
 		objects := append(cluster.Objects(), cluster.ControlPlane("control-plane").Objects()...)
 		objects = append(objects, template, cluster.Deployment("worker", template, 2))

@@ -55,7 +55,8 @@ func TestAuditShowsTheGraphAndEverythingWrongWithIt(t *testing.T) {
 	whole := runCommand(t, w, 0, nil, withWorldFlags(w, "audit")...)
 	t.Log("\n" + whole)
 	harness.Mentions(t, "the audit", whole, "Cluster "+w.Namespace+"/"+cluster.Name, "Secret "+cluster.Name+"-login", "VSphereVM "+name,
-		"VM "+name+" ("+w.VM(name).ID+", on, 192.0.2.10)", "IPAddressClaim "+name+"-0-0", "Node "+name, "Safe to move.", "Safe to back up.")
+		"VM "+name+" ("+w.VM(name).ID+", on, 192.0.2.10)", "IPAddressClaim "+name+"-0-0", "Node "+name, "Safe to move.", "Safe to back up.",
+		"took: queue ", ", join ", "size: 2 CPUs, 2048 MiB of memory", "folder: /DC0/vm\n", "pool: /DC0/host/", "datastore: /DC0/datastore/")
 
 	w.Patch(object.VSphereVM, name, Map{"metadata": Map{"ownerReferences": nil, "finalizers": nil}})
 	w.Edit(object.Secret, cluster.Name+"-login", func(o object.Object) {
@@ -133,10 +134,12 @@ func TestCheckSaysWhatASwapWouldChangeForTheLiveObjects(t *testing.T) {
 	second.Infra.Set("spec.identityRef.name", cluster.Credentials.GetName())
 	held := cluster.Worker("held", Map{"thumbprint": strings.Repeat("AB:", 31) + "AB"}).Infra.Annotate(object.Ours+"power-hold", "yes")
 	w.Create(second.Infra, held)
+	harness.Mentions(t, "no swap", runCommand(t, w, 0, nil, withWorldFlags(w, "check")...), "0 errors, 0 warnings.")
+	harness.Mentions(t, "the other way", runCommand(t, w, 0, nil, withWorldFlags(w, "check", "--swap-to=capv-rs")...), "0 errors, 0 warnings.")
 	var report struct {
 		Findings []struct{ Severity, Object, Field string }
 	}
-	w.Must(json.Unmarshal([]byte(runCommand(t, w, 1, nil, withWorldFlags(w, "check", "-o", "json")...)), &report))
+	w.Must(json.Unmarshal([]byte(runCommand(t, w, 1, nil, withWorldFlags(w, "check", "--swap-to=capv", "-o", "json")...)), &report))
 	var got []string
 	for _, finding := range report.Findings {
 		got = append(got, finding.Severity+" "+strings.Fields(finding.Object)[0]+" "+finding.Field)

@@ -141,6 +141,10 @@ func TestDevRunsItsExampleUntilCtrlC(t *testing.T) {
 	}
 	kubectl("apply", "-f", printed[2])
 	kubectl("wait", "machinedeployment/example-worker", "--for=jsonpath={.status.readyReplicas}=2", "--timeout="+harness.Timeout.String())
+	dev.await(func() error {
+		out, err := exec.Command(harness.Local(t).Binary, "audit", "--kubeconfig="+printed[1], "--all-namespaces").CombinedOutput()
+		return harness.Expect(err == nil, "the audit: %v\n%s", err, out)
+	})
 
 	dev.Signal(syscall.SIGINT)
 	dev.awaitExit(0)

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -151,8 +152,8 @@ func TestClusterClassRollsOnlyWhatChanged(t *testing.T) {
 	// An override replaces the worker and leaves the control plane.
 	controlPlane, worker := c.Workload.Guests()[0].Name, c.Workload.Guests()[1].Name
 	w.Edit(object.Cluster, c.Name, func(o object.Object) {
-		override := item(t, o, "spec.topology.variables", "name", "vsphereMachine").Copy().Set("value.numCPUs", 4)
-		o.Set("spec.topology.workers.machineDeployments.0.variables.overrides", object.List{override.Object})
+		examples := blocks(manualPages(t)["examples.md"], "yaml")
+		o.Set("spec.topology.workers.machineDeployments.0.variables", parse(t, examples[len(examples)-1])[0].Get("variables"))
 	})
 	w.WaitGone(object.Machine, worker)
 	c.WaitAvailable()
@@ -160,6 +161,10 @@ func TestClusterClassRollsOnlyWhatChanged(t *testing.T) {
 	if len(vms) != 2 || vms[0].Name != controlPlane || vms[1].CPUs != 4 {
 		t.Errorf("the VMs are %v, want %s and a worker with 4 CPUs", w.VMNames(), controlPlane)
 	}
+	harness.Equal(t, "the worker's memory", w.Get(object.VSphereMachine, vms[1].Name).Int("spec.memoryMiB"), 8192)
+
+	misspelt := w.Get(object.Cluster, c.Name).Set("spec.topology.workers.machineDeployments.0.variables.overrides.0.value.memoryMib", 1)
+	harness.Mentions(t, "the refusal", fmt.Sprint(w.Client.Update(background, misspelt.Unstructured)), "memoryMib")
 
 	c.Delete()
 	waitPasswordsGone(t, c)

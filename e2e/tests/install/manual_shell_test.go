@@ -48,6 +48,16 @@ func blocks(page, language string) (found []string) {
 	return found
 }
 
+// namedBlock returns the YAML block of a page that begins with a comment that names it.
+func namedBlock(t *testing.T, page, name string) string {
+	all := blocks(manualPages(t)[page], "yaml")
+	at := slices.IndexFunc(all, func(block string) bool { return strings.HasPrefix(block, "# "+name) })
+	if at < 0 {
+		t.Fatalf("%s has no block %s", page, name)
+	}
+	return all[at]
+}
+
 // A command is a line of a shell block, or a command with arguments in running text.
 type command struct {
 	page, text string

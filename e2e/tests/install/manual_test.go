@@ -25,7 +25,7 @@ func TestTheManualsManifestsAreAccepted(t *testing.T) {
 	}
 	out, err := w.TryKubectl(strings.Join(manifests, "---\n"), "create", "--dry-run=server", "--validate=strict", "-f", "-")
 	harness.Must(t, err)
-	harness.Equal(t, "the number of objects", strings.Count(out, " created"), 3)
+	harness.Equal(t, "the number of objects", strings.Count(out, " created"), 7)
 }
 
 // It is not parallel, and has a management cluster of its own, because it uninstalls the provider.
@@ -64,6 +64,9 @@ func TestTheManualsCommandsWorkAsPrinted(t *testing.T) {
 	generate, _, _ := strings.Cut(r.take("first-cluster.md", "clusterctl generate cluster")[0], "|")
 	r.shell(generate + ">cluster.yaml")
 	r.run("commands.md", "capv-rs check", " 0 ")
+	r.shell("mkdir -p clusters/demo && cp cluster.yaml clusters/demo")
+	r.run("gitops.md", "capv-rs check", "0 errors")
+	r.run("commands.md", "source")
 	harness.Mentions(t, "the self-test", r.shell("echo y | "+r.take("commands.md", "capv-rs selftest")[0]), "0 steps failed")
 	r.run("first-cluster.md", "clusterctl generate cluster", "cluster.cluster.x-k8s.io/demo created")
 	c.WaitAvailable()
@@ -79,6 +82,10 @@ func TestTheManualsCommandsWorkAsPrinted(t *testing.T) {
 	r.write("ca.pem", w.VCenter.CA())
 	r.run("vcenter.md", "kubectl -n team-red", "created", "labeled")
 	r.run("commands.md", "capv-rs audit", "demo")
+	r.run("troubleshooting.md", "capv-rs audit", "took: ")
+	r.write("credentials.yaml", "username: second\npassword: another\n")
+	r.run("vcenter.md", "kubectl -n capv-system create secret")
+	harness.Mentions(t, "the manager's Secret", r.shell(`kubectl -n capv-system get secret capv-manager-bootstrap-credentials -o go-template='{{index .data "credentials.yaml" | base64decode}}'`), "username: second")
 
 	// The stand-in for CAPV is our own release under an earlier version. `make e2e-swap` does this with the real one.
 	machines, inventory := identities(c), w.VCenter.Snapshot()
@@ -115,9 +122,12 @@ func TestTheManualsCommandsWorkAsPrinted(t *testing.T) {
 	r.shell(r.take("install.md", "clusterctl delete")[0] + " --include-crd --include-namespace")
 	r.shell("kubectl wait --for=delete --timeout=1h namespace/capv-system crd/vspheremachines.infrastructure.cluster.x-k8s.io")
 	r.shell("kubectl get clusterrole/capv-manager-role clusterrole/capv-aggregated-manager-role clusterrolebinding/capv-manager-rolebinding")
-	// Install again, because the World's cleanup lists the provider's kinds.
-	awaitProbeGone(w)
-	r.run("install.md", "clusterctl init")
+	r.run("gitops.md", "VSPHERE_USERNAME")
+	r.write("kustomization.yaml", namedBlock(t, "gitops.md", "kustomization.yaml"))
+	r.run("gitops.md", "kubectl apply", "deployment.apps/capv-controller-manager")
+	harness.Mentions(t, "a CRD", r.shell("kubectl get crd/vspherevms.infrastructure.cluster.x-k8s.io -o jsonpath={.metadata}"), "Prune=false")
+	standIn()
+	w.WaitSynced()
 
 	r.shell("kubectl --kubeconfig target.kubeconfig config set-context --current --namespace " + w.Namespace)
 	r.shell("export KUBECONFIG=" + filepath.Join(r.dir, "target.kubeconfig"))
@@ -129,6 +139,8 @@ func TestTheManualsCommandsWorkAsPrinted(t *testing.T) {
 		"make ", "cargo install", "docker buildx",
 		// It would listen on the default port of the probes, which may be in use.
 		"capv-rs --kubeconfig",
+		// TestTheWorkedExamples runs it.
+		"kubectl patch machinedeployment",
 		// The manual mentions it only as a way not to back up.
 		"kubectl get -o yaml",
 	)

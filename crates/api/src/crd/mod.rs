@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::names::{GROUP, label};
 use crate::{KINDS, Kind, json, schema};
 
-/// The command that rewrites `crds/`.
+/// The command that rewrites the generated files.
 pub const REGENERATE: &str = "cargo run -p capv-api --example crds";
 
 /// The name and content of each file in `crds/`.
@@ -19,6 +19,22 @@ pub fn files() -> Result<Vec<(String, String)>, serde_saphyr::ser::Error> {
         "resources": files.iter().map(|(name, _)| name).collect::<Vec<_>>(),
     });
     files.push(("kustomization.yaml".into(), kustomization));
+    as_yaml(files)
+}
+
+/// The name and content of each generated file in `config/templates/topology`: the types of the class's variables.
+pub fn class_files() -> Result<Vec<(String, String)>, serde_saphyr::ser::Error> {
+    let fields = |name| Kind::named(name).map(schema::variable_fields).unwrap_or_default();
+    let (mut cluster, mut machine) = (fields("VSphereCluster"), fields("VSphereMachine"));
+    // The class has an endpoint of its own, and the controller writes the others.
+    for name in ["controlPlaneEndpoint", "clusterModules"] {
+        json::take(&mut cluster, name);
+    }
+    json::take(&mut machine, "providerID");
+    as_yaml(vec![("cluster-fields.yaml".into(), cluster), ("machine-fields.yaml".into(), machine)])
+}
+
+fn as_yaml(files: Vec<(String, Value)>) -> Result<Vec<(String, String)>, serde_saphyr::ser::Error> {
     let header = format!("# Generated from crates/api by `{REGENERATE}`. Do not edit.\n");
     files.into_iter().map(|(name, content)| Ok((name, header.clone() + &serde_saphyr::to_string(&content)?))).collect()
 }

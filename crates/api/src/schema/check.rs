@@ -20,6 +20,13 @@ impl Kind {
     }
 }
 
+/// What a schema of a user's, such as that of a ClusterClass's variable, refuses in the `value` at `path`.
+pub fn value_errors(schema: &Value, value: &Value, path: &str) -> Vec<FieldError> {
+    let mut errors = Vec::new();
+    visit(schema, value, path, &mut errors);
+    capped(errors)
+}
+
 fn type_of(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",
@@ -37,8 +44,9 @@ fn visit(schema: &Value, value: &Value, path: &str, errors: &mut Vec<FieldError>
         return;
     }
     let mut refuse = |field: &str, cause, message: String| errors.push(FieldError::new(field, cause, &message));
-    let (actual, wanted) = (type_of(value), schema["type"].as_str().unwrap_or("string or integer"));
-    if !wanted.contains(actual) {
+    let either = (schema["x-kubernetes-int-or-string"] == true).then_some("string or integer");
+    let (actual, Some(wanted)) = (type_of(value), schema["type"].as_str().or(either)) else { return };
+    if !wanted.contains(actual) && (wanted, actual) != ("number", "integer") {
         let hint =
             if wanted == "string" && !value.is_array() && !value.is_object() { "; put it in quotes" } else { "" };
         return refuse(path, Cause::Invalid, format!("must be of type {wanted}, not {actual}{hint}"));
@@ -57,6 +65,7 @@ fn visit(schema: &Value, value: &Value, path: &str, errors: &mut Vec<FieldError>
             _ if errors.len() > MOST_ERRORS => return,
             _ if path.is_empty() && (name == "metadata" || name == "status") => {}
             Some(schema) => visit(schema, member, &join(name), errors),
+            None if schema["x-kubernetes-preserve-unknown-fields"] == true => {}
             None => {
                 let known = schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
                 let message = format!("is not a known field{}", suggestion(name, known));

@@ -4,6 +4,7 @@ mod check;
 mod suggest;
 mod v1beta1;
 
+pub use check::value_errors;
 pub use suggest::{near_miss, suggestion};
 
 use schemars::JsonSchema;
@@ -76,6 +77,15 @@ fn make_structural(node: &mut Object) {
 pub(crate) fn bare(mut schema: Value) -> Value {
     walk(&mut schema, "", &mut |node, _| drop(node.remove("description")));
     schema
+}
+
+/// The fields of a kind's spec, in the form that a variable of a ClusterClass takes.
+pub(crate) fn variable_fields(kind: &Kind) -> Value {
+    let mut spec = bare((kind.spec)());
+    walk(&mut spec, "", &mut |node, _| {
+        node.retain(|name, _| !name.starts_with("x-kubernetes-") || name == "x-kubernetes-int-or-string");
+    });
+    spec["properties"].take()
 }
 
 /// Calls `edit` on `schema` and then on each schema within it, with a path such as `.spec.tagIDs[]`.

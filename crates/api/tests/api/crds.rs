@@ -33,6 +33,15 @@ fn the_files_are_what_the_types_generate() {
 }
 
 #[test]
+fn the_class_variables_have_the_fields_of_the_types() {
+    let directory = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../config/templates/topology");
+    for (name, content) in crd::class_files().unwrap() {
+        let found = fs::read_to_string(directory.join(&name)).unwrap_or_default().replace("\r\n", "\n");
+        assert!(found == content, "{name} is out of date: run `{}`", crd::REGENERATE);
+    }
+}
+
+#[test]
 fn every_served_schema_is_capvs_but_for_the_machine_template_status() {
     let capv = include_str!("../samples/schemas.txt");
     let quantity = capv.lines().find_map(|line| line.split_once("limits.cpu ")).unwrap().1;

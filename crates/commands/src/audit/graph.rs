@@ -2,7 +2,7 @@
 
 use capv_api::capi::{Cluster, IPAddress, IPAddressClaim, Machine};
 use capv_api::names::{PROVIDER_ID_PREFIX, annotation};
-use capv_api::{IdentityKind, VSphereCluster, VSphereMachine, VSphereMachineStatus, VSphereVM};
+use capv_api::{HasConditions, IdentityKind, VSphereCluster, VSphereMachine, VSphereMachineStatus, VSphereVM};
 use capv_controllers::cache::claims;
 use capv_controllers::cache::indexes::{CLAIMS_BY_VM, identity_name};
 use capv_controllers::cache::node::Found;
@@ -10,19 +10,47 @@ use capv_controllers::cache::zones::selects;
 use capv_controllers::ownership::table::{self, DesiredMetadata, Row};
 use capv_controllers::reconcilers::machine::report::report_node;
 use capv_controllers::reconcilers::nodes;
+use capv_controllers::reconcilers::shared::phases::Record;
 use capv_controllers::status::conditions::Conditions;
-use capv_controllers::status::reasons::node;
+use capv_controllers::status::failures;
+use capv_controllers::status::reasons::{node, provisioned};
 use capv_runtime::ownership::{Drift, references, repair};
 use capv_runtime::{Key, Object, Result};
+use kube::Resource;
 
-use super::lineage::Relative;
-use super::{Auditor, Entry};
+use super::Auditor;
+use super::report::{Code, Entry, Facts, Finding, PhaseSeconds};
+use crate::lineage::Relative;
 
 const CLUSTER_FINALIZER: &str = "cluster.cluster.x-k8s.io";
 const MACHINE_FINALIZER: &str = "machine.cluster.x-k8s.io";
 
 fn absent(kind: &str, name: impl ToString) -> Entry {
-    Entry::new(kind, name).with("it does not exist")
+    Entry::new(kind, name).with(Code::MissingObject.because("it does not exist"))
+}
+
+fn failing(status: Option<&impl HasConditions>) -> Vec<Finding> {
+    let failures = status.map(failures::of).unwrap_or_default();
+    failures.iter().filter_map(|it| failures::describe(&[it])).map(|it| Code::Failing.because(it)).collect()
+}
+
+fn machine_facts(machine: &VSphereMachine, node: &Found) -> Facts {
+    let reason = machine.status.as_ref().and_then(|status| status.get(&provisioned::TYPE)).map(|it| it.reason.clone());
+    let record = machine.annotation(annotation::PHASES).and_then(|text| serde_json::from_str(text).ok());
+    let joined = if let Found::Node(node) = node { node.meta().creation_timestamp.as_ref() } else { None };
+    let phase_seconds = record.map(|Record { queue, clone, address, boot, booted_at }| {
+        let join = joined.map(|joined| joined.0.duration_since(booted_at.0).as_secs_f64().max(0.0));
+        PhaseSeconds { queue, clone, address, boot, join }
+    });
+    Facts::Machine { reason, phase_seconds }
+}
+
+fn node_entry(found: &Found, provider_id: &str, vm_name: String) -> Entry {
+    let mut status = VSphereMachineStatus::default();
+    report_node(&mut status, found, provider_id);
+    let name = if let Found::Node(node) = found { node.key().name } else { vm_name };
+    let finding = status.get(&node::TYPE).filter(|it| it.status != "True").map(|it| Code::NoNode.because(&it.message));
+    Entry { findings: finding.into_iter().collect(), ..Entry::new("Node", name) }
 }
 
 impl Auditor {
@@ -36,7 +64,10 @@ impl Auditor {
             (!cluster.control_plane_initialized(), "its control plane is not initialized"),
         ];
         self.move_obstacles.extend(
-            preconditions.iter().filter(|(fails, _)| *fails).map(|(_, why)| format!("Cluster {}: {why}", key.name)),
+            preconditions
+                .iter()
+                .filter(|(fails, _)| *fails)
+                .map(|(_, why)| Code::NotReady.because(format!("Cluster {}: {why}", key.name))),
         );
         entry.children.push(match context.caches.infra_of(&key) {
             Some(infra) => self.infra(&infra).await?,
@@ -49,7 +80,8 @@ impl Auditor {
             let (mut child, found) = self.of_core(&**machine, MACHINE_FINALIZER).await?;
             if let Some(found) = found {
                 if found.status["nodeRef"].is_null() {
-                    self.move_obstacles.push(format!("Machine {}: it has no Node yet", child.name));
+                    self.move_obstacles
+                        .push(Code::NotReady.because(format!("Machine {}: it has no Node yet", child.name)));
                 }
                 self.ancestors(&found, &mut entry.children).await?;
             }
@@ -86,7 +118,8 @@ impl Auditor {
     async fn infra(&mut self, infra: &VSphereCluster) -> Result<Entry> {
         let context = self.context.clone();
         let mut entry = self.of_ours(infra, table::vsphere_cluster).await?;
-        entry.detail.clone_from(&infra.spec.server);
+        entry.facts = Some(Facts::Cluster { server: infra.spec.server.clone() });
+        entry.findings.extend(failing(infra.status.as_ref()));
         entry.findings.extend(self.vms.log_in(&context, infra).await);
         if let Some(name) = identity_name(infra, IdentityKind::Secret) {
             entry.children.push(self.secret(&infra.sibling(name)).await?);
@@ -105,7 +138,9 @@ impl Auditor {
                 Some(domain) => self.of_ours(&*domain, table::failure_domain).await?,
                 None => absent("VSphereFailureDomain", &zone.spec.failure_domain),
             };
-            entry.children.push(Entry { children: vec![domain], ..self.of_ours(&**zone, table::zone).await? });
+            let mut child = Entry { children: vec![domain], ..self.of_ours(&**zone, table::zone).await? };
+            child.findings.extend(failing(zone.status.as_ref()));
+            entry.children.push(child);
         }
         Ok(entry)
     }
@@ -113,31 +148,45 @@ impl Auditor {
     async fn secret(&mut self, key: &Key) -> Result<Entry> {
         let Some(secret) = self.context.secrets.meta(key).await? else { return Ok(absent("Secret", &key.name)) };
         let holds_login = self.context.accounts.in_secret(&secret).await?.is_ok();
-        self.compared(&*secret, table::login_secret(&self.context.ownership, &secret, holds_login)).await
+        let mut entry =
+            self.compared(&*secret, table::login_secret(&self.context.ownership, &secret, holds_login)).await?;
+        entry.findings.extend(self.context.caches.deletion_wait(&secret).map(|it| Code::DeletionWaits.because(it)));
+        Ok(entry)
     }
 
     async fn machine(&mut self, machine: &VSphereMachine, cluster: &Key) -> Result<Entry> {
         let context = self.context.clone();
         let mut entry = self.of_ours(machine, table::vsphere_machine).await?;
         let Some(object) = context.caches.vm_of(machine) else {
+            entry.facts = Some(machine_facts(machine, &Found::Nothing));
+            entry.findings.extend(failing(machine.status.as_ref()));
             return Ok(if machine.spec.provider_id.is_some() {
-                entry.with("it has a providerID and no VSphereVM")
+                entry.with(Code::MissingObject.because("it has a providerID and no VSphereVM"))
             } else {
                 entry
             });
         };
-        entry.children.push(self.vm(&object, machine, cluster).await?);
+        let mut child = self.vm(&object, machine, cluster).await?;
+        let mut found = Found::Nothing;
+        if let Some(uuid) = &object.spec.bios_uuid {
+            let provider_id = format!("{PROVIDER_ID_PREFIX}{uuid}");
+            found = context.workloads.find(cluster, &provider_id, &object.key().name);
+            child.children.push(node_entry(&found, &provider_id, object.key().name));
+        }
+        entry.facts = Some(machine_facts(machine, &found));
+        entry.children.push(child);
         Ok(entry)
     }
 
     async fn vm(&mut self, object: &VSphereVM, machine: &VSphereMachine, cluster: &Key) -> Result<Entry> {
         let (context, key) = (self.context.clone(), object.key());
         let mut entry = self.of_ours(object, table::vsphere_vm).await?;
+        entry.findings.extend(failing(object.status.as_ref()));
         if object.spec.bios_uuid.is_none() && object.annotation(annotation::STAMP).is_none() {
-            self.backup_obstacles.push(format!(
+            self.backup_obstacles.push(Code::NoStamp.because(format!(
                 "VSphereVM {}: its VM is being made and has no stamp, so a restore could not tell it from a namesake",
                 key.name
-            ));
+            )));
         }
         entry
             .children
@@ -150,28 +199,21 @@ impl Auditor {
         let missing = claims::needs(object)
             .filter(|need| object.spec.bios_uuid.is_some() && context.caches.claims.get(&need.key).is_none());
         entry.children.extend(missing.map(|need| absent("IPAddressClaim", need.key.name)));
-        if let Some(uuid) = &object.spec.bios_uuid {
-            let (provider_id, mut status) = (format!("{PROVIDER_ID_PREFIX}{uuid}"), VSphereMachineStatus::default());
-            let found = context.workloads.find(cluster, &provider_id, &key.name);
-            report_node(&mut status, &found, &provider_id);
-            let name = if let Found::Node(node) = &found { node.key().name } else { key.name };
-            let findings = status.get(&node::TYPE).filter(|it| it.status != "True").map(|it| it.message.clone());
-            entry.children.push(Entry { findings: findings.into_iter().collect(), ..Entry::new("Node", name) });
-        }
         Ok(entry)
     }
 
     async fn claim(&mut self, claim: &IPAddressClaim) -> Result<Entry> {
         let mut entry = self.of_ours(claim, table::ip_address_claim).await?;
         let Some(bound) = claim.status.as_ref().and_then(|status| status.address_ref.as_ref()) else {
-            return Ok(entry.with("it is not bound"));
+            return Ok(entry.with(Code::ClaimNotBound.because("it is not bound")));
         };
         let key = claim.sibling(&bound.name);
         let mut address = self
-            .other(&<IPAddress as kube::Resource>::group(&()), "IPAddress", &key)
+            .other(&IPAddress::group(&()), "IPAddress", &key)
             .await?
             .unwrap_or_else(|| absent("IPAddress", &key.name));
-        address.detail = self.context.caches.addresses.get(&key).map(|it| it.spec.address.clone()).unwrap_or_default();
+        address.facts =
+            self.context.caches.addresses.get(&key).map(|it| Facts::Address { address: it.spec.address.clone() });
         entry.children.push(address);
         Ok(entry)
     }
@@ -187,10 +229,10 @@ impl Auditor {
         };
         let mut findings = Vec::new();
         if !found.meta.finalizers.iter().flatten().any(|name| name == finalizer) {
-            findings.push(Drift::MissingFinalizer(finalizer).to_string());
+            findings.push(Code::MissingFinalizer.because(Drift::MissingFinalizer(finalizer)));
         }
         if finalizer == MACHINE_FINALIZER && references(&found.meta).is_empty() {
-            findings.push("missing owner reference".to_owned());
+            findings.push(Code::MissingOwner.because("missing owner reference"));
         }
         Ok((self.entry(&found, findings).await?, Some(found)))
     }
@@ -202,27 +244,30 @@ impl Auditor {
     async fn compared<K: Object>(&mut self, object: &K, desired: Option<DesiredMetadata>) -> Result<Entry> {
         let drift = desired.and_then(|desired| repair(object.meta(), &desired.wanted)).map(|repair| repair.drift);
         // CAPV sets no label, and a wrong reference that is present is found on any kind.
-        let lacks =
-            drift.iter().flatten().filter(|it| matches!(it, Drift::MissingOwner(_) | Drift::MissingFinalizer(_)));
-        let findings = lacks.map(Drift::to_string).collect();
+        let lack = |drift: &Drift| match drift {
+            Drift::MissingOwner(_) => Some(Code::MissingOwner.because(drift)),
+            Drift::MissingFinalizer(_) => Some(Code::MissingFinalizer.because(drift)),
+            _ => None,
+        };
+        let findings = drift.iter().flatten().filter_map(lack).collect();
         match self.lineage.find(&K::group(&()), &K::kind(&()), &object.key()).await? {
             Some(found) => self.entry(&found, findings).await,
             None => Ok(absent(&K::kind(&()), object.key().name)),
         }
     }
 
-    async fn entry(&mut self, object: &Relative, mut findings: Vec<String>) -> Result<Entry> {
+    async fn entry(&mut self, object: &Relative, mut findings: Vec<Finding>) -> Result<Entry> {
         let name = object.meta.name.clone().unwrap_or_default();
         self.shown.extend(object.meta.uid.clone());
-        findings.extend(self.lineage.faults(&object.meta).await?);
+        findings.extend(self.lineage.faults(&object.meta).await?.into_iter().map(|it| Code::WrongOwner.because(it)));
         let left = self
             .lineage
             .left_behind(object)
             .await?
-            .map(|why| format!("{} {name} would be left behind: {why}", object.kind));
+            .map(|why| Code::LeftBehind.because(format!("{} {name} would be left behind: {why}", object.kind)));
         self.move_obstacles.extend(left.filter(|left| !self.move_obstacles.contains(left)));
         if object.meta.deletion_timestamp.is_some() {
-            let obstacle = format!("{} {name}: it is being deleted", object.kind);
+            let obstacle = Code::BeingDeleted.because(format!("{} {name}: it is being deleted", object.kind));
             self.move_obstacles.push(obstacle.clone());
             self.backup_obstacles.push(obstacle);
         }

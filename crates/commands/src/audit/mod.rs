@@ -1,70 +1,21 @@
 //! Each cluster's object graph as it is, held against the ownership table, vCenter and the workload cluster.
 
 mod graph;
-mod lineage;
+mod report;
 mod vms;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use capv_controllers::cache::claims;
 use capv_controllers::cache::indexes::CLUSTERS_BY_INFRA;
+use capv_controllers::cache::{Caches, claims};
 use capv_controllers::{Context, Outside};
-use capv_runtime::{Key, Object, Result};
+use capv_runtime::{Error, Key, Object, Result};
 use futures::future::try_join_all;
 use prometheus_client::registry::Registry;
-use serde::Serialize;
+pub use report::{Audit, ClusterAudit, Code, Entry, Facts, Finding, PhaseSeconds, VmFacts};
 
-use crate::{Progress, Scope, cannot_connect};
-
-#[derive(Debug, Default, Serialize)]
-pub struct Audit {
-    pub clusters: Vec<ClusterAudit>,
-    /// Objects and VMs that no cluster leads to.
-    pub unattached: Vec<Entry>,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ClusterAudit {
-    pub graph: Entry,
-    /// What `clusterctl move` would refuse, or leave behind. Empty if it is safe.
-    pub move_obstacles: Vec<String>,
-    /// Empty if a backup taken now could be restored.
-    pub backup_obstacles: Vec<String>,
-}
-
-/// An object, a VM or a Node.
-#[derive(Debug, Default, Serialize)]
-pub struct Entry {
-    pub kind: String,
-    pub name: String,
-    pub detail: String,
-    pub findings: Vec<String>,
-    pub children: Vec<Entry>,
-}
-
-impl Entry {
-    fn new(kind: &str, name: impl ToString) -> Self {
-        Self { kind: kind.to_owned(), name: name.to_string(), ..Self::default() }
-    }
-
-    fn with(mut self, finding: impl Into<String>) -> Self {
-        self.findings.push(finding.into());
-        self
-    }
-
-    fn count(&self) -> usize {
-        self.findings.len() + self.children.iter().map(Self::count).sum::<usize>()
-    }
-}
-
-impl Audit {
-    pub fn findings(&self) -> usize {
-        let cluster = |it: &ClusterAudit| it.graph.count() + it.move_obstacles.len() + it.backup_obstacles.len();
-        self.clusters.iter().map(cluster).chain(self.unattached.iter().map(Entry::count)).sum()
-    }
-}
+use crate::{Progress, Scope, cannot_connect, lineage};
 
 /// The state of one audit.
 struct Auditor {
@@ -73,8 +24,8 @@ struct Auditor {
     vms: vms::Vms,
     /// The UIDs of the objects that have an entry.
     shown: HashSet<String>,
-    move_obstacles: Vec<String>,
-    backup_obstacles: Vec<String>,
+    move_obstacles: Vec<Finding>,
+    backup_obstacles: Vec<Finding>,
 }
 
 /// The manager's own caches and logins, filled once.
@@ -88,7 +39,8 @@ async fn read_cluster(config: &kube::Config, scope: &Scope, namespace: Option<St
     Ok(Arc::new(context))
 }
 
-pub async fn run(config: &kube::Config, scope: &Scope, progress: Progress<'_>) -> Result<Audit> {
+/// With a `name`, only the Clusters of that name are audited.
+pub async fn run(config: &kube::Config, scope: &Scope, name: Option<&str>, progress: Progress<'_>) -> Result<Audit> {
     progress("Reading the management cluster");
     // Only every namespace together can tell that a stamp belongs to nobody.
     let context = match read_cluster(config, scope, None).await {
@@ -97,6 +49,7 @@ pub async fn run(config: &kube::Config, scope: &Scope, progress: Progress<'_>) -
         }
         context => context?,
     };
+    scope.expect_namespace(&context.kube).await?;
     let caches = &context.caches;
     let mut auditor = Auditor {
         lineage: lineage::Lineage::new(context.kube.clone()),
@@ -109,7 +62,10 @@ pub async fn run(config: &kube::Config, scope: &Scope, progress: Progress<'_>) -
     let in_scope = |key: Key| scope.namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace);
     let mut audit = Audit::default();
     for cluster in caches.clusters.all() {
-        if in_scope(cluster.key()) && (CLUSTERS_BY_INFRA.key)(&cluster).is_some() {
+        if in_scope(cluster.key())
+            && name.is_none_or(|name| name == cluster.key().name)
+            && (CLUSTERS_BY_INFRA.key)(&cluster).is_some()
+        {
             progress(&format!("Auditing Cluster {}", cluster.key()));
             let graph = auditor.cluster(&cluster).await?;
             let (move_obstacles, backup_obstacles) =
@@ -118,28 +74,40 @@ pub async fn run(config: &kube::Config, scope: &Scope, progress: Progress<'_>) -
         }
     }
 
-    let claims = caches.claims.all().into_iter().filter(|claim| claims::is_ours(claim));
-    let left = (caches
-        .vsphere_clusters
-        .all()
-        .iter()
-        .map(|it| stray(&**it, "no Cluster refers to it"))
-        .collect::<Vec<_>>()
-        .into_iter())
-    .chain(caches.vsphere_machines.all().iter().map(|it| stray(&**it, "no Machine of any Cluster refers to it")))
-    .chain(caches.vms.all().iter().map(|it| stray(&**it, "it is the VSphereVM of no machine")))
-    .chain(claims.map(|it| stray(&*it, "it holds an address for no machine")))
-    .collect::<Vec<_>>();
-    let unseen = left.into_iter().filter(|(uid, key, _)| !auditor.shown.contains(uid) && in_scope(key.clone()));
-    audit.unattached = unseen.map(|(.., entry)| entry).collect();
-    if context.settings.namespace.is_none() {
+    if name.is_none() {
+        let strays =
+            strays(caches).into_iter().filter(|(uid, key, _)| !auditor.shown.contains(uid) && in_scope(key.clone()));
+        audit.unattached = strays.map(|(.., entry)| entry).collect();
+    }
+    if name.is_none() && context.settings.namespace.is_none() {
         progress("Looking for stamped VMs");
         audit.unattached.extend(auditor.vms.orphans(caches).await);
     }
     context.logins.close().await;
-    Ok(audit)
+    match name.filter(|_| audit.clusters.is_empty()) {
+        Some(name) => Err(Error::Failed {
+            action: format!("audit Cluster {name}"),
+            cause: "no vSphere cluster has that name here".to_owned(),
+        }),
+        None => Ok(audit),
+    }
+}
+
+/// Every object of ours by its UID and key, with the entry that it gets if no cluster leads to it.
+fn strays(caches: &Caches) -> Vec<(String, Key, Entry)> {
+    let mut all = Vec::new();
+    all.extend(caches.vsphere_clusters.all().iter().map(|it| stray(&**it, "no Cluster refers to it")));
+    all.extend(caches.vsphere_machines.all().iter().map(|it| stray(&**it, "no Machine of any Cluster refers to it")));
+    all.extend(caches.vms.all().iter().map(|it| stray(&**it, "it is the VSphereVM of no machine")));
+    let claims = caches.claims.all().into_iter().filter(|claim| claims::is_ours(claim));
+    all.extend(claims.map(|it| stray(&*it, "it holds an address for no machine")));
+    all
 }
 
 fn stray<K: Object>(object: &K, why: &str) -> (String, Key, Entry) {
-    (object.meta().uid.clone().unwrap_or_default(), object.key(), Entry::new(&K::kind(&()), object.key()).with(why))
+    (
+        object.meta().uid.clone().unwrap_or_default(),
+        object.key(),
+        Entry::new(&K::kind(&()), object.key()).with(Code::InNoCluster.because(why)),
+    )
 }

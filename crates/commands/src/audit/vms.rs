@@ -12,28 +12,61 @@ use capv_controllers::reconcilers::shared::identity::{Verdict, VmIdentity};
 use capv_controllers::reconcilers::shared::search::{Found, Search};
 use capv_controllers::reconcilers::vm::bootstrap_data::{self, BootstrapData};
 use capv_runtime::Object;
-use capv_vsphere::{Power, Session, Vm};
+use capv_vsphere::{Error, Power, Session, Vm, Whereabouts};
+use futures::future::join_all;
 
-use super::Entry;
+use super::report::{Code, Entry, Facts, Finding, VmFacts, power_word};
 
 /// One login for each server and account that the audit has met.
 #[derive(Default)]
 pub struct Vms(BTreeMap<(String, String), Session>);
 
-fn problem(error: LoginError) -> String {
-    format!("vCenter could not be asked: {error}")
+fn problem(error: LoginError) -> Finding {
+    let is_silent = matches!(error, LoginError::VCenter(Error::Unreachable { .. }, _));
+    let code = if is_silent { Code::Unreachable } else { Code::LoginFailed };
+    code.because(format!("vCenter could not be asked: {error}"))
 }
 
-fn described(vm: &Vm) -> Entry {
-    let power = match vm.power {
-        Power::On => "on",
-        Power::Off => "off",
-        Power::Suspended => "suspended",
+/// What vCenter will not say of the VM is left out.
+async fn described(session: &Session, vm: &Vm) -> Entry {
+    let Whereabouts { folder, resource_pool, datastores, cpus, memory_mib, disks_gib } =
+        session.whereabouts(&vm.moref).await.unwrap_or_default();
+    let host = match &vm.host {
+        Some(host) => session.host_name(host).await.ok(),
+        None => None,
     };
-    let words = [vm.moref.id.as_str(), power]
-        .into_iter()
-        .chain(vm.nics.iter().flat_map(|nic| &nic.addresses).map(String::as_str));
-    Entry { detail: words.collect::<Vec<_>>().join(", "), ..Entry::new("VM", &vm.name) }
+    let (id, power) = (vm.moref.id.clone(), power_word(vm.power));
+    let addresses = vm.nics.iter().flat_map(|nic| nic.addresses.clone()).collect();
+    let facts = VmFacts { id, power, addresses, host, folder, resource_pool, datastores, cpus, memory_mib, disks_gib };
+    Entry { facts: Some(Facts::Vm(facts)), ..Entry::new("VM", &vm.name) }
+}
+
+/// What is wrong with the one VM that was found for the object.
+fn faults(
+    vm: &Vm,
+    identity: &VmIdentity,
+    object: &VSphereVM,
+    machine: &VSphereMachine,
+    infra: Option<&VSphereCluster>,
+) -> Vec<Finding> {
+    let verdict = identity.judge(vm);
+    if verdict == Verdict::Copy {
+        return vec![Code::VmNotOwned.because("it is a copy of this machine's VM, which is not there")];
+    }
+    if verdict == Verdict::Foreign || vm.refused.contains(&identity.uid) {
+        return vec![Code::VmNotOwned.because("this object is not in charge of it; see its conditions")];
+    }
+    let mut findings = Vec::new();
+    if vm.power != Power::On && machine.spec.provider_id.is_some() {
+        findings.push(Code::VmNotRunning.because(format!("it is {}", power_word(vm.power))));
+    }
+    if vm.has_bootstrap_data && bootstrap_data::policy(object, Some(machine), infra, vm) == BootstrapData::Inherited {
+        findings.push(Code::BootstrapDataReadable.because(format!(
+            "its bootstrap data, with the cluster's keys, can be read in vCenter; the annotation \
+             {ERASE_BOOTSTRAP_DATA}=true on the VSphereCluster erases it, and =false accepts it"
+        )));
+    }
+    findings
 }
 
 impl Vms {
@@ -52,7 +85,7 @@ impl Vms {
     }
 
     /// Returns what is wrong with the cluster's login.
-    pub async fn log_in(&mut self, context: &Context, infra: &VSphereCluster) -> Option<String> {
+    pub async fn log_in(&mut self, context: &Context, infra: &VSphereCluster) -> Option<Finding> {
         let user = access::user::<VSphereCluster>(&infra.key());
         self.session(context, &user, &infra.spec.server, None, Some(infra)).await.err().map(problem)
     }
@@ -77,25 +110,21 @@ impl Vms {
             .find(None, identity.bios_uuid.is_some())
             .await;
         Some(match found {
-            Ok(Found::Unreadable(vm)) => described(&vm).with("it is orphaned, inaccessible or on a disconnected host"),
-            Ok(Found::One(vm)) if identity.judge(&vm) == Verdict::Copy => {
-                described(&vm).with("it is a copy of this machine's VM, which is not there")
+            Ok(Found::Unreadable(vm)) => described(&session, &vm)
+                .await
+                .with(Code::VmUnreadable.because("it is orphaned, inaccessible or on a disconnected host")),
+            Ok(Found::One(vm)) => {
+                Entry { findings: faults(&vm, &identity, object, machine, infra), ..described(&session, &vm).await }
             }
-            Ok(Found::One(vm)) if identity.judge(&vm) == Verdict::Foreign || vm.refused.contains(&identity.uid) => {
-                described(&vm).with("this object is not in charge of it; see its conditions")
-            }
-            Ok(Found::One(vm)) => match bootstrap_data::policy(object, Some(machine), infra, &vm) {
-                BootstrapData::Inherited if vm.has_bootstrap_data => described(&vm).with(format!(
-                    "its bootstrap data, with the cluster's keys, can be read in vCenter; the annotation \
-                     {ERASE_BOOTSTRAP_DATA}=true on the VSphereCluster erases it, and =false accepts it"
-                )),
-                _ => described(&vm),
-            },
             Ok(Found::Nothing) => {
-                entry.with(format!("vCenter has no VM of this machine with the BIOS UUID {}", identity.bios_uuid?))
+                let uuid = identity.bios_uuid?;
+                entry.with(
+                    Code::VmMissing.because(format!("vCenter has no VM of this machine with the BIOS UUID {uuid}")),
+                )
             }
             Ok(Found::Several(vms)) => {
-                Entry { children: vms.iter().map(|vm| described(vm)).collect(), ..entry.with("several VMs match") }
+                let children = join_all(vms.iter().map(|vm| described(&session, vm))).await;
+                Entry { children, ..entry.with(Code::VmNotOwned.because("several VMs match")) }
             }
             Err(error) => entry.with(problem(LoginError::VCenter(error, Box::new(context.logins.source(infra))))),
         })
@@ -112,15 +141,19 @@ impl Vms {
                         let why = format!(
                             "it has a stamp that no object here has: it was retained or leaked on {server}, or is another management cluster's"
                         );
-                        orphans.insert((server, moref.id.clone()), described(&vm).with(why));
+                        orphans.insert(
+                            (server, moref.id.clone()),
+                            described(session, &vm).await.with(Code::InNoCluster.because(why)),
+                        );
                     }
                 }
-                Ok::<_, capv_vsphere::Error>(())
+                Ok::<_, Error>(())
             };
             if let Err(error) = read.await {
                 orphans.insert(
                     (server, String::new()),
-                    Entry::new("vCenter", server).with(format!("its VMs could not be listed: {error}")),
+                    Entry::new("vCenter", server)
+                        .with(Code::Unreachable.because(format!("its VMs could not be listed: {error}"))),
                 );
             }
         }

@@ -19,21 +19,13 @@ use k8s_openapi::api::core::v1::{ConfigMap, Namespace, Secret};
 use prometheus_client::registry::Registry;
 use tokio::sync::OnceCell;
 
-use super::sources::Sources;
+use super::sources::{Sources, unless_denied};
 use crate::Scope;
 
 pub struct Accounts<'a> {
     sources: &'a Sources<'a>,
     scope: &'a Scope,
     in_use: OnceCell<InUse>,
-}
-
-/// An operator whose rights end at one namespace can still check what is in it.
-fn unless_denied<T: Default>(result: Result<T>) -> Result<T> {
-    match result {
-        Err(error) if error.is_denied() => Ok(T::default()),
-        other => other,
-    }
 }
 
 impl<'a> Accounts<'a> {
@@ -96,7 +88,10 @@ impl Directory for Accounts<'_> {
     }
 
     async fn secret(&self, key: &Key) -> Result<Option<LoginSecret>> {
-        let Some(secret) = self.sources.get::<Secret>(key).await? else { return Ok(None) };
+        let Some(secret) = self.sources.get::<Secret>(key).await? else {
+            let unreadable = LoginSecret { account: Err("is encrypted with SOPS".to_owned()), identity: None };
+            return Ok(self.sources.has_encrypted_secret(key).then_some(unreadable));
+        };
         let account = Account::from_keys(|name| {
             let text = secret.string_data.as_ref().and_then(|data| data.get(name));
             text.map(String::as_bytes).or(secrets::value(&secret, name))

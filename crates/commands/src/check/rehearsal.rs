@@ -3,13 +3,13 @@
 use capv_api::CloneSpec;
 use capv_controllers::cache::zones::Zone;
 use capv_controllers::reconcilers::shared::zone_check;
-use capv_controllers::reconcilers::vm::request;
+use capv_controllers::reconcilers::vm::{request, wrong_names};
 use capv_runtime::Object;
 use capv_vsphere::{CloneRequest, Error, Feature, Lack, PreparedClone, Room, Session};
 
-use super::inventory::Checker;
-use super::subject::{Severity, Subject};
-use super::suggest::{kind_of, meant};
+use super::finding::{Code, Finding};
+use super::inventory::{Checker, code_of};
+use super::subject::Subject;
 
 /// The features of a machine that its clone does not show.
 pub fn features(spec: &CloneSpec, zone: Option<&Zone>) -> Vec<Feature> {
@@ -41,15 +41,28 @@ impl Checker<'_> {
         {
             self.refused(session, subject, path, error).await;
         }
-        let errors = match session.prepare_clone(&request).await {
+        let mut errors = session.unknown_tags(&spec.tag_ids).await.unwrap_or_else(|error| vec![error]);
+        match session.prepare_clone(&request).await {
             Ok(clone) => {
-                let judged = self.judge(session, subject, path, &request, &clone, &features(&spec, zone)).await;
-                let Err(error) = judged else { return };
-                return self.add(subject, Severity::Note, path, format!("privileges and room not checked: {error}"));
+                if let Ok(version @ 1..) = request::hardware_version(&spec)
+                    && version < clone.hardware_version
+                {
+                    let message = format!(
+                        "is below the template's vmx-{}, and a VM cannot be downgraded",
+                        clone.hardware_version
+                    );
+                    self.add(subject, Code::InvalidValue, &format!("{path}.hardwareVersion"), message);
+                }
+                match self.judge(session, subject, path, &request, &clone, &features(&spec, zone)).await {
+                    Err(error @ Error::Unreachable { .. }) => errors.push(error),
+                    Err(error) => {
+                        self.add(subject, Code::NotChecked, path, format!("privileges and room not checked: {error}"))
+                    }
+                    Ok(()) => {}
+                }
             }
-            // A clone stops at its first wrong name, and one run should show them all.
-            Err(first) => [vec![first], session.unknown_names(&request).await].concat(),
-        };
+            Err(first) => errors.extend(wrong_names::all(session, &request, first).await),
+        }
         for error in errors {
             self.refused(session, subject, path, error).await;
         }
@@ -66,38 +79,35 @@ impl Checker<'_> {
     ) -> Result<(), Error> {
         if clone.ignored_disk_sizes {
             let message = "a linked clone keeps the template's disk sizes; set cloneMode to fullClone";
-            self.add(subject, Severity::Warning, &format!("{path}.diskGiB"), message);
+            self.add(subject, Code::DiskSizeIgnored, &format!("{path}.diskGiB"), message);
         }
         for Lack { object, privileges, is_for_volumes } in session.missing_privileges(request, clone, features).await? {
             let message = format!("the account lacks {} on {object}", privileges.join(", "));
             match is_for_volumes {
-                true => self.add(subject, Severity::Warning, path, message + ", to delete a VM that has volumes"),
-                false => self.add(subject, Severity::Error, path, message),
+                true => {
+                    self.add(subject, Code::MissingVolumePrivilege, path, message + ", to delete a VM that has volumes")
+                }
+                false => self.add(subject, Code::MissingPrivilege, path, message),
             }
         }
         let Room { needed, free } = session.room_for(clone).await?;
         if needed > free {
             let message =
                 format!("one VM can take {} GiB, and the datastore has {} GiB free", needed >> 30, free >> 30);
-            self.add(subject, Severity::Warning, &format!("{path}.datastore"), message);
+            self.add(subject, Code::NoRoom, &format!("{path}.datastore"), message);
         }
         Ok(())
     }
 
     pub(super) async fn refused(&mut self, session: &Session, subject: &Subject, path: &str, error: Error) {
-        let Error::Invalid { field, value, .. } = &error else {
-            return self.add(subject, Severity::Error, path, error.to_string());
-        };
+        let code = code_of(&error);
+        let Error::Invalid { field, .. } = &error else { return self.add(subject, code, path, error.to_string()) };
         let mut message = error.to_string().strip_prefix(field).unwrap_or_default().trim_start().to_owned();
-        if let Some(kind) = kind_of(field).filter(|_| error.is_not_found()) {
-            let key = (session.server().to_owned(), kind);
-            if !self.paths.contains_key(&key) {
-                self.paths.insert(key.clone(), session.paths(kind).await.unwrap_or_default());
-            }
-            message.extend(meant(value, &self.paths[&key]).map(|meant| format!("; did you mean {meant:?}?")));
-        } else if field == "snapshot" {
+        let suggestion = wrong_names::suggestion(session, &error).await;
+        message.extend(suggestion.iter().map(|meant| format!("; did you mean {meant:?}?")));
+        if field == "snapshot" {
             message.push_str(". CAPV makes a full clone instead");
         }
-        self.add(subject, Severity::Error, &format!("{path}.{field}"), message);
+        self.findings.push(Finding { suggestion, ..subject.finding(code, &format!("{path}.{field}"), message) });
     }
 }

@@ -14,7 +14,7 @@ use trial::Trial;
 use crate::check::directory::Accounts;
 use crate::check::sources::Sources;
 use crate::check::subject::Subject;
-use crate::check::{Finding, rules};
+use crate::check::{Finding, Severity, rules};
 use crate::{Progress, Scope};
 
 /// Our name towards vCenter's client.
@@ -47,9 +47,9 @@ pub struct Step {
 /// Uses the first VSphereCluster among the objects, and the first machine or template. Fails if nothing was created.
 pub async fn run(objects: Vec<Value>, namespace: &str, scope: &Scope, options: &Options<'_>) -> Result<Report, String> {
     let mut findings = Vec::new();
-    let admit = |(index, object)| rules::admit(index, object, namespace, &mut findings);
+    let admit = |(index, object)| rules::admit(Subject::new(index, object, namespace), &mut findings);
     let subjects: Vec<_> = objects.into_iter().enumerate().filter_map(admit).collect();
-    if let Some(Finding { object, field, message, .. }) = findings.first() {
+    if let Some(Finding { object, field, message, .. }) = findings.iter().find(|it| it.severity == Severity::Error) {
         return Err(format!("{object}: {field}: {message}. `capv-rs check` lists all such errors"));
     }
     let infra: VSphereCluster = subjects.iter().find_map(Subject::read).ok_or("the files have no VSphereCluster")?;

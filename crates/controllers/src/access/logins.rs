@@ -60,6 +60,7 @@ pub struct Logins<D> {
     directory: Arc<D>,
     vcenters: Vcenters,
     signals: Signals,
+    metrics: Metrics,
     manager_namespace: String,
     credentials_file: String,
     pub require_verified: bool,
@@ -74,11 +75,12 @@ impl<D: Directory> Logins<D> {
         metrics: Metrics,
     ) -> Self {
         let options = Options { call_timeout: settings.vcenter_timeout, task_limit: settings.vcenter_task_limit };
-        let observer = Arc::new(Relay { signals: signals.clone(), metrics });
+        let observer = Arc::new(Relay { signals: signals.clone(), metrics: metrics.clone() });
         Self {
             directory,
             vcenters: Vcenters::with_connector(options, observer, connector),
             signals,
+            metrics,
             manager_namespace: settings.manager_namespace.clone(),
             credentials_file: settings.credentials_file.display().to_string(),
             require_verified: settings.require_verified_tls,
@@ -124,7 +126,9 @@ impl<D: Directory> Logins<D> {
             })
         };
         match authorized.await {
-            Ok(login) => self.vcenters.session(user, &login).await.map_err(failed),
+            Ok(login) => {
+                self.vcenters.session(user, &login).await.inspect(|it| self.metrics.certificate(it)).map_err(failed)
+            }
             Err(error @ LoginError::Kube(_)) => Err(error),
             Err(refusal) => {
                 self.release(user);
@@ -224,11 +228,11 @@ impl Observer for Relay {
         self.signals.notify(topic(user));
     }
 
-    fn call(&self, server: &str, method: &str, ok: bool, took: Duration) {
-        self.metrics.vcenter_call(server, method, ok, took);
+    fn call(&self, server: &str, method: &str, failure: Option<&capv_vsphere::Error>, took: Duration) {
+        self.metrics.vcenter_call(server, method, failure, took);
     }
 
-    fn tasks(&self, server: &str, running: usize) {
-        self.metrics.vcenter_tasks(server, running);
+    fn tasks(&self, server: &str, running: usize, waiting: usize) {
+        self.metrics.vcenter_tasks(server, running, waiting);
     }
 }

@@ -26,8 +26,8 @@ pub const BY_PROVIDER_ID: Index<Node> = Index { name: "provider-id", key: |node|
 pub const STORE: StoreConfig<Node> = StoreConfig {
     indexes: &[BY_PROVIDER_ID],
     prune: |node| {
-        let ObjectMeta { name, uid, resource_version, .. } = std::mem::take(&mut node.metadata);
-        node.metadata = ObjectMeta { name, uid, resource_version, ..ObjectMeta::default() };
+        let ObjectMeta { name, uid, resource_version, creation_timestamp, .. } = std::mem::take(&mut node.metadata);
+        node.metadata = ObjectMeta { name, uid, resource_version, creation_timestamp, ..ObjectMeta::default() };
     },
     every_version: false,
 };

@@ -26,6 +26,19 @@ pub fn is_linked(secret: &SecretMeta, user: &impl Object) -> bool {
 }
 
 impl Caches {
+    /// Says for whom a Secret that was deleted is kept.
+    pub fn deletion_wait(&self, secret: &SecretMeta) -> Option<String> {
+        if !(secret.is_terminating() && secret.has_finalizer(capv_api::names::finalizer::SECRET)) {
+            return None;
+        }
+        let (identities, clusters) = self.referrers(&secret.key());
+        let users: Vec<_> = (identities.iter().map(|it| format!("VSphereClusterIdentity {}", it.key().name)))
+            .chain(clusters.iter().map(|it| format!("VSphereCluster {}", it.key().name)))
+            .collect();
+        let message = format!("Its deletion waits until {} is gone or names another Secret", users.join(" and "));
+        (!users.is_empty()).then_some(message)
+    }
+
     pub fn secret_of_identity(&self, identity: &VSphereClusterIdentity) -> Key {
         Key::new(&self.manager_namespace, &identity.spec.secret_name)
     }

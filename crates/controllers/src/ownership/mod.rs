@@ -8,6 +8,7 @@ pub mod table;
 
 use std::sync::Arc;
 
+use capv_runtime::events::Recorder;
 use capv_runtime::repair::MetadataRepair;
 pub use repair::queues;
 
@@ -22,5 +23,6 @@ pub struct Ownership {
     pub caches: Arc<Caches>,
     pub secrets: Secrets,
     pub accounts: Arc<Accounts>,
+    pub events: Recorder,
     pub repair: MetadataRepair,
 }

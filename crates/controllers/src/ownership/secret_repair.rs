@@ -45,7 +45,7 @@ impl Work for SecretRepair {
 
 impl SecretRepair {
     async fn repair(&self, key: &Key) -> Result<Next> {
-        let ownership @ Ownership { caches, secrets, accounts, repair, .. } = &*self.0;
+        let ownership @ Ownership { caches, secrets, accounts, events, repair } = &*self.0;
         let cache = caches.credential_secrets.of(&key.namespace);
         let (identities, clusters) = caches.referrers(key);
         let unused = identities.is_empty() && clusters.is_empty();
@@ -58,6 +58,9 @@ impl SecretRepair {
             && caches.namespaces.get(&Key::cluster_scoped(&key.namespace)).is_some_and(|it| !it.is_terminating())
         {
             return Ok(Next::After(wait));
+        }
+        if let Some(message) = caches.deletion_wait(&secret) {
+            events.warning(&*secret, "DeletionWaits", &message);
         }
         let holds_login = !unused && accounts.in_secret(&secret).await?.is_ok();
         let former_users = self.former_users(&secret).await?;

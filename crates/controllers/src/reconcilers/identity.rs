@@ -14,6 +14,7 @@ use crate::cache::secret_users::{Users, is_linked};
 use crate::cache::{Caches, Secrets};
 use crate::ownership::Ownership;
 use crate::status::conditions::{self, Conditions, Reason, Summary};
+use crate::status::failures;
 use crate::status::reasons::identity;
 
 const SUMMARY: Summary = Summary { inputs: &[], legacy_inputs: &[&identity::TYPE] };
@@ -121,6 +122,10 @@ impl Reconciler for Identities {
 
     async fn is_open_live(&self, _: &VSphereClusterIdentity) -> Result<bool> {
         Ok(true)
+    }
+
+    fn failure(&self, pass: &Pass<Self>) -> Option<String> {
+        failures::describe(&failures::of(&pass.status))
     }
 
     fn report(&self, pass: &mut Pass<Self>, paused: Option<&str>, failure: Option<&Error>) {

@@ -20,7 +20,7 @@ use crate::values;
 #[derive(Debug, clap::Subcommand)]
 pub enum Operation {
     /// Show each cluster's objects, VMs and Nodes, what is wrong with them, and whether a move or backup is safe
-    Audit(Common),
+    Audit(audit::Arguments),
     /// Check manifests, or the live objects, against the schema, the admission rules and vCenter
     Check(check::Arguments),
     /// Write all that a cluster needs to standard output, in a form that is safe to apply
@@ -45,7 +45,7 @@ struct Connection {
 }
 
 #[derive(Debug, clap::Args)]
-pub struct Common {
+struct Common {
     #[command(flatten)]
     connection: Connection,
     /// Every namespace
@@ -139,7 +139,7 @@ fn counted(count: usize, noun: &str) -> String {
 pub fn run(operation: &Operation) -> ExitCode {
     let work = async {
         match operation {
-            Operation::Audit(common) => audit::run(common).await,
+            Operation::Audit(arguments) => audit::run(arguments).await,
             Operation::Check(arguments) => check::run(arguments).await,
             Operation::Selftest(arguments) => selftest::run(arguments).await,
             Operation::Backup(arguments) => backup::run(arguments).await.map(|()| 0),

@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
+use capv_commands::check::is_encrypted;
 use capv_commands::restore::{Document, Restore, Stage, Step, Verdict};
 
 use super::{Connection, counted, manifests, print, progress, say};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
-    /// A backup or an export in YAML or JSON, a folder of them, or - for standard input; may be repeated
-    #[arg(short, long = "filename", value_name = "FILE", required = true)]
+    /// Backups or exports in YAML or JSON, folders of them, or - for standard input
+    #[arg(short, long = "filename", value_name = "FILE", required = true, num_args = 1..)]
     files: Vec<PathBuf>,
     /// Print the plan and change nothing
     #[arg(long)]
@@ -57,10 +58,9 @@ fn read(files: &[PathBuf]) -> Result<Vec<Document>> {
         // A failed backup leaves an empty file.
         ensure!(!manifests.is_empty(), "there are no objects in {}", path.display());
         for manifest in manifests {
-            documents.push(Document {
-                place: format!("{}:{}", manifest.file, manifest.line_of("")),
-                object: manifest.object,
-            });
+            let place = format!("{}:{}", manifest.file, manifest.line_of(""));
+            ensure!(!is_encrypted(&manifest.object), "{place}: this is encrypted with SOPS; decrypt it first");
+            documents.push(Document { place, object: manifest.object });
         }
     }
     Ok(documents)

@@ -17,9 +17,9 @@ impl Observer for Woken {
         self.0.notify_waiters();
     }
 
-    fn call(&self, _: &str, _: &str, _: bool, _: Duration) {}
+    fn call(&self, _: &str, _: &str, _: Option<&capv_vsphere::Error>, _: Duration) {}
 
-    fn tasks(&self, _: &str, _: usize) {}
+    fn tasks(&self, _: &str, _: usize, _: usize) {}
 }
 
 pub struct Fixture {

@@ -30,6 +30,8 @@ pub struct PreparedClone {
     pub snapshot: Option<MoRef>,
     /// The request is for [`CloneMode::Linked`] with disk sizes other than the template's, which cannot be honoured.
     pub ignored_disk_sizes: bool,
+    /// The number in the template's `vmx-19`.
+    pub hardware_version: u32,
     pub(crate) targets: Box<Targets>,
     /// What its new disks and its swap file can come to.
     pub(crate) bytes: i64,
@@ -81,6 +83,13 @@ impl Session {
         {
             let found = self.lookup_in(kind, &request.datacenter, text, &field, &request.compute_cluster).await;
             errors.extend(found.err().filter(|error| error.is_not_found() && !errors.contains(error)));
+        }
+        for (field, name) in
+            [("storagePolicyName", &request.storage_policy), ("cryptoProfile", &request.crypto_profile)]
+        {
+            if !name.is_empty() {
+                errors.extend(self.policy_id(name, field).await.err().filter(Error::is_not_found));
+            }
         }
         errors
     }

@@ -90,6 +90,7 @@ pub fn prepare(request: &CloneRequest, template: &Template, resolved: Resolved) 
     Ok(PreparedClone {
         snapshot: source.filter(|_| linked),
         ignored_disk_sizes: ignored_sizes,
+        hardware_version: template.hardware_version,
         targets: Box::new(resolved.targets),
         bytes: kib.saturating_mul(1024),
         spec: Box::new(spec),

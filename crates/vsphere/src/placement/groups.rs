@@ -102,8 +102,11 @@ impl Session {
         let edit = el("groupSpec").set("operation", "edit").with(current.renamed("info").with_all(new));
         let spec = el("spec").typed("ClusterConfigSpecEx").with(edit);
         let call = method("ReconfigureComputeResource_Task", cluster).with(spec).set("modify", true);
+        let log = self.logged("join-vm-group", format!("the zone's VM group {name} lacks new VMs")).on(&cluster.id);
         let ended = async {
-            self.mirror.await_task(&self.client.call(|_| call.clone()).await?.required("returnval")?, None).await
+            let task = log.start(async { self.client.call(|_| call.clone()).await?.required("returnval") }).await?;
+            let ended = self.mirror.await_task(&task, None).await;
+            ended.inspect(|ended| log.ended(&task, ended.as_ref().map(|it| &it.state)))
         }
         .await;
         self.caches.clusters.forget(cluster);

@@ -15,7 +15,8 @@ impl Session {
     pub async fn create_module(&self, cluster: &MoRef) -> Result<String> {
         cluster.expect_kind("ClusterComputeResource", "computeCluster")?;
         let body = Some(json!({"spec": {"cluster": cluster.id}}));
-        match self.client.rest(Call { body, ..Call::new("CreateModule", Method::POST, MODULES, &[]) }).await? {
+        let log = self.logged("create-module", "a group of machines has no cluster module here").on(&cluster.id);
+        match log.run(self.client.rest(Call { body, ..Call::new("CreateModule", Method::POST, MODULES, &[]) })).await? {
             Value::String(id) if !id.is_empty() => Ok(id),
             _ => Err(Error::protocol("the new cluster module has no ID")),
         }
@@ -63,7 +64,9 @@ impl Session {
 
     /// Succeeds too if the module is gone.
     pub async fn delete_module(&self, id: &str) -> Result<()> {
-        found(self.client.rest(Call::new("DeleteModule", Method::DELETE, MODULES, &[checked(id)?])).await).map(drop)
+        let log = self.logged("delete-module", "no group of machines uses the cluster module").on(id);
+        found(log.run(self.client.rest(Call::new("DeleteModule", Method::DELETE, MODULES, &[checked(id)?]))).await)
+            .map(drop)
     }
 
     async fn is_in_module(&self, id: &str, vm: &MoRef) -> Result<bool> {

@@ -38,6 +38,18 @@ impl Session {
         }
     }
 
+    /// An error for each of the IDs that no tag has.
+    pub async fn unknown_tags(&self, tag_ids: &[String]) -> Result<Vec<Error>> {
+        let mut errors = Vec::new();
+        for (at, id) in tag_ids.iter().enumerate() {
+            if found(self.client.rest(Call::new("GetTag", Method::GET, TAGS, &[&format!("id:{id}")])).await)?.is_none()
+            {
+                errors.push(Error::not_found(&format!("tagIDs[{at}]"), id, "among the tags"));
+            }
+        }
+        Ok(errors)
+    }
+
     /// The ID of the tag `name` in `category`, which is a name or an ID. Errors name `tagCategory` or `name`.
     pub async fn tag_id(&self, category: &str, name: &str) -> Result<String> {
         let fetch = || async {

@@ -118,6 +118,11 @@ impl Drop for Slot {
 }
 
 impl State {
+    /// How many tasks run, and how many users wait.
+    fn load(&self) -> (usize, usize) {
+        (self.running, self.queues.iter().map(|queue| queue.waiting.len()).sum())
+    }
+
     fn leases(&self) -> impl Iterator<Item = &Lease> {
         self.counted.values().map(|task| &task.lease).chain(self.reserved.values())
     }
@@ -249,13 +254,14 @@ impl Slots {
     fn update<T>(self: &Arc<Self>, change: impl FnOnce(&mut State) -> T) -> T {
         let mut woken = Vec::new();
         let mut state = self.state.lock();
-        let before = state.running;
+        let before = state.load();
         self.promote(&mut state, &mut woken);
         let result = change(&mut state);
         self.promote(&mut state, &mut woken);
-        if state.running != before {
+        let (running, waiting) = state.load();
+        if (running, waiting) != before {
             // Under the lock, or an older count could be reported last.
-            self.context.observer.tasks(&self.server, state.running);
+            self.context.observer.tasks(&self.server, running, waiting);
         }
         let next_expiry = state.next_deadline().filter(|_| !state.queues.is_empty());
         let new_timer = next_expiry.filter(|expiry| state.timer.is_none_or(|timer| *expiry < timer));

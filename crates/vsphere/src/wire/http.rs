@@ -33,6 +33,11 @@ pub trait Transport: Send + Sync + 'static {
     fn fingerprint(&self) -> Option<String> {
         None
     }
+
+    /// When that certificate expires, in Unix time.
+    fn certificate_expiry(&self) -> Option<i64> {
+        None
+    }
 }
 
 /// Why there is no response. `sent` is true when the request may have arrived all the same.

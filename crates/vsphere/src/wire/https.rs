@@ -68,6 +68,10 @@ impl Transport for HttpsTransport {
     fn fingerprint(&self) -> Option<String> {
         self.verifier.fingerprint()
     }
+
+    fn certificate_expiry(&self) -> Option<i64> {
+        self.verifier.expiry()
+    }
 }
 
 impl HttpsTransport {

@@ -94,6 +94,7 @@ pub(crate) struct Verifier {
     unusable_bundle: bool,
     accepted: Mutex<Verification>,
     fingerprint: Mutex<Option<String>>,
+    expiry: Mutex<Option<i64>>,
     refusal: Mutex<Option<Refusal>>,
 }
 
@@ -116,6 +117,7 @@ impl Verifier {
             unusable_bundle,
             accepted: Mutex::new(Verification::Unverified { fingerprint: String::new() }),
             fingerprint: Mutex::default(),
+            expiry: Mutex::default(),
             refusal: Mutex::default(),
         })
     }
@@ -135,6 +137,11 @@ impl Verifier {
     /// Of the certificate that was last accepted.
     pub fn fingerprint(&self) -> Option<String> {
         self.fingerprint.lock().clone()
+    }
+
+    /// Of the same, in Unix time.
+    pub fn expiry(&self) -> Option<i64> {
+        *self.expiry.lock()
     }
 
     pub fn refusal(&self) -> Option<Refusal> {
@@ -207,6 +214,8 @@ impl ServerCertVerifier for Verifier {
             Ok(verification) => {
                 *self.accepted.lock() = verification;
                 *self.fingerprint.lock() = Some(thumbprint(&SHA256, leaf));
+                let parsed = x509_parser::parse_x509_certificate(leaf).ok();
+                *self.expiry.lock() = parsed.map(|(_, certificate)| certificate.validity().not_after.timestamp());
                 *self.refusal.lock() = None;
                 Ok(ServerCertVerified::assertion())
             }

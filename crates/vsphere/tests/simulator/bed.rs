@@ -38,11 +38,11 @@ impl Observer for Record {
         self.woken.lock().push(user.into());
     }
 
-    fn call(&self, _server: &str, method: &str, ok: bool, _took: Duration) {
-        self.calls.lock().push((method.into(), ok));
+    fn call(&self, _server: &str, method: &str, failure: Option<&capv_vsphere::Error>, _took: Duration) {
+        self.calls.lock().push((method.into(), failure.is_none()));
     }
 
-    fn tasks(&self, _server: &str, running: usize) {
+    fn tasks(&self, _server: &str, running: usize, _waiting: usize) {
         *self.running.lock() = running;
     }
 }

@@ -32,6 +32,7 @@ var (
 	kubernetes = pin{"kubernetes", "k8s.io/kubernetes"}
 	kustomize  = pin{"kustomize", "sigs.k8s.io/kustomize/kustomize/v5"}
 	clusterAPI = pin{"clusterapi", "sigs.k8s.io/cluster-api"}
+	operator   = pin{"operator", "sigs.k8s.io/cluster-api-operator"}
 )
 
 var (
@@ -46,7 +47,10 @@ var (
 	Clusterctl          = Tool{"clusterctl", clusterAPI, "sigs.k8s.io/cluster-api/cmd/clusterctl", ""}
 )
 
-// All lists every tool.
+// Operator is built only for the test that needs it.
+var Operator = Tool{"cluster-api-operator", operator, operator.module + "/cmd", ""}
+
+// All lists the tools that `make test` needs.
 var All = []Tool{Etcd, APIServer, ControllerManager, Kubectl, Kustomize, Core, KubeadmBootstrap, KubeadmControlPlane, Clusterctl}
 
 // Path returns the tool's executable, which it installs first if the cache lacks it.

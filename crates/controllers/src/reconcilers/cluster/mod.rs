@@ -18,6 +18,7 @@ use capv_api::names::annotation::VERIFIED_THUMBPRINT;
 use capv_api::{IdentityKind, VSphereCluster};
 use capv_runtime::cache::Cache;
 use capv_runtime::events::Recorder;
+use capv_runtime::failure_log::FailureLog;
 use capv_runtime::reconcile::{Gate, Outcome, Pass, Reconciler};
 use capv_runtime::{Error, Key, Object, Result, clock};
 use capv_vsphere::{Session, Verification};
@@ -37,8 +38,10 @@ use crate::cache::relatives::is_provisioned;
 use crate::cache::secret_users::is_linked;
 use crate::cache::zones::selects;
 use crate::cache::{Caches, Secrets};
+use crate::metrics::{Counted, Metrics};
 use crate::ownership::Ownership;
 use crate::status::conditions::{self, Conditions, Summary};
+use crate::status::failures;
 use crate::status::reasons::{self, vcenter};
 
 const SUMMARY: Summary = Summary {
@@ -52,6 +55,7 @@ pub struct Clusters {
     logins: Arc<Logins<Accounts>>,
     ownership: Arc<Ownership>,
     events: Recorder,
+    metrics: Metrics,
     anti_affinity: Arc<AntiAffinity>,
     zone_verdicts: Arc<ZoneVerdicts>,
     surveys: Arc<Surveys>,
@@ -64,6 +68,8 @@ pub struct Clusters {
 struct Memory {
     tombstones: tombstones::Progress,
     survey: unknown_vms::Survey,
+    survey_errors: FailureLog,
+    unknown_vms: Vec<Counted>,
 }
 
 impl Reconciler for Clusters {
@@ -120,6 +126,10 @@ impl Reconciler for Clusters {
         self.caches.is_unpaused_live(self.caches.cluster_key_of_infra(infra)).await
     }
 
+    fn failure(&self, pass: &Pass<Self>) -> Option<String> {
+        failures::describe(&failures::of(&pass.status))
+    }
+
     fn report(&self, pass: &mut Pass<Self>, paused: Option<&str>, failure: Option<&Error>) {
         match failure {
             Some(failure) if pass.object.is_terminating() => pass.status.set(vcenter::DELETING, failure.to_string()),
@@ -153,6 +163,7 @@ impl Clusters {
             logins: context.logins.clone(),
             ownership: context.ownership.clone(),
             events: context.events.clone(),
+            metrics: context.metrics.clone(),
             anti_affinity,
             zone_verdicts,
             surveys,
@@ -214,9 +225,15 @@ impl Clusters {
     ) -> Result<(), VisitError> {
         let tombstones = self.pursue_tombstones(pass, &mut memory.tombstones).await?;
         match self.unknown_vms(session, pass, &mut memory.survey).await {
-            Ok(unknown) => plan::report_leftovers(&unknown, &tombstones, &mut pass.status),
+            Ok(unknown) => {
+                memory.survey_errors.recovered();
+                memory.unknown_vms.resize_with(unknown.len(), || Counted::new(&self.metrics.unknown_vms));
+                plan::report_leftovers(&unknown, &tombstones, &mut pass.status);
+            }
             // The survey is no reason to hold up the cluster.
-            Err(error) if !error.is_connection() => tracing::warn!("cannot look for VMs without an object: {error}"),
+            Err(error) if !error.is_connection() => {
+                memory.survey_errors.failing(format!("cannot look for VMs without an object: {error}"));
+            }
             Err(error) => return Err(error.into()),
         }
         Ok(())

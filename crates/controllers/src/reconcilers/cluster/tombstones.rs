@@ -8,7 +8,7 @@ use capv_api::{VSphereCluster, VSphereVM};
 use capv_runtime::backoff::Backoff;
 use capv_runtime::reconcile::{Pass, confirm};
 use capv_runtime::{Error, Key, Object, Result, clock};
-use capv_vsphere::{MoRef, Session, TaskState, Vm};
+use capv_vsphere::{LoggedAction, MoRef, Session, TaskState, Vm};
 use tokio::time::Instant;
 
 use super::Clusters;
@@ -26,6 +26,7 @@ use crate::reconcilers::shared::tombstone::{self, Tombstone};
 const SEARCHES: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_secs(300) };
 /// A VSphereCluster that is being deleted waits for its last search.
 const RETRY_LAST: Duration = Duration::from_secs(5);
+const WHY: &str = "the VM turned up after its machine was deleted";
 
 /// How far each tombstone of a cluster has got, by its UID.
 pub type Progress = BTreeMap<String, Pursuit>;
@@ -36,10 +37,15 @@ pub struct Pursuit {
     not_before: Option<Instant>,
     vm: Option<MoRef>,
     request: Option<Sighting>,
-    /// With whether it destroys the VM.
-    task: Option<(MoRef, bool)>,
+    task: Option<Started>,
     /// Why the last attempt failed.
     problem: Option<String>,
+}
+
+struct Started {
+    task: MoRef,
+    destroys: bool,
+    log: LoggedAction,
 }
 
 enum Visit {
@@ -170,11 +176,12 @@ impl Clusters {
             (user(&infra.key(), &tombstone.uid), tombstone.server.as_ref().unwrap_or(&infra.spec.server));
         let thumbprints = [tombstone.thumbprint.as_deref(), infra.spec.thumbprint.as_deref()];
         let session = self.logins.log_in(&user, server, &thumbprints, Some(infra)).await?;
-        if let Some((task, destroys)) = &pursuit.task {
+        if let Some(Started { task, destroys, log }) = &pursuit.task {
             let (state, destroys) = (session.task(&user, task).await?.map(|task| task.state), *destroys);
             if state == Some(TaskState::Running) {
                 return Ok(Visit::Busy(None));
             }
+            log.ended(task, state.as_ref());
             session.unwatch(&user, task);
             pursuit.task = None;
             match state {
@@ -182,7 +189,6 @@ impl Clusters {
                 Some(TaskState::Succeeded { .. }) if destroys => {
                     let message =
                         format!("VM {} turned up after its machine was deleted, and was destroyed", tombstone.name);
-                    tracing::info!("{message}");
                     self.events.normal(infra, "Destroyed", &message);
                     return Ok(Visit::Done);
                 }
@@ -214,7 +220,8 @@ impl Clusters {
             Step::TakeOver(vm) => (vm.clone(), custody::assertion(identity, &vm)),
         };
         confirm(self, infra).await?;
-        session.write_marks(&user, &vm.moref, marks).await?;
+        let log = session.logged("write-marks", WHY).on_vm(&vm.name, Some(&vm.moref));
+        log.run(session.write_marks(&user, &vm.moref, marks)).await?;
         Ok(Visit::Busy(Some(Duration::ZERO)))
     }
 
@@ -226,16 +233,17 @@ impl Clusters {
         user: &str,
         vm: &Vm,
         ending: &Ending,
-    ) -> Result<Option<(MoRef, bool)>, VisitError> {
+    ) -> Result<Option<Started>, VisitError> {
         let (action, _) = ending.task(vm).ok_or(Error::Stale)?;
         confirm(self, infra).await?;
-        let task = match session.start(user, action).await {
+        let log = session.logged(action.name(), WHY).on_vm(&vm.name, Some(&vm.moref));
+        let task = match log.start(session.start(user, action)).await {
             Err(capv_vsphere::Error::Busy) => return Ok(None),
             started => started?,
         };
         if matches!(ending, Ending::Detach(_)) {
             self.events.warning(infra, "DiskDetached", &teardown::detached_disks(vm));
         }
-        Ok(Some((task, *ending == Ending::Destroy)))
+        Ok(Some(Started { task, destroys: *ending == Ending::Destroy, log }))
     }
 }

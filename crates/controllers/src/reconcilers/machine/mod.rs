@@ -20,10 +20,12 @@ use plan::{Namesake, Observed, Step};
 use report::is_provisioned;
 use serde_json::json;
 
+use super::shared::phases::{Phase, Phases};
 use crate::Context;
 use crate::cache::{Caches, Workloads, relatives};
 use crate::metrics::Metrics;
 use crate::status::conditions::{self, Conditions, Summary};
+use crate::status::failures;
 use crate::status::reasons::{node, provisioned};
 
 const SUMMARY: Summary = Summary { inputs: &[(&provisioned::TYPE, true)], legacy_inputs: &[&provisioned::TYPE] };
@@ -33,6 +35,7 @@ pub struct Machines {
     workloads: Arc<Workloads>,
     events: Recorder,
     metrics: Metrics,
+    phases: Arc<Phases>,
 }
 
 impl Reconciler for Machines {
@@ -96,6 +99,13 @@ impl Reconciler for Machines {
         self.caches.is_unpaused_live(self.caches.cluster_key_of_machine(machine)).await
     }
 
+    /// A VSphereVM logs its own.
+    fn failure(&self, pass: &Pass<Self>) -> Option<String> {
+        let mut own = failures::of(&pass.status);
+        own.retain(|it| it.type_ != provisioned::TYPE.name || self.caches.vm_of(&pass.object).is_none());
+        failures::describe(&own)
+    }
+
     fn report(&self, pass: &mut Pass<Self>, paused: Option<&str>, failure: Option<&Error>) {
         match failure {
             Some(failure) if pass.object.is_terminating() => {
@@ -109,12 +119,13 @@ impl Reconciler for Machines {
 }
 
 impl Machines {
-    pub fn new(context: &Context) -> Self {
+    pub fn new(context: &Context, phases: Arc<Phases>) -> Self {
         Self {
             caches: context.caches.clone(),
             workloads: context.workloads.clone(),
             events: context.events.clone(),
             metrics: context.metrics.clone(),
+            phases,
         }
     }
 
@@ -165,15 +176,20 @@ impl Machines {
     ) -> Result<Outcome> {
         let machine = pass.object.clone();
         let identify = |current: &VSphereMachine| {
-            let uuid = vm.annotation(annotation::INSTANCE_UUID).map(|uuid| json!({ annotation::INSTANCE_UUID: uuid }));
-            let patch =
-                json!({"metadata": {"annotations": uuid.unwrap_or(json!({}))}, "spec": {"providerID": provider_id}});
+            let mut annotations = json!({ annotation::PHASES: self.phases.annotation(&vm.key()) });
+            if let Some(uuid) = vm.annotation(annotation::INSTANCE_UUID) {
+                annotations[annotation::INSTANCE_UUID] = uuid.into();
+            }
+            let patch = json!({"metadata": {"annotations": annotations}, "spec": {"providerID": provider_id}});
             Ok(relatives::bios_uuid(current).is_none().then_some(patch))
         };
         pass.object = self.cache().edit(&machine, Part::Main, identify).await?;
         report::copy_addresses(&mut pass.status, vm);
         let found = self.workloads.find(&machine.sibling(&owner.spec.cluster_name), provider_id, &vm.key().name);
         report::report_node(&mut pass.status, &found, provider_id);
+        if pass.status.is_true(&node::TYPE) {
+            self.phases.end(&vm.key(), Phase::Join);
+        }
         if !is_provisioned(&pass.status) {
             pass.status.initialization.provisioned = Some(true);
             if machine.spec.provider_id.is_none() {

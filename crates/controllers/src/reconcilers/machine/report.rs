@@ -49,9 +49,7 @@ pub fn report_node(status: &mut VSphereMachineStatus, found: &Found, provider_id
     match found {
         // What was known before a restart stands until there is news.
         Found::NotYetKnown if is_provisioned(status) && status.get(&node::TYPE).is_some() => {}
-        Found::NotYetKnown | Found::Nothing => {
-            status.set(node::WAITING_FOR_NODE, "The VM is up, but no Node has joined")
-        }
+        Found::NotYetKnown | Found::Nothing => status.set(node::WAITING_FOR_NODE, "No Node has joined from this VM"),
         Found::Unreachable(why) => status.set(node::UNREACHABLE, why),
         Found::Node(found) => {
             let name = found.key().name;

@@ -5,6 +5,7 @@ pub mod custody;
 pub mod delete_policy;
 pub mod hold;
 pub mod identity;
+pub mod phases;
 pub mod search;
 pub mod surveys;
 pub mod teardown;

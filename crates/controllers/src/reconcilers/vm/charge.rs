@@ -20,9 +20,9 @@ const RETRY_DEFENCE: Duration = Duration::from_secs(5);
 
 impl VmReconcile<'_> {
     /// Writes marks in the VM, unless the object or the VM's marks have changed since the plan saw them.
-    pub async fn write_marks(&mut self, session: &Session, vm: &Vm, marks: Marks) -> Flow<()> {
+    pub async fn write_marks(&mut self, session: &Session, vm: &Vm, marks: Marks, why: &str) -> Flow<()> {
         self.confirm().await?;
-        write_if_unchanged(session, &self.user, vm, marks).await
+        write_if_unchanged(session, &self.user, vm, marks, why).await
     }
 
     /// Watches the VM that the object is in charge of, and refuses any request for it.
@@ -36,7 +36,8 @@ impl VmReconcile<'_> {
         let Some(vm) = vm.filter(|vm| vm.accessible && identity.judge(vm) == Verdict::InCharge) else { return Ok(()) };
         self.vms.known_vms.record(self.pass.object.key(), session, &vm);
         if vm.request.is_some() {
-            write_if_unchanged(session, &self.user, &vm, custody::assertion(&identity, &vm)).await?;
+            write_if_unchanged(session, &self.user, &vm, custody::assertion(&identity, &vm), "it refuses a newcomer")
+                .await?;
             let message = format!("Refused a request for VM {} from a copy of this object", vm.name);
             tracing::warn!("{message}");
             self.vms.events.warning(&*self.pass.object, "TakeOverRefused", &message);
@@ -102,12 +103,13 @@ impl VmReconcile<'_> {
 }
 
 /// The mirror can be behind, and the record is what keeps two managers off one VM.
-async fn write_if_unchanged(session: &Session, user: &str, vm: &Vm, marks: Marks) -> Flow<()> {
+async fn write_if_unchanged(session: &Session, user: &str, vm: &Vm, marks: Marks, why: &str) -> Flow<()> {
     let live = session.read_vm(&vm.moref).await?;
     if !live.is_some_and(|live| {
         live.accessible && (&live.owner, &live.request, &live.refused) == (&vm.owner, &vm.request, &vm.refused)
     }) {
         return Err(Error::Stale.into());
     }
-    Ok(session.write_marks(user, &vm.moref, marks).await?)
+    let log = session.logged("write-marks", why).on_vm(&vm.name, Some(&vm.moref));
+    Ok(log.run(session.write_marks(user, &vm.moref, marks)).await?)
 }

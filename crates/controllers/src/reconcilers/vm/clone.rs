@@ -8,8 +8,8 @@ use capv_vsphere::{Action, Bootstrap, BootstrapFormat, CloneRequest, Session};
 
 use super::halt::{Flow, Halt};
 use super::reconcile::VmReconcile;
-use super::request;
 use super::state::VmState;
+use super::{request, wrong_names};
 use crate::cache::secrets;
 use crate::reconcilers::ip_claims::VmClaims;
 use crate::reconcilers::shared::identity::Verdict;
@@ -54,7 +54,10 @@ impl VmReconcile<'_> {
     async fn send_clone(&mut self, session: &Session, mut request: CloneRequest) -> Flow<Outcome> {
         let object = self.pass.object.clone();
         request.bootstrap = self.bootstrap().await?;
-        let prepared = session.prepare_clone(&request).await?;
+        let prepared = match session.prepare_clone(&request).await {
+            Ok(prepared) => prepared,
+            Err(first) => return Err(wrong_names::in_one_error(session, &request, first).await.into()),
+        };
         self.check_name(session, &request).await?;
 
         self.confirm().await?;

@@ -15,6 +15,7 @@ use super::plan::{self, Next};
 use super::reconcile::VmReconcile;
 use super::{guest, request};
 use crate::reconcilers::ip_claims::{Claims, PoolAddress, VmClaims};
+use crate::reconcilers::shared::phases::Phase;
 use crate::status::conditions::{self, Conditions, Reason};
 use crate::status::reasons::{claims, metadata, pci, provisioned};
 
@@ -176,9 +177,12 @@ impl VmReconcile<'_> {
         }
         self.report_state(session, vm).await?;
         // `tagIDs` cannot change, so a VM that has been provisioned has them.
-        if is_in_charge && !self.memory.tags_attached && !conditions::is_true(&*object, &provisioned::TYPE) {
+        let (tag_ids, was_provisioned) =
+            (&object.spec.clone.tag_ids, conditions::is_true(&*object, &provisioned::TYPE));
+        if is_in_charge && !self.memory.tags_attached && !was_provisioned && !tag_ids.is_empty() {
             self.failure = provisioned::TAGS_FAILED;
-            session.attach_tags(&vm.moref, &object.spec.clone.tag_ids).await?;
+            let log = self.logged(session, "attach-tags", Some(&vm.moref), "spec.tagIDs names them");
+            log.run(session.attach_tags(&vm.moref, tag_ids)).await?;
             self.failure = provisioned::FAILED;
         }
         (self.memory.tags_attached, self.memory.is_fresh_clone) = (is_in_charge, false);
@@ -191,7 +195,8 @@ impl VmReconcile<'_> {
         }
         self.pass.status.ready = Some(true);
         self.pass.status.set(provisioned::PROVISIONED, "");
-        self.pass.urgent |= !conditions::is_true(&*object, &provisioned::TYPE);
+        self.pass.urgent |= !was_provisioned;
+        self.vms.phases.end(&object.key(), Phase::Boot);
         if !is_in_charge {
             return Ok(Outcome::Settled);
         }

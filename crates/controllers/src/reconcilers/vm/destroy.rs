@@ -33,7 +33,8 @@ impl VmReconcile<'_> {
             && let Some(module) = self.pass.status.module_uuid.clone()
         {
             if !module.is_empty() {
-                session.remove_from_module(&module, &vm.moref).await?;
+                let log = self.logged(session, "leave-module", Some(&vm.moref), &self.why_deleting());
+                log.run(session.remove_from_module(&module, &vm.moref)).await?;
             }
             self.pass.status.module_uuid = None;
         }
@@ -94,7 +95,8 @@ impl VmReconcile<'_> {
     }
 
     async fn shut_down(&mut self, session: &Session, vm: &Vm) -> Flow<()> {
-        let message = match session.shutdown_guest(&vm.moref).await {
+        let log = self.logged(session, "shut-down-guest", Some(&vm.moref), &self.why_deleting());
+        let message = match log.run(session.shutdown_guest(&vm.moref)).await {
             // The timeout of `trySoft` must run for a guest that refuses, too.
             Err(capv_vsphere::Error::Fault(fault))
                 if self.pass.object.spec.power.power_off_mode == Some(PowerOffMode::TrySoft) =>

@@ -1,13 +1,14 @@
 //! What this process has learnt about one VSphereVM. Losing it costs calls and waiting, never safety.
 
+use std::collections::BTreeSet;
 use std::mem::Discriminant;
 
 use capv_runtime::Key;
-use capv_vsphere::{Action, MoRef};
-use prometheus_client::metrics::gauge::Gauge;
+use capv_vsphere::{Action, LoggedAction, MoRef};
 use tokio::time::Instant;
 
 use super::state::VmState;
+use crate::metrics::Counted;
 use crate::status::conditions::Reason;
 
 pub struct Memory {
@@ -25,6 +26,8 @@ pub struct Memory {
     pub new_server: Option<String>,
     pub tasks: Tasks,
     pub tags_attached: bool,
+    /// The IDs of the tags that are attached already, while another in the annotation is wrong.
+    pub named_tags: BTreeSet<String>,
     /// When the chain of owners was last read.
     pub owners_checked: Option<Instant>,
     pub held: Option<Counted>,
@@ -46,6 +49,7 @@ impl Memory {
             new_server: None,
             tasks: Tasks::default(),
             tags_attached: false,
+            named_tags: BTreeSet::new(),
             owners_checked: None,
             held: None,
             is_migrated: false,
@@ -57,6 +61,8 @@ impl Memory {
 #[derive(Default)]
 pub struct Tasks {
     pub running: Option<Started>,
+    /// Since when the next one has waited for a slot.
+    pub queued: Option<Instant>,
     /// The kind of task that succeeded last, and how often in a row.
     pub succeeded: Option<(Discriminant<Action>, u32)>,
     /// A task has given the VM its storage policy, which the policy service may be slow to show.
@@ -69,6 +75,7 @@ pub struct Tasks {
 #[derive(Clone)]
 pub struct Started {
     pub task: MoRef,
+    pub log: LoggedAction,
     pub kind: Discriminant<Action>,
     pub clones: bool,
     pub destroys: bool,
@@ -76,20 +83,4 @@ pub struct Started {
     /// What the object shows while the task runs.
     pub reason: Reason,
     pub doing: &'static str,
-}
-
-/// Adds one to a gauge for as long as it exists.
-pub struct Counted(Gauge);
-
-impl Counted {
-    pub fn new(gauge: &Gauge) -> Self {
-        gauge.inc();
-        Self(gauge.clone())
-    }
-}
-
-impl Drop for Counted {
-    fn drop(&mut self) {
-        self.0.dec();
-    }
 }

@@ -3,6 +3,7 @@
 //! A pass (`reconcile`) follows its task, then asks `plan` what to do, given the `state` and what `observe` has found out.
 //! `charge`, `clone`, `converge`, `destroy` and `release` carry the actions out.
 
+mod action_log;
 mod addresses;
 pub mod bootstrap_data;
 mod charge;
@@ -10,7 +11,7 @@ mod clone;
 mod configure;
 mod converge;
 mod destroy;
-mod guest;
+pub mod guest;
 mod halt;
 mod login;
 mod memory;
@@ -18,7 +19,7 @@ mod migrate;
 #[cfg(test)]
 mod netplan_tests;
 mod observe;
-mod options;
+pub mod options;
 mod plan;
 mod power_on;
 mod reconcile;
@@ -26,6 +27,7 @@ mod release;
 pub mod request;
 mod state;
 mod tasks;
+pub mod wrong_names;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -45,6 +47,7 @@ use state::VmState;
 
 use super::shared::anti_affinity::AntiAffinity;
 use super::shared::identity::VmIdentity;
+use super::shared::phases::Phases;
 use super::shared::surveys::Surveys;
 use crate::Context;
 use crate::access::{self, Accounts, Logins};
@@ -52,6 +55,7 @@ use crate::cache::{Caches, Secrets, Workloads};
 use crate::metrics::Metrics;
 use crate::ownership::Ownership;
 use crate::status::conditions::{self, Conditions, Summary};
+use crate::status::failures;
 use crate::status::reasons::{claims, provisioned, vcenter as available};
 
 const SUMMARY: Summary = Summary {
@@ -67,6 +71,7 @@ pub struct Vms {
     ownership: Arc<Ownership>,
     anti_affinity: Arc<AntiAffinity>,
     surveys: Arc<Surveys>,
+    phases: Arc<Phases>,
     events: Recorder,
     metrics: Metrics,
     missing_vm_grace: Duration,
@@ -76,7 +81,12 @@ pub struct Vms {
 }
 
 impl Vms {
-    pub fn new(context: &Context, anti_affinity: Arc<AntiAffinity>, surveys: Arc<Surveys>) -> Self {
+    pub fn new(
+        context: &Context,
+        anti_affinity: Arc<AntiAffinity>,
+        surveys: Arc<Surveys>,
+        phases: Arc<Phases>,
+    ) -> Self {
         Self {
             caches: context.caches.clone(),
             secrets: context.secrets.clone(),
@@ -85,6 +95,7 @@ impl Vms {
             ownership: context.ownership.clone(),
             anti_affinity,
             surveys,
+            phases,
             events: context.events.clone(),
             metrics: context.metrics.clone(),
             missing_vm_grace: context.settings.missing_vm_grace,
@@ -156,6 +167,10 @@ impl Reconciler for Vms {
         self.caches.is_unpaused_live(self.caches.cluster_key_of_vm(vm)).await
     }
 
+    fn failure(&self, pass: &Pass<Self>) -> Option<String> {
+        failures::describe(&failures::of(&pass.status))
+    }
+
     fn report(&self, pass: &mut Pass<Self>, paused: Option<&str>, failure: Option<&Error>) {
         let is_held = self.memories.lock().get(&pass.object.key()).is_some_and(|memory| memory.held.is_some());
         match failure {
@@ -176,6 +191,7 @@ impl Reconciler for Vms {
             self.surveys.request(infra);
         }
         self.known_vms.forget(key);
+        self.phases.forget(key);
         self.logins.release(&access::user::<VSphereVM>(key));
     }
 }

@@ -12,18 +12,17 @@ use crate::status::conditions::{self, Conditions, LONGEST_MESSAGE};
 use crate::status::reasons::{node, provisioned, tags};
 
 /// The category and name of each tag in the annotation, which separates them by commas or line ends.
-fn parse_tags(list: &str) -> Result<Vec<(&str, &str)>, String> {
-    let entries = list.split([',', '\n']).map(str::trim).filter(|entry| !entry.is_empty());
+pub fn parse_tags(list: &str) -> Vec<Result<(&str, &str), String>> {
+    if list.len() > LONGEST_MESSAGE {
+        return vec![Err(format!("it is longer than {LONGEST_MESSAGE} bytes"))];
+    }
     let tag = |entry| {
         let parts = str::split_once(entry, '/').map(|(category, name)| (category.trim(), name.trim()));
         parts
             .filter(|(category, name)| !category.is_empty() && !name.is_empty())
             .ok_or_else(|| format!("{entry:?} is not of the form category/name"))
     };
-    if list.len() > LONGEST_MESSAGE {
-        return Err(format!("it is longer than {LONGEST_MESSAGE} bytes"));
-    }
-    entries.map(tag).collect()
+    list.split([',', '\n']).map(str::trim).filter(|entry| !entry.is_empty()).map(tag).collect()
 }
 
 impl VmReconcile<'_> {
@@ -41,34 +40,48 @@ impl VmReconcile<'_> {
     pub async fn attach_named_tags(&mut self, session: &Session, vm: &Vm) -> Flow<bool> {
         let Some(list) = self.asked(TAGS).filter(|list| !list.is_empty()).map(str::to_owned) else {
             self.pass.status.remove(&tags::TYPE);
+            self.memory.named_tags.clear();
             return Ok(true);
         };
         // The condition remembers the list, so that a restart attaches nothing again.
         if self.pass.status.get(&tags::TYPE).is_some_and(|it| it.status == "True" && it.message == list) {
             return Ok(true);
         }
-        let attach = async |tags: Vec<(&str, &str)>| -> Result<(), Error> {
-            let mut ids = Vec::new();
-            for (category, name) in tags {
-                ids.push(session.tag_id(category, name).await?);
-            }
-            session.attach_tags(&vm.moref, &ids).await
-        };
-        let problem = match parse_tags(&list).map(attach) {
-            Err(problem) => problem,
-            Ok(attaching) => match attaching.await {
-                Ok(()) => {
-                    self.pass.status.set(tags::ATTACHED, &list);
-                    return Ok(true);
-                }
-                Err(error) if error.is_connection() => return Err(error.into()),
-                Err(error) => error.to_string(),
-            },
-        };
-        let message = format!("The annotation {TAGS}: {problem}");
+        let mut problems = Vec::new();
+        for tag in parse_tags(&list) {
+            problems.extend(match tag {
+                Err(problem) => Some(problem),
+                Ok((category, name)) => match self.attach_named_tag(session, vm, category, name).await {
+                    Err(error) if error.is_connection() => return Err(error.into()),
+                    result => result.err().map(|error| error.to_string()),
+                },
+            });
+        }
+        if problems.is_empty() {
+            self.pass.status.set(tags::ATTACHED, &list);
+            self.memory.named_tags.clear();
+            return Ok(true);
+        }
+        let message = format!("The annotation {TAGS}: {}", problems.join("; "));
         self.warn("InvalidConfiguration", &message);
         self.pass.status.set(tags::FAILED, message);
         Ok(false)
+    }
+
+    /// Each on its own, so that one which vCenter refuses keeps no other off.
+    async fn attach_named_tag(&mut self, session: &Session, vm: &Vm, category: &str, name: &str) -> Result<(), Error> {
+        let id = session.tag_id(category, name).await?;
+        if !self.memory.named_tags.contains(&id) {
+            let log = self.logged(
+                session,
+                "attach-tags",
+                Some(&vm.moref),
+                &format!("the annotation names {category}/{name}"),
+            );
+            log.run(session.attach_tags(&vm.moref, std::slice::from_ref(&id))).await?;
+            self.memory.named_tags.insert(id);
+        }
+        Ok(())
     }
 
     /// Starts erasing the bootstrap data once the Node has joined, unless it is to be kept.
@@ -96,9 +109,12 @@ mod tests {
     fn tags_are_read_as_people_list_them() {
         assert_eq!(
             parse_tags("env/prod, cost centre / a/b,\r\n\nteam/db\n"),
-            Ok(vec![("env", "prod"), ("cost centre", "a/b"), ("team", "db")])
+            [("env", "prod"), ("cost centre", "a/b"), ("team", "db")].map(Ok)
         );
-        assert_eq!(parse_tags("env/prod,backup"), Err("\"backup\" is not of the form category/name".to_owned()));
-        assert_eq!(parse_tags(&"a/b,".repeat(999)), Err("it is longer than 3000 bytes".to_owned()));
+        assert_eq!(
+            parse_tags("env/prod,backup"),
+            [Ok(("env", "prod")), Err("\"backup\" is not of the form category/name".to_owned())]
+        );
+        assert_eq!(parse_tags(&"a/b,".repeat(999)), [Err("it is longer than 3000 bytes".to_owned())]);
     }
 }

@@ -8,6 +8,7 @@ use capv_vsphere::{Action, Kind, Session, Vm};
 
 use super::halt::Flow;
 use super::reconcile::VmReconcile;
+use crate::reconcilers::shared::phases::Phase;
 use crate::status::reasons::provisioned;
 
 impl VmReconcile<'_> {
@@ -23,7 +24,13 @@ impl VmReconcile<'_> {
             Some(action) => self.start(session, action, provisioned::CLONING, "Applying the storage policy").await,
             None => {
                 self.failure = provisioned::POWER_ON_FAILED;
-                self.start(session, Action::PowerOn(vm.moref.clone()), provisioned::POWERING_ON, "Powering on").await
+                let action = Action::PowerOn(vm.moref.clone());
+                let outcome = self.start(session, action, provisioned::POWERING_ON, "Powering on").await?;
+                self.vms.phases.end(&self.pass.object.key(), Phase::Address);
+                if self.has_run() {
+                    self.warn("PoweredOnAgain", &format!("VM {} was found off, and is being powered on", vm.name));
+                }
+                Ok(outcome)
             }
         }
     }
@@ -84,7 +91,8 @@ impl VmReconcile<'_> {
             self.vms.anti_affinity.request_check(&infra.key());
             return Ok(false);
         };
-        session.add_to_module(&entry.module_uuid, &vm.moref).await?;
+        let log = self.logged(session, "join-module", Some(&vm.moref), "the VM is to run apart from its siblings");
+        log.run(session.add_to_module(&entry.module_uuid, &vm.moref)).await?;
         self.pass.status.module_uuid = Some(entry.module_uuid.clone());
         Ok(true)
     }

@@ -161,11 +161,13 @@ impl<'a> VmReconcile<'a> {
                     seen.searched_everywhere = everywhere;
                 }
                 Action::Request(vm) => {
-                    self.write_marks(&session, &vm, custody::request(&seen.identity)).await?;
+                    self.write_marks(&session, &vm, custody::request(&seen.identity), "it asks to take the VM over")
+                        .await?;
                     return Ok(Outcome::WaitingFor(Default::default()));
                 }
                 Action::TakeOver(vm) => {
-                    self.write_marks(&session, &vm, custody::assertion(&seen.identity, &vm)).await?;
+                    self.write_marks(&session, &vm, custody::assertion(&seen.identity, &vm), "it takes the VM over")
+                        .await?;
                     self.vms.events.normal(&*self.pass.object, "TookOver", &format!("Took charge of VM {}", vm.name));
                     return Ok(Outcome::WaitingFor(Default::default()));
                 }
@@ -190,6 +192,10 @@ impl<'a> VmReconcile<'a> {
         }
         if is_new && !self.is_deleting() && matches!(state, VmState::Contesting { .. } | VmState::Missing { .. }) {
             self.request_survey();
+        }
+        let has_vanished = is_new && matches!(state, VmState::Missing { near: None, .. }) && !self.is_deleting();
+        if let Some(uuid) = self.pass.object.spec.bios_uuid.as_ref().filter(|_| has_vanished) {
+            self.warn("Vanished", &format!("vCenter no longer shows the VM with the BIOS UUID {uuid}"));
         }
         self.memory.state = state;
     }

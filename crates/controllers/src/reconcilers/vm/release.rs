@@ -11,11 +11,11 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::halt::Flow;
-use super::memory::Counted;
 use super::migrate;
 use super::plan::{Goal, Release};
 use super::reconcile::VmReconcile;
 use super::state::VmState;
+use crate::metrics::Counted;
 use crate::reconcilers::ip_claims;
 use crate::reconcilers::shared::delete_policy::{DeletePolicy, delete_policy};
 use crate::reconcilers::shared::hold;
@@ -109,7 +109,9 @@ impl VmReconcile<'_> {
         match release {
             // The VSphereCluster names the VM once this object is gone.
             Release::Leave(why) => {
-                self.vms.events.normal(&*object, "Retained", &format!("The VM, if there is one, is left {why}"));
+                let message = format!("The VM, if there is one, is left {why}");
+                tracing::info!(vm = object.key().name, "{message}");
+                self.vms.events.normal(&*object, "Retained", &message);
             }
             Release::Gone | Release::Tombstone => self.memory.infra = None,
         }

@@ -14,6 +14,7 @@ use super::halt::{Flow, Halt};
 use super::memory::Started;
 use super::reconcile::VmReconcile;
 use super::state::{TaskEnd, VmState};
+use crate::reconcilers::shared::phases::Phase;
 use crate::status::conditions::{self, Conditions, Reason};
 use crate::status::reasons::provisioned;
 
@@ -35,14 +36,18 @@ impl VmReconcile<'_> {
             session.unreserve(&self.user);
             return Err(self.fail(&format!("{doing} succeeds again and again, and has no effect")));
         }
-        match session.start(&self.user, action).await {
+        let log = self.logged_task(session, &action);
+        match log.start(session.start(&self.user, action)).await {
             Ok(task) => {
+                let waited = self.memory.tasks.queued.take().map(|since| since.elapsed());
+                self.vms.metrics.task_started(session.server(), waited.unwrap_or_default());
                 if clones {
+                    self.vms.phases.begin(&self.pass.object, session.server());
                     self.memory.state = VmState::Cloning { first: self.memory.state == VmState::NeverCloned };
                 }
                 self.pass.status.task_ref = Some(task.id.clone());
                 self.memory.tasks.running =
-                    Some(Started { task, kind, clones, destroys, applies_policy, reason, doing });
+                    Some(Started { task, log, kind, clones, destroys, applies_policy, reason, doing });
                 self.pass.status.set(reason, doing);
                 Ok(Outcome::Waiting)
             }
@@ -64,6 +69,7 @@ impl VmReconcile<'_> {
     }
 
     fn queued(&mut self, reason: Reason) -> Halt {
+        self.memory.tasks.queued.get_or_insert_with(Instant::now);
         let why = "Waiting for a turn: vCenter runs as many of our tasks as --vcenter-task-limit allows";
         self.wait(reason, why)
     }
@@ -89,6 +95,8 @@ impl VmReconcile<'_> {
             return Err(self.wait(reason, doing));
         }
 
+        let inherited = || self.logged(session, "earlier-task", None, "an earlier manager started it");
+        started.as_ref().map_or_else(inherited, |it| it.log.clone()).ended(&task, state.as_ref());
         session.unwatch(&self.user, &task);
         self.reserved_at = Some(session.clone());
         self.pass.status.task_ref = None;
@@ -119,7 +127,11 @@ impl VmReconcile<'_> {
             return TaskEnd::Destroyed;
         }
         self.memory.is_fresh_clone |= started.clones;
-        if started.clones { TaskEnd::Cloned(result) } else { TaskEnd::Changed }
+        if !started.clones {
+            return TaskEnd::Changed;
+        }
+        self.vms.phases.end(&self.pass.object.key(), Phase::Clone);
+        TaskEnd::Cloned(result)
     }
 
     fn fail(&mut self, message: &str) -> Halt {

@@ -22,6 +22,7 @@ use crate::cache::indexes::{CLUSTERS_BY_SERVER, ZONES_BY_FAILURE_DOMAIN};
 use crate::cache::zones::selects;
 use crate::ownership::Ownership;
 use crate::status::conditions::{self, Conditions, Summary};
+use crate::status::failures;
 use crate::status::reasons::{placement, validated, vcenter};
 
 const SUMMARY: Summary = Summary {
@@ -107,6 +108,10 @@ impl Reconciler for Zones {
 
     async fn is_open_live(&self, _: &VSphereDeploymentZone) -> Result<bool> {
         Ok(true)
+    }
+
+    fn failure(&self, pass: &Pass<Self>) -> Option<String> {
+        failures::describe(&failures::of(&pass.status))
     }
 
     fn report(&self, pass: &mut Pass<Self>, paused: Option<&str>, failure: Option<&Error>) {

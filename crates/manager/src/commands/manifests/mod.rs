@@ -7,7 +7,9 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use capv_commands::check::is_encrypted;
 use serde_json::Value;
+use walkdir::{DirEntry, WalkDir};
 
 use node::{Lines, Node};
 
@@ -31,24 +33,31 @@ impl Manifest {
     }
 }
 
-/// A file, the YAML and JSON files in a folder, or for `-` standard input.
+/// A file, for `-` standard input, or the YAML and JSON files at any depth of a folder. Hidden ones, such as `.git`, are
+/// left out.
 pub fn read(path: &Path) -> Result<Vec<Manifest>> {
-    let name = path.display().to_string();
-    if name == "-" {
+    let read_file = |path: &Path| {
+        let name = path.display().to_string();
+        parse(&name, std::fs::File::open(path).with_context(|| format!("cannot read {name}"))?)
+    };
+    if path == Path::new("-") {
         return parse("<stdin>", std::io::stdin());
     }
-    let unreadable = || format!("cannot read {name}");
     if !path.is_dir() {
-        return parse(&name, std::fs::File::open(path).with_context(unreadable)?);
+        return read_file(path);
     }
-    let entries = std::fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>).with_context(unreadable)?;
     let is_manifest = |path: &Path| {
         path.extension().is_some_and(|it| ["yaml", "yml", "json"].iter().any(|known| it.eq_ignore_ascii_case(known)))
     };
-    let mut paths: Vec<_> =
-        entries.iter().map(|entry| entry.path()).filter(|path| path.is_file() && is_manifest(path)).collect();
-    paths.sort();
-    Ok(paths.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    let is_shown = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let mut manifests = Vec::new();
+    for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
+        let entry = entry.with_context(|| format!("cannot read {}", path.display()))?;
+        if entry.file_type().is_file() && is_manifest(entry.path()) {
+            manifests.extend(read_file(entry.path())?);
+        }
+    }
+    Ok(manifests)
 }
 
 fn parse(file: &str, source: impl Read) -> Result<Vec<Manifest>> {
@@ -84,7 +93,9 @@ fn collect(file: &str, Node { value: mut object, lines }: Node, manifests: &mut 
             .try_for_each(|(value, lines)| collect(file, Node { value, lines }, manifests));
     }
     check_size(file, &object, &lines)?;
-    check_type(file, &object, &lines)?;
+    if !is_encrypted(&object) {
+        check_type(file, &object, &lines)?;
+    }
     manifests.push(Manifest { file: file.to_owned(), object, lines });
     Ok(())
 }

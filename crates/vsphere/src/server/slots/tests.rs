@@ -13,9 +13,9 @@ impl Observer for Woken {
         self.0.lock().push(user.to_owned());
     }
 
-    fn call(&self, _: &str, _: &str, _: bool, _: Duration) {}
+    fn call(&self, _: &str, _: &str, _: Option<&Error>, _: Duration) {}
 
-    fn tasks(&self, _: &str, _: usize) {}
+    fn tasks(&self, _: &str, _: usize, _: usize) {}
 }
 
 struct Fixture {
