@@ -37,7 +37,8 @@ pub struct Manager {
 }
 
 impl Manager {
-    pub async fn run(self) {
+    pub async fn run(self, delay: Duration) {
+        sleep(delay).await;
         for start in 1.. {
             let process = Process::new(format!("{}#{start}", self.name), self.faults.clone());
             let ends = process.ended.clone().drop_guard();

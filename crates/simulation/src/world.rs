@@ -84,15 +84,20 @@ impl Common {
 
     /// Starts a management cluster that has the provider and empty namespaces.
     pub fn new_site(&mut self) -> Site {
-        self.start_site(true)
+        self.start_site(true, Duration::ZERO)
+    }
+
+    /// As [`new_site`](Self::new_site), but the provider starts only after the garbage collector has had its time.
+    pub fn new_site_with_late_manager(&mut self) -> Site {
+        self.start_site(true, Duration::from_secs(20))
     }
 
     /// As [`new_site`](Self::new_site), but nothing that is done there counts as the user's intent.
     pub fn new_drill_site(&mut self) -> Site {
-        self.start_site(false)
+        self.start_site(false, Duration::ZERO)
     }
 
-    fn start_site(&mut self, is_users: bool) -> Site {
+    fn start_site(&mut self, is_users: bool, manager_delay: Duration) -> Site {
         self.sites += 1;
         let (name, setup) = (format!("mgmt{}", self.sites), self.setup);
         let (ledger, changed) = (self.ledger.clone(), self.changed.clone());
@@ -118,7 +123,7 @@ impl Common {
                 vcenter: self.vcenter.clone(),
                 faults: self.faults.clone(),
             };
-            running.spawn(manager.run());
+            running.spawn(manager.run(manager_delay));
         }
         Site { api, leader, _running: running }
     }
@@ -140,7 +145,7 @@ impl World {
             if !is_quiet {
                 last_change = Instant::now();
             }
-            match self.violations().into_iter().next() {
+            match self.view(|view| view.violations()).into_iter().next() {
                 None if is_quiet => break None,
                 Some(it) if last_change.elapsed() >= PATIENCE => break Some(it),
                 _ if start.elapsed() >= PATIENCE * 4 => break Some(restless("the writes never end")),
@@ -152,18 +157,20 @@ impl World {
         self.common.set_faults(self.common.setup.faults);
     }
 
-    /// At rest, a new leader looks at every object afresh, and must find nothing to do.
+    /// At rest, a new leader looks at every object afresh, and must find nothing to do, except to name a VM that
+    /// a stated limit has kept from the last search.
     pub async fn check_new_leader(&self) {
         self.common.set_faults(Rates::NONE);
+        let has_news = self.view(|view| view.has_unnamed_vm());
         self.site.leader().inspect(|leader| leader.stop.cancel());
-        if !self.stays_quiet().await {
+        if !self.stays_quiet().await && !has_news {
             trace::report(restless("a new leader writes, though all was settled"));
         }
     }
 
-    fn violations(&self) -> Vec<Violation> {
+    fn view<T>(&self, look: impl FnOnce(View<'_>) -> T) -> T {
         let Common { workloads, ledger, .. } = &self.common;
-        View { store: &self.site.api.lock(), workloads, ledger: &ledger.lock() }.violations()
+        look(View { store: &self.site.api.lock(), workloads, ledger: &ledger.lock() })
     }
 
     async fn stays_quiet(&self) -> bool {

@@ -25,7 +25,7 @@ const shortGrace = "--missing-vm-grace-period=1s"
 type step struct {
 	Do, Kind, Name, Cascade, How, Owners string
 	Replicas                             int
-	Paused                               bool
+	Paused, Late                         bool
 }
 
 type player struct {
@@ -74,7 +74,7 @@ func (p *player) take(s step) {
 	case "Backup":
 		p.backup = p.List(object.ClusterKinds...)
 	case "Restore":
-		p.restore(s.Owners == "Kept", s.Paused)
+		p.restore(s.Owners == "Kept", s.Paused, s.Late)
 	case "PowerOffVm":
 		p.Must(p.VCenter.PowerOff(p.VM(name).ID))
 	case "DestroyVm":
@@ -137,9 +137,12 @@ func (p *player) damage(o object.Object, how string) {
 }
 
 // restore gives the management cluster up, and goes on in another.
-func (p *player) restore(keepOwners, paused bool) {
+func (p *player) restore(keepOwners, paused, late bool) {
 	p.Provider.Kill()
-	p.World = p.On("other", harness.Flags(shortGrace))
+	p.World = p.On("other", harness.Stopped())
+	if !late {
+		p.StartProvider(shortGrace)
+	}
 	for _, o := range p.backup {
 		o.Merge(Map{"status": nil, "metadata": Map{"uid": nil, "resourceVersion": nil, "managedFields": nil}})
 		if !keepOwners {
@@ -149,5 +152,11 @@ func (p *player) restore(keepOwners, paused bool) {
 			o.Set("spec.paused", paused)
 		}
 		p.Create(o)
+	}
+	if late {
+		for _, o := range p.List(object.VSphereCluster, object.VSphereMachine, object.VSphereVM) {
+			p.Until("the garbage collector", func() bool { return p.Get(p.kind(o.GetKind()), o.GetName()).Deleting() })
+		}
+		p.StartProvider(shortGrace)
 	}
 }

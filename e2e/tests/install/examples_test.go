@@ -14,7 +14,7 @@ import (
 func TestTheWorkedExamples(t *testing.T) {
 	t.Parallel()
 	w := install.New(t, installed)
-	w.Must(w.VCenter.AddPortGroup(vcenter.Datacenter, "storage"))
+	w.Must(w.VCenter.AddPortGroup("/"+vcenter.Datacenter, "storage"))
 	w.Create(fixture.Pool("nodes", "192.0.2.1", "192.0.2.20"))
 	c := w.NewCluster("demo", "", nil)
 	c.Apply()

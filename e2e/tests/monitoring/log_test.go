@@ -82,7 +82,7 @@ func TestAFailureNamesEveryWrongNameAndIsLoggedOnce(t *testing.T) {
 	_, err := w.VCenter.AddTemplate("/DC0/vm/ubunut")
 	w.Must(err)
 	w.Must(w.VCenter.AddFolder("/DC0/vm/nodes"))
-	w.Must(w.VCenter.AddPortGroup(vcenter.Datacenter, "vm network"))
+	w.Must(w.VCenter.AddPortGroup("/"+vcenter.Datacenter, "vm network"))
 	w.Until("the end of the failure", func() bool { return len(logged(w, machine.Name, "no longer failing")) == 1 })
 	w.WaitMachinesProvisioned(machine)
 }

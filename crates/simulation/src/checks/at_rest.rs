@@ -51,15 +51,25 @@ impl View<'_> {
             .map_or(object.is_true("Paused"), |cluster| cluster.is_paused())
     }
 
-    fn has_leaked(&self, vm: &Vm) -> bool {
-        use Circumstance::*;
+    /// Whether a search of vCenter would have something new to report.
+    pub fn has_unnamed_vm(&self) -> bool {
+        self.ledger.existing().any(|vm| !self.is_named(vm))
+    }
+
+    fn is_named(&self, vm: &Vm) -> bool {
         let [machine, namespace] = vm.subjects();
         let get = |kind, name| self.store.get(&Id::new(kind, namespace, name));
         let infra = get(Kind::VSphereCluster, CLUSTER);
         let names_it =
             |it: &Value| [machine, &format!("({})", vm.id)].iter().any(|name| text(&it["message"]).contains(name));
-        let is_named = get(Kind::VSphereVM, machine).or_else(|| get(Kind::VSphereMachine, machine)).is_some()
-            || infra.iter().flat_map(|infra| infra.conditions()).any(names_it);
+        get(Kind::VSphereVM, machine).or_else(|| get(Kind::VSphereMachine, machine)).is_some()
+            || infra.iter().flat_map(|infra| infra.conditions()).any(names_it)
+    }
+
+    fn has_leaked(&self, vm: &Vm) -> bool {
+        use Circumstance::*;
+        let [_, namespace] = vm.subjects();
+        let infra = self.store.get(&Id::new(Kind::VSphereCluster, namespace, CLUSTER));
         let after = |circumstance| trace::has_happened(&vm.subjects(), circumstance);
         // Only a VSphereCluster that is at work can name a VM.
         let can_be_named = infra.is_some_and(|infra| self.is_equipped(&infra) && !self.is_paused(&infra));
@@ -68,7 +78,7 @@ impl View<'_> {
         let is_stated_limit = after(Retained)
             || lost_its_objects && (after(CloneOutlivedItsManager) || after(Hidden))
             || !can_be_named && (lost_its_objects || outlasted_its_tombstone);
-        !is_named && !is_stated_limit
+        !self.is_named(vm) && !is_stated_limit
     }
 
     fn has_account(&self, object: &Object) -> bool {

@@ -216,7 +216,8 @@ impl Draw {
             self.create();
         }
         let (owners, paused) = (self.one_of([Owners::Stripped, Owners::Stripped, Owners::Kept]), self.rng.bool());
-        self.later(Step::Restore { owners, paused });
+        let late = self.one_in(5);
+        self.later(Step::Restore { owners, paused, late });
         if paused {
             self.later(Step::Unpause);
         }

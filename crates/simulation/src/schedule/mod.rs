@@ -132,6 +132,9 @@ pub enum Step {
     Restore {
         owners: Owners,
         paused: bool,
+        /// The provider does not race the garbage collector, but starts after it.
+        #[serde(default)]
+        late: bool,
     },
     /// The backup's owner references are applied over the objects that exist.
     Reapply,

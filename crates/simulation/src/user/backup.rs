@@ -23,7 +23,7 @@ impl World {
         self.backup.iter_mut().for_each(bystander::forget);
     }
 
-    pub(super) async fn restore(&mut self, owners: Owners, paused: bool) {
+    pub(super) async fn restore(&mut self, owners: Owners, paused: bool, late: bool) {
         if owners == Owners::Kept {
             [NAMESPACE, NEIGHBOUR].iter().for_each(|it| trace::remark(it, Circumstance::StaleExportApplied));
         }
@@ -31,7 +31,7 @@ impl World {
         self.common.vcenter.remark_on_clones(Circumstance::CloneOutlivedItsManager);
         let lost = self.site.api.clone();
         self.site.leader().inspect(|leader| leader.ended.cancel());
-        self.site = self.common.new_site();
+        self.site = if late { self.common.new_site_with_late_manager() } else { self.common.new_site() };
         self.remark_on_gaps(&lost.lock());
 
         let mut objects = self.backup.clone();

@@ -48,7 +48,7 @@ impl World {
             Step::Retire { name } => self.retire(name),
             Step::Move => self.move_cluster().await,
             Step::Backup => self.back_up(),
-            Step::Restore { owners, paused } => self.restore(*owners, *paused).await,
+            Step::Restore { owners, paused, late } => self.restore(*owners, *paused, *late).await,
             Step::Reapply => self.reapply(),
             Step::Drill { seconds } => self.drill(Duration::from_secs(*seconds)).await,
             Step::Copy { name, with_provider_id } => self.copy_manifest(name, *with_provider_id),

@@ -2,27 +2,40 @@ package tools
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
-	"runtime"
+	"path/filepath"
 )
 
-// prometheusVersion is the newest that conda-forge has, and it has it for this one platform.
-const prometheusVersion, prometheusPlatform = "v2.34.0", "linux/amd64"
+// unpackPrometheus needs no root, since it keeps apt's lists in the working folder. Later releases of Debian have
+// promtool in a package of its own.
+const unpackPrometheus = `
+mkdir -p lists/partial cache
+apt() { apt-get -qq -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD/cache" -o APT::Sandbox::User="$(id -un)" "$@"; }
+apt update
+apt download prometheus promtool || apt download prometheus
+for package in *.deb; do dpkg-deb --extract "$package" root; done
+`
 
-// Prometheus returns the executable "prometheus" or "promtool". Building them would take longer than all the tests, so
-// they come from conda-forge, or else from the PATH.
+// Prometheus returns the executable "prometheus" or "promtool", from the PATH or else from the system's own release of
+// Debian or Ubuntu, which fixes the version. conda-forge lacks promtool, and a build takes longer than all the tests.
 func Prometheus(name string) (string, error) {
-	client := condaClient()
-	if client == "" || runtime.GOOS+"/"+runtime.GOARCH != prometheusPlatform {
-		path, err := exec.LookPath(name)
-		if err != nil {
-			return "", fmt.Errorf("%w; install Prometheus, or micromamba to have it fetched", err)
-		}
+	path, err := exec.LookPath(name)
+	if err == nil {
 		return path, nil
 	}
-	return cached("prometheus-"+prometheusVersion, name, func(scratch, file string) error {
-		return reporting(fmt.Sprintf("fetching %s %s from conda-forge", name, prometheusVersion), func() error {
-			return Tool{Name: name, conda: "prometheus"}.fetch(client, prometheusVersion, scratch, file)
+	if _, noApt := exec.LookPath("apt-get"); noApt != nil {
+		return "", fmt.Errorf("%w; install Prometheus", err)
+	}
+	folder, err := cached("prometheus", "bin", func(scratch, file string) error {
+		return reporting("fetching Prometheus with apt", func() error {
+			unpack := exec.Command("sh", "-ec", unpackPrometheus)
+			unpack.Dir = scratch
+			if _, err := output(unpack); err != nil {
+				return err
+			}
+			return os.Rename(filepath.Join(scratch, "root", "usr", "bin"), file)
 		})
 	})
+	return filepath.Join(folder, name), err
 }

@@ -1,4 +1,4 @@
-# The garbage collector deletes what names an old UID, and the VM is held.
+# The garbage collector deletes what names an old UID, except what an admission policy keeps. The VM is held.
 stages:
 - steps:
   - {do: Add, name: c-a}
@@ -15,15 +15,15 @@ stages:
   - Node c-a
 - steps:
   - {do: Backup}
-  - {do: Restore, owners: Kept, paused: true}
+  - {do: Restore, owners: Kept, paused: true, late: true}
   state:
   - Cluster c
   - VSphereCluster c of-Cluster deleting paused
-  - Secret c-login of-VSphereCluster deleting
+  - Secret c-login of-VSphereCluster
   - Machine c-a of-Cluster deleting
-  - VSphereMachine c-a of-Machine deleting paused
+  - VSphereMachine c-a of-Machine deleting paused DeletionHeld
   - VSphereVM c-a of-VSphereMachine deleting paused
-  - IPAddressClaim c-a-0-0 of-VSphereVM deleting
+  - IPAddressClaim c-a-0-0 of-VSphereVM
   - IPAddress c-a-0-0 of-IPAddressClaim of-Pool deleting 192.0.2.10
   - VM c-a 192.0.2.10
   - Node c-a
@@ -32,10 +32,11 @@ stages:
   state:
   - Cluster c
   - VSphereCluster c of-Cluster deleting
-  - Secret c-login of-VSphereCluster deleting
+  - Secret c-login of-VSphereCluster
   - Machine c-a of-Cluster deleting
   - VSphereMachine c-a of-Machine deleting DeletionHeld
   - VSphereVM c-a of-VSphereMachine deleting
-  - IPAddressClaim c-a-0-0 of-VSphereVM deleting
+  - IPAddressClaim c-a-0-0 of-VSphereVM
+  - IPAddress c-a-0-0 of-IPAddressClaim of-Pool deleting 192.0.2.10
   - VM c-a 192.0.2.10
   - Node c-a
