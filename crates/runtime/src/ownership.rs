@@ -74,6 +74,8 @@ fn group(reference: &OwnerReference) -> &str {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Wanted {
     pub owners: Vec<Owner>,
+    /// Owners that the object seems to name with a stale UID, where more than the reference is written because of that.
+    pub seemingly_stale: Vec<Owner>,
     /// References to take off.
     pub former_owners: Vec<OwnerReference>,
     pub finalizer: Option<&'static str>,

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use crate::cache::{Cache, MOVED_AWAY};
 use crate::client::{Kube, Part};
 use crate::events::Recorder;
-use crate::ownership::{Drift, Wanted, repair};
+use crate::ownership::{Drift, Owner, Wanted, references, repair};
 use crate::{Error, Object, Result};
 
 pub struct MetadataRepair {
@@ -53,6 +53,10 @@ impl MetadataRepair {
         }
     }
 
+    async fn live_uid(&self, owner: &Owner) -> Result<Option<String>> {
+        Ok(self.kube.metadata(&owner.collection, &owner.reference.name).await?.and_then(|live| live.uid))
+    }
+
     async fn write<K: Object>(
         &self,
         cache: &Cache<K>,
@@ -60,18 +64,20 @@ impl MetadataRepair {
         is_repair: bool,
         wanted: &impl Fn(&K) -> Wanted,
     ) -> Result<Arc<K>> {
-        let Some(planned) = repair(object.meta(), &wanted(object)) else { return Ok(object.clone()) };
+        let first = wanted(object);
+        let Some(planned) = repair(object.meta(), &first) else { return Ok(object.clone()) };
+        // It may be our cache that is behind, and the reference that is right.
+        for owner in &first.seemingly_stale {
+            let live = self.live_uid(owner).await?;
+            if references(object.meta()).iter().any(|found| Some(&found.uid) == live.as_ref()) {
+                return Err(Error::Stale);
+            }
+        }
         // A UID from a late cache would have the garbage collector delete the object.
         let brings_uid = |drift: &&Drift| matches!(drift, Drift::MissingOwner(_) | Drift::StaleOwner(_));
         for drift in &planned.drift {
             if let Drift::MissingOwner(owner) | Drift::StaleOwner(owner) = drift
-                && self
-                    .kube
-                    .metadata(&owner.collection, &owner.reference.name)
-                    .await?
-                    .and_then(|live| live.uid)
-                    .as_ref()
-                    != Some(&owner.reference.uid)
+                && self.live_uid(owner).await?.as_ref() != Some(&owner.reference.uid)
             {
                 return Err(Error::Stale);
             }
@@ -79,7 +85,11 @@ impl MetadataRepair {
 
         let mut repaired = Vec::new();
         let change = |current: &K| {
-            let repair = repair(current.meta(), &wanted(current));
+            let now = wanted(current);
+            if now.seemingly_stale.iter().any(|owner| !first.seemingly_stale.contains(owner)) {
+                return Err(Error::Stale);
+            }
+            let repair = repair(current.meta(), &now);
             repaired = repair.as_ref().map(|repair| repair.drift.clone()).unwrap_or_default();
             if repaired.iter().filter(brings_uid).any(|drift| !planned.drift.contains(drift)) {
                 return Err(Error::Stale);

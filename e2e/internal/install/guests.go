@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -61,6 +62,10 @@ func (g *Guests) Expect(name string) (*Workload, error) {
 
 // Boot brings a VM into its cluster.
 func (g *Guests) Boot(vm vcenter.Guest) {
+	// The VM of `capv-rs selftest` belongs to none.
+	if strings.HasPrefix(vm.Name, "capv-rs-selftest-") {
+		return
+	}
 	guest, err := readGuest(vm)
 	if err == nil {
 		g.mu.Lock()

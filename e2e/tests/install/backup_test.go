@@ -63,7 +63,7 @@ func essence(t *testing.T, w *install.World) (lines []string) {
 		}
 	}
 	for _, vm := range w.VCenter.VMs() {
-		lines = append(lines, fmt.Sprint(vm.ID, vm.Name, vm.Power, w.GuestInfo(vm, "metadata")))
+		lines = append(lines, fmt.Sprint(vm.ID, vm.Name, vm.Power, w.GuestInfo(vm, "guestinfo.metadata")))
 	}
 	return lines
 }

@@ -136,7 +136,7 @@ func TestTheManualsCommandsWorkAsPrinted(t *testing.T) {
 
 	r.expectAllRun(
 		// These build the product, or run these tests.
-		"make ", "cargo install", "docker buildx",
+		"make ", "cargo install", "cargo test", "docker buildx",
 		// It would listen on the default port of the probes, which may be in use.
 		"capv-rs --kubeconfig",
 		// TestTheWorkedExamples runs it.

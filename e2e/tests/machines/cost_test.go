@@ -24,6 +24,8 @@ func TestTheCallsAndWritesOfOneMachinesLife(t *testing.T) {
 
 	measure := func(what string, maxCalls, maxWrites int, tasks []string, act func()) {
 		t.Helper()
+		// Ended tasks leave the change stream some seconds later.
+		w.Until("the earlier tasks to be let go", func() bool { return w.VCenter.ViewMembers()["Task"] == 0 })
 		w.Settle()
 		w.API.Reset()
 		w.VCenter.ResetCalls()

@@ -220,6 +220,8 @@ func TestABadReviewIsRefusedAndTheServerGoesOn(t *testing.T) {
 	bad.body = strings.Repeat(" ", 8<<20)
 	bad.expect(t, http.StatusRequestEntityTooLarge, "larger than 7 MiB")
 	bad.body = `{"request": {"uid": "1", "object": {"spec": ` + strings.Repeat("[", 1<<20) + strings.Repeat("]", 1<<20) + "}}}"
+	bad.expect(t, http.StatusOK, "the object is too large")
+	bad.body = `{"request": {"uid": "1", "object": {"spec": ` + strings.Repeat("[", 10_000) + strings.Repeat("]", 10_000) + "}}}"
 	bad.expect(t, http.StatusBadRequest, "recursion limit")
 	conversion(t, w).expect(t, http.StatusOK, "Success")
 }

@@ -111,6 +111,9 @@ func TestMoveWithALateClusterWatchKeepsEveryVM(t *testing.T) {
 	target.requireUnchanged(before)
 	target.API.HoldWatches("clusters")
 	target.moveTo(source)
+	// The provider doubts the new references, and asks the API server. It must not note them as stale.
+	source.Settle()
+	harness.Equal(t, "the note of a stale owner", source.Get(object.VSphereCluster, source.cluster.Name).GetAnnotations()[object.Ours+"stale-owner"], "")
 	releaseSource()
 	source.requireUnchanged(before)
 	harness.Equal(t, "what the target has left", target.List(object.VSphereVM, object.IPAddressClaim).Names(), nil)

@@ -15,7 +15,8 @@ objects! {
         #[schemars(length(min = 1, max = 2048))]
         pub template: String,
         /// A linked clone shares the disks of a snapshot of the template, so it is quick but its disks cannot grow.
-        /// Unset means linkedClone. A template without a snapshot always gets a full clone.
+        /// Unset means linkedClone, unless a disk is to be larger than the template's. A template without a snapshot
+        /// always gets a full clone.
         #[serde(deserialize_with = "CloneMode::lenient")]
         pub clone_mode: Option<CloneMode>,
         /// The name of the snapshot that a linked clone starts from. Unset means the template's current one.

@@ -113,11 +113,7 @@ pub async fn run(objects: Vec<Value>, options: &Options<'_>) -> Result<Vec<Findi
 async fn admitted(objects: Vec<Value>, options: &Options<'_>, findings: &mut Vec<Finding>) -> Result<Vec<Subject>> {
     let given = objects.into_iter().enumerate().map(|(index, object)| Subject::new(index, object, options.namespace));
     let mut subjects: Vec<_> = given.filter_map(|subject| rules::admit(subject, findings)).collect();
-    let (sources, mut made) = (Sources::new(&subjects, options.kube), Vec::new());
-    for subject in &subjects {
-        made.extend(topology::expand(&sources, subject, findings).await?);
-    }
-    drop(sources);
+    let made = topology::expand_all(&Sources::new(&subjects, options.kube), &subjects, findings).await?;
     subjects.extend(made.into_iter().filter_map(|subject| rules::admit(subject, findings)));
     Ok(subjects)
 }

@@ -38,9 +38,9 @@ impl DesiredMetadata {
         match self.gate {
             Gate::Open => self.wanted,
             Gate::Paused(_) => {
-                let Wanted { finalizer, mut annotations, .. } = self.wanted;
+                let Wanted { finalizer, mut annotations, seemingly_stale, .. } = self.wanted;
                 annotations.retain(|(name, _)| *name == annotation::STALE_OWNER);
-                Wanted { finalizer, annotations, ..Wanted::default() }
+                Wanted { finalizer, annotations, seemingly_stale, ..Wanted::default() }
             }
             Gate::Ignored => Wanted::default(),
         }
@@ -53,7 +53,8 @@ fn with(finalizer: &'static str, owners: impl IntoIterator<Item = Owner>) -> Wan
 
 /// The deletion hold must know of a stale reference, so it is noted in the same write that repairs it.
 fn noting_stale_owner(object: &impl Object, mut wanted: Wanted) -> Wanted {
-    if wanted.owners.iter().any(|owner| owner.is_stale_in(object.meta())) {
+    wanted.seemingly_stale = wanted.owners.iter().filter(|owner| owner.is_stale_in(object.meta())).cloned().collect();
+    if !wanted.seemingly_stale.is_empty() {
         wanted.annotations.extend(object.meta().uid.clone().map(|uid| (annotation::STALE_OWNER, uid)));
     }
     wanted

@@ -1,9 +1,11 @@
 //! Works out the VSphereCluster and the machine templates that a ClusterClass would make of a Cluster, so that they can
 //! be checked like any others.
 
+mod budget;
 mod patches;
 mod variables;
 
+use budget::{Budget, SPENT};
 use capv_api::names::{GROUP, label};
 use capv_api::{Kind, conversion};
 use capv_runtime::{Key, Result};
@@ -33,8 +35,29 @@ fn either<'a>(value: &'a Value, paths: [&str; 2]) -> &'a Value {
     paths.iter().map(|path| at(value, path)).find(|found| !found.is_null()).unwrap_or(&Value::Null)
 }
 
-/// Gives nothing for an object that is not a Cluster with a topology.
-pub async fn expand(sources: &Sources<'_>, cluster: &Subject, findings: &mut Vec<Finding>) -> Result<Vec<Subject>> {
+/// What the Clusters among the subjects would be given.
+pub async fn expand_all(
+    sources: &Sources<'_>,
+    subjects: &[Subject],
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<Subject>> {
+    let (budget, mut made) = (Budget::default(), Vec::new());
+    for subject in subjects {
+        made.extend(expand(sources, subject, &budget, findings).await?);
+        if budget.is_spent() {
+            findings.push(subject.finding(Code::InvalidValue, "spec.topology", SPENT));
+            break;
+        }
+    }
+    Ok(made)
+}
+
+async fn expand(
+    sources: &Sources<'_>,
+    cluster: &Subject,
+    budget: &Budget,
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<Subject>> {
     let topology = &cluster.value["spec"]["topology"];
     if cluster.kind != "Cluster" || cluster.group() != CORE || topology.is_null() {
         return Ok(Vec::new());
@@ -46,6 +69,7 @@ pub async fn expand(sources: &Sources<'_>, cluster: &Subject, findings: &mut Vec
         findings.extend(references::exists(sources, cluster, "spec.topology", CORE, "ClusterClass", &key).await?);
         return Ok(Vec::new());
     };
+    budget.read(&class);
     let infrastructure = either(&class["spec"]["infrastructure"], ["templateRef", "ref"]);
     if infrastructure["kind"] != "VSphereClusterTemplate" {
         return Ok(Vec::new());
@@ -58,10 +82,13 @@ pub async fn expand(sources: &Sources<'_>, cluster: &Subject, findings: &mut Vec
         ));
         return Ok(Vec::new());
     }
-    let definitions = Definitions::of(&class);
+    let definitions = Definitions::of(&class, budget);
     let shared = definitions.read(cluster, findings);
     let mut made = Vec::new();
     for part in parts(cluster, &class, infrastructure, findings) {
+        if !(budget.read(&class["spec"]["patches"]) && shared.values.values().all(|value| budget.read(value))) {
+            break;
+        }
         let (overrides, zone) = (format!("{}.variables.overrides", part.place), text(&part.asked["failureDomain"]));
         let mut variables = definitions.overridden(
             shared.clone(),
@@ -78,7 +105,7 @@ pub async fn expand(sources: &Sources<'_>, cluster: &Subject, findings: &mut Vec
             findings.extend(references::exists(sources, cluster, &part.place, GROUP, kind, &template).await?);
             continue;
         };
-        match make(cluster, &class, &part, &variables, template) {
+        match make(cluster, &class, &part, &variables, template, budget) {
             Ok(subject) => made.push(subject),
             Err(why) => findings.push(cluster.finding(Code::NotChecked, &part.place, format!("not checked: {why}"))),
         }
@@ -143,10 +170,12 @@ fn make(
     part: &Part<'_>,
     variables: &Variables,
     template: Value,
+    budget: &Budget,
 ) -> Result<Subject, String> {
+    budget.keep(&template);
     let api_version = text(&part.template["apiVersion"]);
     let mut template = conversion::convert(template, api_version).map_err(|error| error.to_string())?;
-    let mut copied = patches::apply(class, part.role, variables, &mut template)?;
+    let mut copied = patches::apply(class, part.role, variables, &mut template, budget)?;
     let (kind, spec) = match part.role {
         Role::Cluster => {
             copied.iter_mut().for_each(|(field, _)| *field = field.replacen("spec.template.", "", 1));

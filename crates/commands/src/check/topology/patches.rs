@@ -3,8 +3,12 @@
 use capv_api::go_template;
 use serde_json::{Value, json};
 
+use super::budget::{Budget, SPENT};
 use super::variables::Variables;
 use crate::check::subject::{below, items, text};
+
+/// What starting the template engine takes of the budget.
+const RENDERING: usize = 500;
 
 /// What a template is used for, which a patch selects by.
 #[derive(Clone, Copy)]
@@ -21,6 +25,7 @@ pub fn apply(
     role: Role<'_>,
     variables: &Variables,
     template: &mut Value,
+    budget: &Budget,
 ) -> Result<Vec<(String, String)>, String> {
     let (data, mut copied) = (Value::Object(variables.values.clone()), Vec::<(String, String)>::new());
     for patch in items(&class["spec"]["patches"]) {
@@ -29,7 +34,7 @@ pub fn apply(
         let selected = items(&patch["definitions"]).iter().filter(|it| selects(&it["selector"], role, template));
         let operations: Vec<_> = selected.flat_map(|definition| items(&definition["jsonPatches"])).collect();
         let condition = patch["enabledIf"].as_str().filter(|_| !operations.is_empty());
-        if condition.map(|it| rendered(it, &data)).transpose().map_err(failed)?.is_some_and(|it| it != true) {
+        if condition.map(|it| rendered(it, &data, budget)).transpose().map_err(failed)?.is_some_and(|it| it != true) {
             continue;
         }
         for operation in operations {
@@ -39,10 +44,13 @@ pub fn apply(
                 (Some(name), _) => {
                     data.pointer(&pointer(name)).cloned().ok_or(format!("the variable {name} has no value"))
                 }
-                (_, Some(text)) => rendered(text, &data),
+                (_, Some(text)) => rendered(text, &data, budget),
                 _ => Ok(operation["value"].clone()),
             };
             let step = json!({"op": operation["op"], "path": path, "value": value.map_err(failed)?});
+            if !(budget.keep(&step["value"]) && budget.spend(copied.len())) {
+                return Err(SPENT.to_owned());
+            }
             let step = serde_json::from_value(step).map_err(|error| failed(error.to_string()))?;
             json_patch::patch(template, &[step]).map_err(|error| failed(error.to_string()))?;
 
@@ -74,7 +82,10 @@ fn selects(selector: &Value, role: Role<'_>, template: &Value) -> bool {
         }
 }
 
-fn rendered(template: &str, data: &Value) -> Result<Value, String> {
+fn rendered(template: &str, data: &Value, budget: &Budget) -> Result<Value, String> {
+    if !(budget.read(data) && budget.spend(RENDERING)) {
+        return Err(SPENT.to_owned());
+    }
     let text = go_template::render(template, data)?;
     if text.contains("<no value>") {
         return Err("it uses a variable that has no value".to_owned());
@@ -107,9 +118,29 @@ mod tests {
         let values = json!({"site": {"networks": ["a", "b"], "cpus": 4}}).as_object().unwrap().clone();
         let variables = Variables { values, fields: [("site".to_owned(), "v[0].value".to_owned())].into() };
         let mut template = json!({"kind": "T", "spec": {}});
-        let copied =
-            apply(&json!({"spec": {"patches": [whole]}}), Role::Worker("gpu-large"), &variables, &mut template)?;
+        let copied = apply(
+            &json!({"spec": {"patches": [whole]}}),
+            Role::Worker("gpu-large"),
+            &variables,
+            &mut template,
+            &Budget::default(),
+        )?;
         Ok((template["spec"].take(), copied))
+    }
+
+    #[test]
+    fn a_class_that_multiplies_a_value_is_cut_short() {
+        let copy = json!({"op": "add", "path": "/spec/-", "valueFrom": {"variable": "large"}});
+        let selector = json!({"kind": "T", "matchResources": {"controlPlane": true}});
+        let class =
+            json!({"spec": {"patches": [{"definitions": [{"selector": selector, "jsonPatches": vec![copy; 40]}]}]}});
+        let mut variables = Variables::default();
+        variables.values.insert("large".to_owned(), json!(vec![0; 100_000]));
+        let mut template = json!({"kind": "T", "spec": []});
+        assert_eq!(
+            apply(&class, Role::ControlPlane, &variables, &mut template, &Budget::default()),
+            Err(SPENT.to_owned())
+        );
     }
 
     #[test]
