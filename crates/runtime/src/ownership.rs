@@ -74,8 +74,7 @@ fn group(reference: &OwnerReference) -> &str {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Wanted {
     pub owners: Vec<Owner>,
-    /// Owners that the object seems to name with a stale UID, where more than the reference is written because of that.
-    pub seemingly_stale: Vec<Owner>,
+    pub stale_note: Option<StaleNote>,
     /// References to take off.
     pub former_owners: Vec<OwnerReference>,
     pub finalizer: Option<&'static str>,
@@ -84,6 +83,13 @@ pub struct Wanted {
     pub former_label: Option<&'static str>,
     pub annotations: Vec<(&'static str, String)>,
     pub former_annotation: Option<&'static str>,
+}
+
+/// An annotation which says that the object was seen to name these owners with a stale UID.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StaleNote {
+    pub owners: Vec<Owner>,
+    pub annotation: (&'static str, String),
 }
 
 /// One way in which an object differs from what is wanted.
@@ -160,6 +166,8 @@ pub fn repair(meta: &ObjectMeta, wanted: &Wanted) -> Option<Repair> {
     drift.extend(labels.keys().copied().map(Drift::MissingLabel));
     labels.extend(removal(meta.labels.as_ref(), wanted.former_label));
     let mut annotations = lacking(meta.annotations.as_ref(), &wanted.annotations);
+    let note = wanted.stale_note.as_ref().map(|note| &note.annotation);
+    annotations.extend(lacking(meta.annotations.as_ref(), note.map_or(&[], std::slice::from_ref)));
     annotations.extend(removal(meta.annotations.as_ref(), wanted.former_annotation));
     for (field, entries) in [("labels", labels), ("annotations", annotations)] {
         if !entries.is_empty() {

@@ -67,7 +67,7 @@ impl MetadataRepair {
         let first = wanted(object);
         let Some(planned) = repair(object.meta(), &first) else { return Ok(object.clone()) };
         // It may be our cache that is behind, and the reference that is right.
-        for owner in &first.seemingly_stale {
+        for owner in first.stale_note.iter().flat_map(|note| &note.owners) {
             let live = self.live_uid(owner).await?;
             if references(object.meta()).iter().any(|found| Some(&found.uid) == live.as_ref()) {
                 return Err(Error::Stale);
@@ -86,10 +86,11 @@ impl MetadataRepair {
         let mut repaired = Vec::new();
         let change = |current: &K| {
             let now = wanted(current);
-            if now.seemingly_stale.iter().any(|owner| !first.seemingly_stale.contains(owner)) {
+            if now.stale_note.is_some() && now.stale_note != first.stale_note {
                 return Err(Error::Stale);
             }
-            let repair = repair(current.meta(), &now);
+            // The sighting counts even if somebody else has repaired the reference meanwhile.
+            let repair = repair(current.meta(), &Wanted { stale_note: first.stale_note.clone(), ..now });
             repaired = repair.as_ref().map(|repair| repair.drift.clone()).unwrap_or_default();
             if repaired.iter().filter(brings_uid).any(|drift| !planned.drift.contains(drift)) {
                 return Err(Error::Stale);

@@ -56,6 +56,10 @@ pub enum Circumstance {
     HiddenForLong,
     /// vCenter forgot the task of a clone that went on.
     CloneForgotten,
+    /// A request for a clone reached vCenter seconds after its sender had given up or crashed.
+    CloneArrivedLate,
+    /// The machine was cloned again, since its VM was hidden for long before anything had recorded it.
+    ClonedWhileHidden,
     /// The provider has logged that it no longer looks for the VM.
     Abandoned,
 }

@@ -16,6 +16,7 @@ use super::indexes::with_stale_owner;
 
 /// More than any real chain has.
 const MOST_OWNERS: usize = 24;
+const CLUSTER_API: &str = "cluster.x-k8s.io";
 
 /// One walk. Each owner is read once.
 pub struct OwnerChain<'a> {
@@ -26,11 +27,13 @@ pub struct OwnerChain<'a> {
     /// An object on the way that was once seen with a stale reference.
     noted: Option<String>,
     limit: usize,
+    /// The kinds and keys of those that were found not to exist.
+    missing: Vec<(GroupVersionKind, Key)>,
 }
 
 impl<'a> OwnerChain<'a> {
     pub fn new(caches: &'a Caches) -> Self {
-        Self { caches, owners: BTreeMap::new(), pending: Vec::new(), noted: None, limit: 0 }
+        Self { caches, owners: BTreeMap::new(), pending: Vec::new(), noted: None, limit: 0, missing: Vec::new() }
     }
 
     /// Adds one of our objects, which are cached with their references.
@@ -67,8 +70,15 @@ impl<'a> OwnerChain<'a> {
     }
 
     /// A stale reference on the way, or else the note of one that has been repaired since.
-    pub async fn evidence(mut self) -> Result<Option<String>> {
-        Ok(self.stale_reference().await?.or(self.noted))
+    pub async fn evidence(&mut self) -> Result<Option<String>> {
+        Ok(self.stale_reference().await?.or(self.noted.clone()))
+    }
+
+    /// After a walk: an owner on the way that is gone though its finalizer waits for its dependants, as those of Cluster
+    /// API and its providers do. So it was forced out, or an export has not brought it.
+    pub fn lost_owner(&self) -> Option<String> {
+        let (kind, key) = self.missing.iter().find(|(kind, _)| kind.group.ends_with(CLUSTER_API))?;
+        Some(format!("{} {}", kind.kind, key.name))
     }
 
     /// The UID of the object that now has the reference's name.
@@ -83,7 +93,7 @@ impl<'a> OwnerChain<'a> {
         Ok(self.owners.get(&id).and_then(|found| found.as_ref()?.uid.clone()))
     }
 
-    async fn read(&self, kind: &GroupVersionKind, key: &Key) -> Result<Option<ObjectMeta>> {
+    async fn read(&mut self, kind: &GroupVersionKind, key: &Key) -> Result<Option<ObjectMeta>> {
         let is_safe = |text: &str| Key::cluster_scoped(text).is_possible();
         if !(key.is_possible()
             && is_safe(&kind.version)
@@ -93,7 +103,7 @@ impl<'a> OwnerChain<'a> {
             return Ok(None);
         }
         // A reference does not say whether its kind has namespaces. All of Cluster API's have.
-        let scopes = if kind.group.ends_with("cluster.x-k8s.io") { &[key.scope()][..] } else { &[key.scope(), None] };
+        let scopes = if kind.group.ends_with(CLUSTER_API) { &[key.scope()][..] } else { &[key.scope(), None] };
         for scope in scopes {
             match self
                 .caches
@@ -101,7 +111,7 @@ impl<'a> OwnerChain<'a> {
                 .metadata(&DynamicObject::url_path(&ApiResource::from_gvk(kind), *scope), &key.name)
                 .await
             {
-                Ok(None) => {}
+                Ok(None) => self.missing.push((kind.clone(), key.clone())),
                 Err(error) if error.is_denied() => {}
                 found => return found,
             }

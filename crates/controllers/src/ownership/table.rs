@@ -11,7 +11,7 @@ use capv_api::{
     VSphereCluster, VSphereClusterIdentity, VSphereDeploymentZone, VSphereFailureDomain, VSphereMachine, VSphereVM,
 };
 use capv_runtime::Object;
-use capv_runtime::ownership::{Owner, Wanted, is_to, references};
+use capv_runtime::ownership::{Owner, StaleNote, Wanted, is_to, references};
 use capv_runtime::reconcile::Gate;
 
 use super::Ownership;
@@ -38,9 +38,8 @@ impl DesiredMetadata {
         match self.gate {
             Gate::Open => self.wanted,
             Gate::Paused(_) => {
-                let Wanted { finalizer, mut annotations, seemingly_stale, .. } = self.wanted;
-                annotations.retain(|(name, _)| *name == annotation::STALE_OWNER);
-                Wanted { finalizer, annotations, seemingly_stale, ..Wanted::default() }
+                let Wanted { finalizer, stale_note, .. } = self.wanted;
+                Wanted { finalizer, stale_note, ..Wanted::default() }
             }
             Gate::Ignored => Wanted::default(),
         }
@@ -53,10 +52,9 @@ fn with(finalizer: &'static str, owners: impl IntoIterator<Item = Owner>) -> Wan
 
 /// The deletion hold must know of a stale reference, so it is noted in the same write that repairs it.
 fn noting_stale_owner(object: &impl Object, mut wanted: Wanted) -> Wanted {
-    wanted.seemingly_stale = wanted.owners.iter().filter(|owner| owner.is_stale_in(object.meta())).cloned().collect();
-    if !wanted.seemingly_stale.is_empty() {
-        wanted.annotations.extend(object.meta().uid.clone().map(|uid| (annotation::STALE_OWNER, uid)));
-    }
+    let owners: Vec<Owner> = wanted.owners.iter().filter(|owner| owner.is_stale_in(object.meta())).cloned().collect();
+    let uid = object.meta().uid.clone().filter(|_| !owners.is_empty());
+    wanted.stale_note = uid.map(|uid| StaleNote { owners, annotation: (annotation::STALE_OWNER, uid) });
     wanted
 }
 

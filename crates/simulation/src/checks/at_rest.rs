@@ -42,6 +42,7 @@ impl View<'_> {
                 found.extend(account.map(|account| trace::violation(invariant, &subjects(object), account)));
             }
         }
+        found.retain(|it| !it.circumstances.contains(&Circumstance::ClonedWhileHidden));
         found
     }
 
@@ -73,9 +74,12 @@ impl View<'_> {
         let after = |circumstance| trace::has_happened(&vm.subjects(), circumstance);
         // Only a VSphereCluster that is at work can name a VM.
         let can_be_named = infra.is_some_and(|infra| self.is_equipped(&infra) && !self.is_paused(&infra));
-        let lost_its_objects = after(BackupLacksVm) || after(ForcedOut);
-        let outlasted_its_tombstone = after(Abandoned) && (after(HiddenForLong) || after(CloneForgotten));
+        let lost_its_objects = after(BackupLacksVm) || after(ForcedOut) || after(StaleExportApplied);
+        let is_second = self.ledger.vms.values().any(|other| other.machine == vm.machine && other.id != vm.id);
+        let outlasted_its_tombstone =
+            after(Abandoned) && (after(HiddenForLong) || after(CloneForgotten) || after(CloneArrivedLate));
         let is_stated_limit = after(Retained)
+            || is_second && after(CloneArrivedLate)
             || lost_its_objects && (after(CloneOutlivedItsManager) || after(Hidden))
             || !can_be_named && (lost_its_objects || outlasted_its_tombstone);
         !self.is_named(vm) && !is_stated_limit

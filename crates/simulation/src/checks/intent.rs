@@ -54,6 +54,11 @@ impl Intent {
         self.retained.clear();
     }
 
+    /// The annotation is lost with an object that is forced out.
+    pub fn forget_retained_of(&mut self, machine: &str) {
+        self.retained.remove(machine);
+    }
+
     pub fn may_destroy(&self, machine: &str) -> bool {
         self.is_deleted(machine) && !self.retained.contains(machine)
     }

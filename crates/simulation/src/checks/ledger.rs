@@ -54,9 +54,18 @@ impl Ledger {
         self.vms.values().filter(|vm| !vm.is_destroyed)
     }
 
+    pub fn clone_requested(&self, machine: &str) {
+        let is_hidden = |vm: &Vm| vm.is_hidden && trace::has_happened(&vm.subjects(), Circumstance::HiddenForLong);
+        if self.existing().any(|vm| vm.machine == machine && is_hidden(vm)) {
+            trace::remark(machine, Circumstance::ClonedWhileHidden);
+        }
+    }
+
     pub fn cloned(&mut self, vm: Vm) {
         // Nothing ties a machine to a VM that is newer than its backup, and vCenter allows a namesake once that is renamed.
-        let may_be_unknown = trace::has_happened(&vm.subjects(), Circumstance::BackupLacksVm);
+        let may_be_unknown = [Circumstance::BackupLacksVm, Circumstance::ClonedWhileHidden]
+            .into_iter()
+            .any(|it| trace::has_happened(&vm.subjects(), it));
         if let Some(first) = self.existing().find(|it| it.machine == vm.machine && !may_be_unknown) {
             let account = format!("{} has both {} and {}", vm.machine, first.id, vm.id);
             trace::violate(Invariant::OneVmPerMachine, &vm.subjects(), account);

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::ledger::Ledger;
 use crate::api::{Actor, Change, Kind, Object, Store, text};
-use crate::fixture::{NAMESPACE, NEIGHBOUR, our_finalizer, our_owner, subjects};
+use crate::fixture::{CLUSTER, NAMESPACE, NEIGHBOUR, our_finalizer, our_owner, subjects};
 use crate::trace;
 use crate::violation::{Circumstance, Invariant};
 
@@ -13,6 +13,14 @@ impl Ledger {
     pub fn management_write(&mut self, store: &Store, change: &Change) {
         self.intent.observe(store, change);
         self.remark_on_finalizer(change);
+        // The request to create it was on its way for as long as the whole cluster took to go.
+        let object = &change.after;
+        if (change.by, object.kind) == (Actor::Provider, Kind::VSphereVM)
+            && change.before.is_none()
+            && !store.has(&object.sibling(Kind::VSphereCluster, CLUSTER))
+        {
+            trace::remark(object.name(), Circumstance::AccountLost);
+        }
         if let (Actor::Provider, Some(before)) = (change.by, &change.before) {
             keeps_foreign_metadata(before, &change.after);
             keeps_settled_values(before, &change.after, self.has_copy);
@@ -46,6 +54,9 @@ impl Ledger {
         }
         if (change.removed || object.is_terminating()) && self.unprotected.contains(uid) {
             trace::remark(subjects(object)[0], Circumstance::ForcedOut);
+            if object.kind == Kind::VSphereMachine {
+                self.intent.forget_retained_of(object.name());
+            }
         }
         if object.kind == Kind::IPAddressClaim && change.by == Actor::Mover && had.is_none() && !has {
             trace::remark(subjects(object)[0], Circumstance::ReleasedClaimRestored);

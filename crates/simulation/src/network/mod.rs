@@ -25,6 +25,8 @@ pub type Faults = Arc<Mutex<Rates>>;
 const LATEST_REQUEST: u64 = 20_000;
 /// Longer than the deadline of a call, so that some late replies come too late.
 const LATEST_REPLY: u64 = 40_000;
+/// After an isolation, a watch that got no answer waits for its deadline and its backoff.
+const RECOVERY: Duration = Duration::from_secs(110);
 
 /// One manager process, from its start to its end.
 pub struct Process {
@@ -35,6 +37,7 @@ pub struct Process {
     /// SIGTERM.
     pub stop: CancellationToken,
     isolated_until: Mutex<Instant>,
+    well_from: Mutex<Instant>,
 }
 
 /// The connection broke, before or after the server got the request.
@@ -57,16 +60,24 @@ enum Fate {
 impl Process {
     pub fn new(name: String, faults: Faults) -> Arc<Self> {
         let (ended, stop) = Default::default();
-        Arc::new(Self { name, faults, ended, stop, isolated_until: Mutex::new(Instant::now()) })
+        Arc::new(Self {
+            name,
+            faults,
+            ended,
+            stop,
+            isolated_until: Mutex::new(Instant::now()),
+            well_from: Mutex::new(Instant::now()),
+        })
     }
 
     pub fn isolate(&self, time: Duration) {
         *self.isolated_until.lock() = Instant::now() + time;
+        *self.well_from.lock() = Instant::now() + time + RECOVERY;
     }
 
     /// Whether it has been running and connected for that long.
     pub fn is_well_since(&self, time: Duration) -> bool {
-        !self.ended.is_cancelled() && self.isolated_until.lock().elapsed() >= time
+        !self.ended.is_cancelled() && self.well_from.lock().elapsed() >= time
     }
 
     /// Carries one call. The server acts when `serve` is first polled.

@@ -6,13 +6,13 @@ use std::time::Duration;
 use capv_vsphere::{Connector, Endpoint, Transport, TransportError, Trust, Verification};
 use futures::future::BoxFuture;
 use http::{Request, Response};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use crate::chance;
 use crate::fixture::SERVER;
 use crate::network::{Broken, Process};
 use crate::trace;
-use crate::violation::Invariant;
+use crate::violation::{Circumstance, Invariant};
 
 pub struct Link<T: ?Sized> {
     pub inner: Arc<T>,
@@ -41,8 +41,14 @@ impl Transport for Link<dyn Transport> {
     fn send(&self, request: Request<String>) -> BoxFuture<'_, Result<Response<String>, TransportError>> {
         Box::pin(async move {
             let (inner, method) = (self.inner.clone(), method(&request).to_owned());
-            let reply =
-                self.process.call(&method, method.ends_with("_Task"), async move { inner.send(request).await }).await;
+            let sent = Instant::now();
+            let serve = async move {
+                if let Some(machine) = cloned_name(&request).filter(|_| sent.elapsed() > Duration::from_secs(2)) {
+                    trace::remark(machine, Circumstance::CloneArrivedLate);
+                }
+                inner.send(request).await
+            };
+            let reply = self.process.call(&method, method.ends_with("_Task"), serve).await;
             if method == "WaitForUpdatesEx" {
                 sleep(chance::millis(0..=self.watch_latency)).await;
             }
@@ -54,6 +60,11 @@ impl Transport for Link<dyn Transport> {
     fn verification(&self) -> Verification {
         self.inner.verification()
     }
+}
+
+fn cloned_name(request: &Request<String>) -> Option<&str> {
+    let (_, rest) = request.body().split_once("<name>").filter(|_| method(request) == "CloneVM_Task")?;
+    rest.split('<').next()
 }
 
 /// The first element in a SOAP body, or else the path.

@@ -6,17 +6,16 @@ use capv_api::names::{finalizer, label};
 use capv_runtime::reconcile::{Outcome, Pass, confirm};
 use capv_runtime::{Key, Object, Result, clock};
 
-use super::Clusters;
 use super::error::VisitError;
 use super::plan::{self, Deletion, Orphans, Remains};
-use super::tombstones::Progress;
+use super::{Clusters, Memory};
 use crate::access::LoginError;
 use crate::cache::indexes::{by_cluster, identity_name};
 use crate::status::conditions::Conditions;
 use crate::status::reasons::{failure_domains, modules, vcenter};
 
 impl Clusters {
-    pub(super) async fn delete(&self, pass: &mut Pass<Self>, tombstones: &mut Progress) -> Result<Outcome> {
+    pub(super) async fn delete(&self, pass: &mut Pass<Self>, memory: &mut Memory) -> Result<Outcome> {
         let (caches, infra) = (&self.caches, pass.object.clone());
         for reason in [vcenter::DELETING, modules::DELETING, failure_domains::DELETING] {
             pass.status.set(reason, "");
@@ -39,11 +38,18 @@ impl Clusters {
                 Ok(Outcome::Waiting)
             }
             Deletion::Wait(why, outcome) => {
-                pass.status.set(vcenter::DELETING, why);
+                // Other machines may keep it for any length of time.
+                let awaited = self.pursue_tombstones(pass, &mut memory.tombstones, false).await?;
+                let also = if awaited.is_empty() {
+                    String::new()
+                } else {
+                    format!(", and for the VMs of {}", awaited.join(", "))
+                };
+                pass.status.set(vcenter::DELETING, why + &also);
                 Ok(outcome)
             }
             Deletion::Finish { delete_add_on_secrets } => {
-                let awaited = self.pursue_tombstones(pass, tombstones).await?;
+                let awaited = self.pursue_tombstones(pass, &mut memory.tombstones, true).await?;
                 if !awaited.is_empty() {
                     let why = format!(
                         "Waiting for the VMs of deleted machines: {}. Remove the annotation {TOMBSTONES} to leave them",

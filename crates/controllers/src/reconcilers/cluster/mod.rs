@@ -117,7 +117,7 @@ impl Reconciler for Clusters {
 
     async fn clean_up(&self, pass: &mut Pass<Self>) -> Result<Outcome> {
         let mut memory = self.take_memory(&pass.object);
-        let outcome = self.delete(pass, &mut memory.tombstones).await;
+        let outcome = self.delete(pass, &mut memory).await;
         self.memories.lock().insert(pass.object.key(), memory);
         outcome
     }
@@ -223,7 +223,7 @@ impl Clusters {
         pass: &mut Pass<Self>,
         memory: &mut Memory,
     ) -> Result<(), VisitError> {
-        let tombstones = self.pursue_tombstones(pass, &mut memory.tombstones).await?;
+        let tombstones = self.pursue_tombstones(pass, &mut memory.tombstones, false).await?;
         match self.unknown_vms(session, pass, &mut memory.survey).await {
             Ok(unknown) => {
                 memory.survey_errors.recovered();

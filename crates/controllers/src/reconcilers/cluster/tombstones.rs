@@ -60,18 +60,20 @@ pub fn user(infra: &Key, uid: &str) -> String {
 }
 
 impl Clusters {
-    /// Takes each tombstone that is due one step further, and describes those that remain.
+    /// Takes each tombstone that is due one step further, and describes those that remain. `is_last_chance` means that
+    /// the VSphereCluster waits for nothing else to go.
     pub(super) async fn pursue_tombstones(
         &self,
         pass: &mut Pass<Self>,
         progress: &mut Progress,
+        is_last_chance: bool,
     ) -> Result<Vec<String>> {
         let (key, tombstones) = (pass.object.key(), tombstone::read(&pass.object));
         let Some(cluster) = self.caches.cluster_key_of_infra(&pass.object) else { return Ok(Vec::new()) };
         let mut remaining = Vec::new();
         for tombstone in &tombstones {
             let pursuit = progress.entry(tombstone.uid.clone()).or_default();
-            if self.pursue(pass, &cluster, tombstone, pursuit).await? {
+            if self.pursue(pass, &cluster, tombstone, is_last_chance, pursuit).await? {
                 pass.object = tombstone::remove(&self.caches, &pass.object, &tombstone.uid).await?;
             } else {
                 remaining.push(
@@ -92,6 +94,7 @@ impl Clusters {
         pass: &mut Pass<Self>,
         cluster: &Key,
         tombstone: &Tombstone,
+        is_last_chance: bool,
         pursuit: &mut Pursuit,
     ) -> Result<bool> {
         let (infra, identity) = (pass.object.clone(), tombstone.identity(cluster));
@@ -102,7 +105,7 @@ impl Clusters {
         if self.is_named_by_live_object(cluster, &identity) {
             return Ok(true);
         }
-        let must_look_now = infra.is_terminating() && pursuit.problem.is_none();
+        let must_look_now = is_last_chance && pursuit.problem.is_none();
         if let Some(left) = pursuit
             .not_before
             .and_then(|at| at.checked_duration_since(Instant::now()))
@@ -112,8 +115,7 @@ impl Clusters {
             return Ok(false);
         }
         let is_expired = tombstone.until.0 <= clock::now();
-        let visit = match self.visit(&infra, tombstone, &identity, is_expired || infra.is_terminating(), pursuit).await
-        {
+        let visit = match self.visit(&infra, tombstone, &identity, is_expired || is_last_chance, pursuit).await {
             Err(VisitError::Kube(error)) => return Err(error),
             Err(error) if is_expired => {
                 tombstone::log_abandoned(tombstone, &error.to_string());
@@ -133,7 +135,7 @@ impl Clusters {
             Visit::Busy(deadline) => deadline.into_iter().for_each(|deadline| pass.wake_within(deadline)),
             Visit::Later => {
                 pursuit.searches += 1;
-                let delay = if infra.is_terminating() { RETRY_LAST } else { SEARCHES.after(pursuit.searches) };
+                let delay = if is_last_chance { RETRY_LAST } else { SEARCHES.after(pursuit.searches) };
                 pursuit.not_before = Some(Instant::now() + delay);
                 pass.wake_within(delay);
             }

@@ -12,17 +12,31 @@ use tokio::time::Instant;
 
 use super::Clusters;
 use crate::access;
+use crate::reconcilers::shared::surveys::Request;
 use crate::reconcilers::shared::tombstone;
 
 /// A restore gives cause for a survey with every machine.
 const BETWEEN_SURVEYS: Duration = Duration::from_secs(30);
+/// How long a clone without an object is looked for, at intervals that double.
+const LONGEST_CLONE: Duration = Duration::from_secs(3600);
 
 #[derive(Default)]
 pub struct Survey {
     is_wanted: bool,
     last: Option<Instant>,
+    /// When such a clone was last known to run.
+    clone_ran: Option<Instant>,
     /// What the last one found. They are watched, so that the condition follows without another.
     vms: Vec<MoRef>,
+}
+
+impl Survey {
+    /// How long until a clone without an object is looked for again.
+    fn next_repeat(&self) -> Option<Duration> {
+        let (last, ran) = self.last.zip(self.clone_ran)?;
+        let interval = last.saturating_duration_since(ran).max(BETWEEN_SURVEYS);
+        (interval < LONGEST_CLONE).then(|| interval.saturating_sub(last.elapsed()))
+    }
 }
 
 impl Clusters {
@@ -39,7 +53,12 @@ impl Clusters {
             Key::new(&record.namespace, &record.cluster) == cluster && !self.stands_for(&infra, record)
         };
         // A cluster that is new to this process may have been restored, or lost machines while no manager ran.
-        survey.is_wanted |= self.surveys.take(&infra.key()) || survey.last.is_none();
+        let request = self.surveys.take(&infra.key());
+        if request == Some(Request::Repeatedly) {
+            survey.clone_ran = Some(Instant::now());
+        }
+        survey.is_wanted |=
+            request.is_some() || survey.last.is_none() || survey.next_repeat().is_some_and(|left| left.is_zero());
         match survey.last.and_then(|at| BETWEEN_SURVEYS.checked_sub(at.elapsed())).filter(|left| !left.is_zero()) {
             _ if !survey.is_wanted => {}
             Some(left) => pass.wake_within(left),
@@ -47,9 +66,10 @@ impl Clusters {
                 let recorded = session.recorded_vms().await?;
                 survey.vms.iter().for_each(|vm| session.unwatch(&user, vm));
                 let vms = recorded.into_iter().filter(|(.., record)| is_unknown(record)).map(|(vm, ..)| vm).collect();
-                *survey = Survey { is_wanted: false, last: Some(Instant::now()), vms };
+                (survey.is_wanted, survey.last, survey.vms) = (false, Some(Instant::now()), vms);
             }
         }
+        survey.next_repeat().filter(|_| !survey.is_wanted).into_iter().for_each(|left| pass.wake_within(left));
         let mut described = Vec::new();
         for moref in survey.vms.clone() {
             let vm = session.vm(&user, &moref).await?;

@@ -81,7 +81,7 @@ impl Machines {
         let (caches, machine) = (&self.caches, pass.object.clone());
         let cluster = caches.cluster_key_of_machine(&machine);
         let family = Family { vm: None, machine: Some(&machine), cluster: cluster.as_ref() };
-        match plan::last_resort(&machine, family.is_latched() || family.evidence(caches).await?.is_some()) {
+        match plan::last_resort(&machine, family.is_latched() || family.examine(caches).await?.evidence.is_some()) {
             LastResort::Hold => {
                 if !family.is_latched() {
                     self.mark(pass, annotation::DELETION_HELD).await?;

@@ -17,6 +17,14 @@ pub struct Family<'a> {
     pub cluster: Option<&'a Key>,
 }
 
+/// What the chain of owners says of a deletion.
+pub struct Examined {
+    /// Why it is to be held.
+    pub evidence: Option<String>,
+    /// See [`OwnerChain::lost_owner`].
+    pub lost_owner: Option<String>,
+}
+
 impl Family<'_> {
     /// The hold outlasts its evidence, which is often deleted along with the rest.
     pub fn is_latched(&self) -> bool {
@@ -30,9 +38,9 @@ impl Family<'_> {
     }
 
     /// All the evidence, with the chain of owners read from the API server.
-    pub async fn evidence(&self, caches: &Caches) -> Result<Option<String>> {
+    pub async fn examine(&self, caches: &Caches) -> Result<Examined> {
         if let Some(noted) = self.noted_evidence(caches) {
-            return Ok(Some(noted));
+            return Ok(Examined { evidence: Some(noted), lost_owner: None });
         }
         let mut chain = OwnerChain::new(caches);
         self.vm.into_iter().for_each(|vm| chain.add(vm));
@@ -45,7 +53,7 @@ impl Family<'_> {
         if let Some(cluster) = self.cluster.and_then(|key| caches.clusters.get(key)) {
             chain.add_live(&*cluster).await?;
         }
-        chain.evidence().await
+        Ok(Examined { evidence: chain.evidence().await?, lost_owner: chain.lost_owner() })
     }
 }
 

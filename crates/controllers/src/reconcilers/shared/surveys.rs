@@ -3,7 +3,7 @@
 //! Such a survey reads a key of every VM in vCenter, so it is made only for a cause: a cluster that is new to this process,
 //! a sign of a restore, or a VSphereVM that vanished before its VM did.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use capv_runtime::Key;
 use capv_runtime::signals::Signals;
@@ -12,7 +12,14 @@ use parking_lot::Mutex;
 pub struct Surveys {
     signals: Signals,
     /// The keys of VSphereClusters.
-    requested: Mutex<HashSet<Key>>,
+    requested: Mutex<HashMap<Key, Request>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Request {
+    Once,
+    /// A clone may still be running, so its VM would not be found yet.
+    Repeatedly,
 }
 
 fn topic(infra: &Key) -> (&'static str, &Key) {
@@ -24,14 +31,17 @@ impl Surveys {
         Self { signals, requested: Mutex::default() }
     }
 
-    pub fn request(&self, infra: Key) {
-        if self.requested.lock().insert(infra.clone()) {
-            self.signals.notify(topic(&infra));
-        }
+    pub fn request(&self, infra: Key, request: Request) {
+        self.requested
+            .lock()
+            .entry(infra.clone())
+            .and_modify(|earlier| *earlier = request.max(*earlier))
+            .or_insert(request);
+        self.signals.notify(topic(&infra));
     }
 
-    /// Whether one was requested since the last call. The running pass is woken by the next request.
-    pub fn take(&self, infra: &Key) -> bool {
+    /// What was requested since the last call. The running pass is woken by the next request.
+    pub fn take(&self, infra: &Key) -> Option<Request> {
         self.signals.depend_on(topic(infra));
         self.requested.lock().remove(infra)
     }

@@ -30,6 +30,8 @@ pub struct Memory {
     pub named_tags: BTreeSet<String>,
     /// When the chain of owners was last read.
     pub owners_checked: Option<Instant>,
+    /// An owner in that chain that should be there and was not.
+    pub lost_owner: Option<String>,
     pub held: Option<Counted>,
     /// What an earlier provider kept in conditions has been copied to annotations.
     pub is_migrated: bool,
@@ -51,6 +53,7 @@ impl Memory {
             tags_attached: false,
             named_tags: BTreeSet::new(),
             owners_checked: None,
+            lost_owner: None,
             held: None,
             is_migrated: false,
             infra: None,

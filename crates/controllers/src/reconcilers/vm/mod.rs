@@ -48,7 +48,7 @@ use state::VmState;
 use super::shared::anti_affinity::AntiAffinity;
 use super::shared::identity::VmIdentity;
 use super::shared::phases::Phases;
-use super::shared::surveys::Surveys;
+use super::shared::surveys::{Request, Surveys};
 use crate::Context;
 use crate::access::{self, Accounts, Logins};
 use crate::cache::{Caches, Secrets, Workloads};
@@ -187,8 +187,9 @@ impl Reconciler for Vms {
     }
 
     fn forget(&self, key: &Key) {
-        if let Some(infra) = self.memories.lock().remove(key).and_then(|memory| memory.infra) {
-            self.surveys.request(infra);
+        if let Some(Memory { infra: Some(infra), state, .. }) = self.memories.lock().remove(key) {
+            let may_be_cloning = matches!(state, VmState::MaybeCloning | VmState::Cloning { .. });
+            self.surveys.request(infra, if may_be_cloning { Request::Repeatedly } else { Request::Once });
         }
         self.known_vms.forget(key);
         self.phases.forget(key);

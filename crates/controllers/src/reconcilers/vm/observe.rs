@@ -34,6 +34,7 @@ impl VmReconcile<'_> {
         Observed {
             identity: self.identity(),
             goal: self.goal(),
+            lost_owner: self.memory.lost_owner.clone(),
             folder: self.pass.object.spec.clone.folder.clone().unwrap_or_default(),
             clone_was_accepted: self.pass.status.clone_mode.is_some(),
             unanswered_clone: self.memory.unanswered_clone,

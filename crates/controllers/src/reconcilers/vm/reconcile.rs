@@ -20,6 +20,7 @@ use crate::cache::Caches;
 use crate::cache::zones::Zone;
 use crate::reconcilers::shared::custody;
 use crate::reconcilers::shared::delete_policy::way_out;
+use crate::reconcilers::shared::surveys::Request;
 use crate::status::conditions::{self, Conditions, PAUSED, Reason};
 use crate::status::reasons::{provisioned, vcenter as available};
 
@@ -201,7 +202,7 @@ impl<'a> VmReconcile<'a> {
     }
 
     pub fn request_survey(&self) {
-        self.infra.iter().for_each(|infra| self.vms.surveys.request(infra.key()));
+        self.infra.iter().for_each(|infra| self.vms.surveys.request(infra.key(), Request::Once));
     }
 
     /// Reports that vCenter cannot be asked, or will not do. That says nothing against a VM that was running.

@@ -18,7 +18,7 @@ use super::state::VmState;
 use crate::metrics::Counted;
 use crate::reconcilers::ip_claims;
 use crate::reconcilers::shared::delete_policy::{DeletePolicy, delete_policy};
-use crate::reconcilers::shared::hold;
+use crate::reconcilers::shared::hold::{self, Examined};
 use crate::reconcilers::shared::tombstone::{self, Tombstone};
 use crate::status::conditions::Conditions;
 use crate::status::reasons::provisioned;
@@ -51,9 +51,13 @@ impl VmReconcile<'_> {
         if self.goal() != unexamined || self.memory.state == VmState::Destroyed {
             return Ok(());
         }
-        let family = self.family();
-        let evidence =
-            if read_owners { family.evidence(self.caches).await? } else { family.noted_evidence(self.caches) };
+        let evidence = if read_owners {
+            let Examined { evidence, lost_owner } = self.family().examine(self.caches).await?;
+            self.memory.lost_owner = lost_owner;
+            evidence
+        } else {
+            self.family().noted_evidence(self.caches)
+        };
         if let Some(evidence) = evidence {
             self.annotate(json!({annotation::DELETION_HELD: self.pass.object.metadata.uid})).await?;
             let message = format!("{evidence}. {}", hold::message());

@@ -46,6 +46,8 @@ impl Goal {
 pub struct Observed {
     pub identity: VmIdentity,
     pub goal: Goal,
+    /// An owner that vanished before its dependants, which no ordinary deletion does.
+    pub lost_owner: Option<String>,
     /// `spec.folder`.
     pub folder: String,
     /// vCenter accepted a clone that is not known to have failed.
@@ -257,6 +259,12 @@ fn contest(seen: &Observed, state: &VmState, vm: &Arc<Vm>, now: Instant) -> Deci
         }
         (Contest::Refused, Goal::Delete { .. }) => leave(vm),
         _ if seen.goal.is_held() => held(),
+        // It has never been in charge, and nothing shows that anybody wanted the VM gone.
+        (_, Goal::Delete { policy: DeletePolicy::Unset, .. }) if let Some(owner) = &seen.lost_owner => {
+            Next::Act(Action::Release(Release::Leave(format!(
+                "since this object was not yet in charge of it when it lost {owner}"
+            ))))
+        }
         (Contest::Request, _) => Next::Act(Action::Request(vm.clone())),
         (Contest::TakeOver, _) => Next::Act(Action::TakeOver(vm.clone())),
         (Contest::Wait(left), Goal::Run) => Next::Act(Action::AwaitVerdict(vm.clone(), left)),

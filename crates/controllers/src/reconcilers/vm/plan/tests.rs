@@ -66,6 +66,16 @@ fn passes(first: &Observed, mut state: VmState, answers: impl Into<Answers>, tim
 }
 
 #[test]
+fn a_newcomer_that_has_lost_an_owner_does_not_take_the_vm_to_destroy_it() {
+    for (identity, goal, expected) in
+        [(restored(), DELETE, "Leave"), (restored(), DESTROY, "Request"), (original(), DELETE, "TearDown")]
+    {
+        let seen = Observed { lost_owner: Some("Machine a".into()), ..seen(identity, goal) };
+        assert_eq!(passes(&seen, BOUND, one(ours()), &[0]), expected);
+    }
+}
+
+#[test]
 fn a_vm_is_changed_or_destroyed_only_by_the_object_in_charge() {
     let asked = || Vm { request: Some("second".into()), ..ours() };
     let refused = || Vm { refused: vec!["second".into()], ..ours() };
