@@ -65,8 +65,8 @@ spec:
               cloneMode:
                 description: >-
                   A linked clone shares the disks of a snapshot of the template, so it is quick
-                  but its disks cannot grow. Unset means linkedClone. A template without a snapshot
-                  always gets a full clone.
+                  but its disks cannot grow. Unset means linkedClone, unless a disk is to be larger
+                  than the template's. A template without a snapshot always gets a full clone.
                 type: string
               cryptoKeyID:
                 description: The ID of the key to encrypt the VM with.
@@ -744,8 +744,8 @@ spec:
               cloneMode:
                 description: >-
                   A linked clone shares the disks of a snapshot of the template, so it is quick
-                  but its disks cannot grow. Unset means linkedClone. A template without a snapshot
-                  always gets a full clone.
+                  but its disks cannot grow. Unset means linkedClone, unless a disk is to be larger
+                  than the template's. A template without a snapshot always gets a full clone.
                 enum:
                 - fullClone
                 - linkedClone

@@ -157,11 +157,11 @@ impl World {
         self.common.set_faults(self.common.setup.faults);
     }
 
-    /// At rest, a new leader looks at every object afresh, and must find nothing to do, except to name a VM that
-    /// a stated limit has kept from the last search.
+    /// At rest, a new leader looks at every object afresh, and must find nothing to do, except about a VM without an
+    /// object, for which it searches at once.
     pub async fn check_new_leader(&self) {
         self.common.set_faults(Rates::NONE);
-        let has_news = self.view(|view| view.has_unnamed_vm());
+        let has_news = self.view(|view| view.has_vm_without_object());
         self.site.leader().inspect(|leader| leader.stop.cancel());
         if !self.stays_quiet().await && !has_news {
             trace::report(restless("a new leader writes, though all was settled"));

@@ -52,9 +52,9 @@ impl View<'_> {
             .map_or(object.is_true("Paused"), |cluster| cluster.is_paused())
     }
 
-    /// Whether a search of vCenter would have something new to report.
-    pub fn has_unnamed_vm(&self) -> bool {
-        self.ledger.existing().any(|vm| !self.is_named(vm))
+    /// Whether a search of vCenter may find something to report or to destroy.
+    pub fn has_vm_without_object(&self) -> bool {
+        self.ledger.existing().any(|vm| !self.store.has(&Id::new(Kind::VSphereVM, vm.subjects()[1], &vm.machine)))
     }
 
     fn is_named(&self, vm: &Vm) -> bool {

@@ -13,7 +13,7 @@ impl Ledger {
     pub fn management_write(&mut self, store: &Store, change: &Change) {
         self.intent.observe(store, change);
         self.remark_on_finalizer(change);
-        // The request to create it was on its way for as long as the whole cluster took to go.
+        // It was created while its VSphereCluster went, or its request was on the way for that long.
         let object = &change.after;
         if (change.by, object.kind) == (Actor::Provider, Kind::VSphereVM)
             && change.before.is_none()

@@ -1,4 +1,4 @@
-//! Behind a proxy that cuts a connection which has been quiet for a minute.
+//! Behind a proxy that cuts a connection which has been quiet for half a minute.
 
 use std::{sync::Arc, time::Duration};
 
@@ -29,7 +29,7 @@ impl Transport for Proxy<dyn Transport> {
             *self.cuts.lock() += 1;
             Ok(Response::builder().status(504).body(String::new()).unwrap())
         };
-        timeout(Duration::from_secs(60), self.inner.send(request)).map(move |reply| reply.unwrap_or_else(cut)).boxed()
+        timeout(Duration::from_secs(30), self.inner.send(request)).map(move |reply| reply.unwrap_or_else(cut)).boxed()
     }
 
     fn verification(&self) -> Verification {

@@ -24,7 +24,9 @@ use crate::{
 };
 
 /// How long one wait lasts while no task runs. These calls also keep the session from timing out.
-const IDLE_WAIT: Duration = Duration::from_secs(150);
+/// A wait whose reply is lost hides all changes for this long and a call's deadline. That must be less than the 90 s
+/// in which the owner of a VM has to refuse a newcomer.
+const IDLE_WAIT: Duration = Duration::from_secs(40);
 /// Objects per read. A VM takes some 15 kB of text and thrice that as a tree, so this sets the peak of memory.
 const BATCH: usize = 20;
 /// Objects per update set. Fewer, since any connection may carry one, and keeps a buffer of its largest answer's size.

@@ -60,6 +60,10 @@ impl VmReconcile<'_> {
         };
         self.check_name(session, &request).await?;
 
+        // One that is being deleted may not have seen this machine in time to wait for it, and takes the account along.
+        if let Some(infra) = self.infra.as_ref().filter(|infra| infra.is_terminating()) {
+            self.caches.vsphere_clusters.live(&infra.key()).await?.ok_or(capv_runtime::Error::Stale)?;
+        }
         self.confirm().await?;
         // Addresses are bound while the clone runs.
         let mut claims = VmClaims::of(&self.vms.ownership, &object);
