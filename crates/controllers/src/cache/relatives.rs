@@ -134,11 +134,10 @@ impl Caches {
         let namesake = self.machines.get(&key).map(|machine| machine.spec.infrastructure_ref.name.clone());
         let owners = references(&vm.metadata).iter().filter(|reference| is_to::<VSphereMachine>(reference));
         let names = owners.map(|owner| owner.name.clone()).chain(namesake).chain([key.name.clone()]);
-        let mut likely: Vec<_> = names.filter_map(|name| self.vsphere_machines.get(&vm.sibling(&name))).collect();
-        if let Some(stamp) = vm.annotation(annotation::STAMP) {
-            likely.extend(self.vsphere_machines.find(&by_stamp(), &[stamp]));
-        }
-        likely.retain(|machine| machine.metadata.namespace == vm.metadata.namespace);
+        let likely: Vec<_> = names.filter_map(|name| self.vsphere_machines.get(&vm.sibling(&name))).collect();
+        let stamp = vm.annotation(annotation::STAMP);
+        let mut stamped = stamp.map(|stamp| self.vsphere_machines.find(&by_stamp(), &[stamp])).unwrap_or_default();
+        stamped.retain(|machine| machine.metadata.namespace == vm.metadata.namespace);
 
         // Naming templates can give two machines one name, so a matching name must not be contradicted.
         let named = |machine: &Arc<VSphereMachine>| {
@@ -151,9 +150,12 @@ impl Caches {
             machines.sort_by_key(|machine| same_vm(machine, vm).is_none());
             machines.into_iter().find(named)
         };
-        let found = likely.iter().find(|machine| named(machine)).cloned();
+        let found = likely.iter().chain(&stamped).find(|machine| named(machine)).cloned();
         found.or_else(|| Option::and_then(renaming(), proven_first)).or_else(|| {
-            likely.into_iter().find(|machine| self.machine_of(machine).is_none() && same_vm(machine, vm) == Some(true))
+            // A stamp is copied with a manifest, so on its own it speaks only for the machine whose UID it is.
+            let original = stamped.into_iter().filter(|machine| machine.metadata.uid.as_deref() == stamp);
+            let mut candidates = likely.into_iter().chain(original);
+            candidates.find(|machine| self.machine_of(machine).is_none() && same_vm(machine, vm) == Some(true))
         })
     }
 }
@@ -209,5 +211,15 @@ mod tests {
         assert_eq!(owner_of(&fixture, &vm("web", json!({}))), None);
         assert_eq!(owner_of(&fixture, &vm("web", json!({"spec": {"biosUUID": "cd"}}))), None);
         assert_eq!(owner_of(&fixture, &vm("web", json!({"spec": {"biosUUID": "ab"}}))).as_deref(), Some("web"));
+    }
+
+    #[tokio::test]
+    async fn without_a_machine_a_copied_stamp_is_not_enough() {
+        let fixture = Fixture::new();
+        let meta = |uid: &str| json!({"metadata": {"uid": uid, "annotations": {annotation::STAMP: "first"}}});
+        fixture.caches.vsphere_machines.apply(vsphere_machine("copy", meta("second")));
+        assert_eq!(owner_of(&fixture, &vm("web", meta("third"))), None);
+        fixture.caches.vsphere_machines.apply(vsphere_machine("original", meta("first")));
+        assert_eq!(owner_of(&fixture, &vm("web", meta("third"))).as_deref(), Some("original"));
     }
 }

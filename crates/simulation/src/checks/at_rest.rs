@@ -1,6 +1,6 @@
 //! What must be so once the faults have paused and the provider has had its time.
 
-use capv_api::names::annotation::RETAINED_FOR;
+use capv_api::names::annotation::{RETAINED_FOR, TOMBSTONES};
 
 use serde_json::Value;
 
@@ -120,7 +120,10 @@ fn stuck_deletion(view: &View<'_>, object: &Object) -> Option<String> {
         Kind::VSphereMachine => {
             get(Kind::VSphereVM, object.name()).map_or(lacks_account || is_held(object), |vm| vm.is_terminating())
         }
-        Kind::VSphereCluster => any(Kind::VSphereMachine) || any(Kind::VSphereVM),
+        Kind::VSphereCluster => {
+            let awaits_tombstones = lacks_account && object.annotation(TOMBSTONES).is_some();
+            any(Kind::VSphereMachine) || any(Kind::VSphereVM) || awaits_tombstones
+        }
         _ => view.store.has(&our_owner(object)?),
     };
     (!may_wait).then(|| "is never deleted".to_owned())
