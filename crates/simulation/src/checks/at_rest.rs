@@ -93,11 +93,17 @@ impl View<'_> {
         })
     }
 
-    /// Whether the pool has given the machine an address that another VM runs on.
+    /// Whether the pool has given the machine an address that another VM runs on. One that has vanished may only be
+    /// hidden, so it counts for as long as it has an object.
     fn waits_for_address(&self, machine: &Object) -> bool {
         let given = self.store.get(&machine.sibling(Kind::IPAddress, &format!("{}-0-0", machine.name())));
+        let counts = |vm: &&Vm| !vm.is_destroyed || self.store.has(&machine.sibling(Kind::VSphereVM, &vm.machine));
         given.is_some_and(|given| {
-            self.ledger.existing().any(|vm| vm.is_on && vm.address.as_deref() == given.spec["address"].as_str())
+            self.ledger
+                .vms
+                .values()
+                .filter(counts)
+                .any(|vm| vm.is_on && vm.address.as_deref() == given.spec["address"].as_str())
         })
     }
 

@@ -54,7 +54,13 @@ impl Ledger {
         self.vms.values().filter(|vm| !vm.is_destroyed)
     }
 
-    pub fn clone_requested(&self, machine: &str) {
+    /// It `overlaps` if vCenter lists an earlier clone for the machine as running.
+    pub fn clone_requested(&self, machine: &str, overlaps: bool) {
+        let subjects = [machine, namespace_of(machine)];
+        let may_be_unknown = [Circumstance::BackupLacksVm, Circumstance::CloneArrivedLate];
+        if overlaps && !may_be_unknown.into_iter().any(|it| trace::has_happened(&subjects, it)) {
+            trace::violate(Invariant::OneVmPerMachine, &subjects, format!("{machine} is cloned twice at once"));
+        }
         let is_hidden = |vm: &Vm| vm.is_hidden && trace::has_happened(&vm.subjects(), Circumstance::HiddenForLong);
         if self.existing().any(|vm| vm.machine == machine && is_hidden(vm)) {
             trace::remark(machine, Circumstance::ClonedWhileHidden);

@@ -68,7 +68,10 @@ impl Observer {
         self.activity.lock().count(&event.change, vm);
         self.changed.notify_waiters();
         match event.change {
-            Change::Requested(Operation::Clone) => self.ledger.lock().clone_requested(&vm.name),
+            Change::Requested(Operation::Clone) => {
+                let running = self.activity.lock().cloning.values().filter(|name| **name == vm.name).count();
+                self.ledger.lock().clone_requested(&vm.name, running > 1);
+            }
             Change::Requested(operation) => self.requested(operation, vm),
             Change::Done(operation) => self.done(model, operation, vm),
             Change::Booted => self.register_node(&vm.moref),
