@@ -54,10 +54,11 @@ impl Ledger {
         self.vms.values().filter(|vm| !vm.is_destroyed)
     }
 
-    /// It `overlaps` if vCenter lists an earlier clone for the machine as running.
+    /// It `overlaps` if an earlier clone for the machine still runs.
     pub fn clone_requested(&self, machine: &str, overlaps: bool) {
         let subjects = [machine, namespace_of(machine)];
-        let may_be_unknown = [Circumstance::BackupLacksVm, Circumstance::CloneArrivedLate];
+        let may_be_unknown =
+            [Circumstance::BackupLacksVm, Circumstance::CloneArrivedLate, Circumstance::CloneForgotten];
         if overlaps && !may_be_unknown.into_iter().any(|it| trace::has_happened(&subjects, it)) {
             trace::violate(Invariant::OneVmPerMachine, &subjects, format!("{machine} is cloned twice at once"));
         }
