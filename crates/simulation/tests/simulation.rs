@@ -70,3 +70,18 @@ fn the_models_end_each_scenario_as_the_real_parts_do() {
         }
     }
 }
+
+#[test]
+fn a_vm_that_is_newer_than_the_backup_is_named_once_its_namesake_is_deleted() {
+    let step = |text| serde_saphyr::from_str::<Step>(text).unwrap();
+    let steps = [
+        (Wait::Rest, step("{do: Add, name: c-a}")),
+        (Wait::Changes(0), step("{do: Backup}")),
+        (Wait::Rest, step("{do: Restore, owners: Stripped, paused: false}")),
+        (Wait::Rest, step("{do: Delete, kind: Machine, name: c-a, cascade: Background}")),
+    ];
+    for seed in 0..5 {
+        let outcome = run(&Schedule { seed, setup: Setup::CALM, steps: steps.to_vec() }, true).unwrap();
+        assert!(outcome.violation.is_none() && outcome.trace.contains("NameTaken"), "{}", outcome.trace);
+    }
+}

@@ -49,9 +49,15 @@ impl Clusters {
     ) -> Result<Vec<String>> {
         let (infra, user) = (pass.object.clone(), access::user::<VSphereCluster>(&pass.object.key()));
         let Some(cluster) = self.caches.cluster_key_of_infra(&infra) else { return Ok(Vec::new()) };
-        let is_unknown = |record: &OwnerRecord| {
-            Key::new(&record.namespace, &record.cluster) == cluster && !self.stands_for(&infra, record)
+        let object_of = |record: &OwnerRecord| self.caches.vms.get(&infra.sibling(&record.name));
+        let is_unbound = |record: &OwnerRecord| {
+            Key::new(&record.namespace, &record.cluster) == cluster
+                && object_of(record).is_none_or(|it| it.annotation(INSTANCE_UUID) != Some(&record.instance_uuid))
+                && !tombstone::read(&infra).iter().any(|tombstone| tombstone.name == record.name)
         };
+        // An object that has no VM yet may be about to bind this one. It may also go without, so the VM stays watched.
+        let is_awaited =
+            |record: &OwnerRecord| object_of(record).is_some_and(|it| it.annotation(INSTANCE_UUID).is_none());
         // A cluster that is new to this process may have been restored, or lost machines while no manager ran.
         let request = self.surveys.take(&infra.key());
         if request == Some(Request::Repeatedly) {
@@ -65,7 +71,7 @@ impl Clusters {
             None => {
                 let recorded = session.recorded_vms().await?;
                 survey.vms.iter().for_each(|vm| session.unwatch(&user, vm));
-                let vms = recorded.into_iter().filter(|(.., record)| is_unknown(record)).map(|(vm, ..)| vm).collect();
+                let vms = recorded.into_iter().filter(|(.., record)| is_unbound(record)).map(|(vm, ..)| vm).collect();
                 (survey.is_wanted, survey.last, survey.vms) = (false, Some(Instant::now()), vms);
             }
         }
@@ -78,7 +84,8 @@ impl Clusters {
                 (survey.is_wanted, survey.last) = (true, Some(Instant::now()));
                 pass.wake_within(BETWEEN_SURVEYS);
             }
-            match vm.filter(|vm| !vm.accessible || vm.owner.as_ref().is_some_and(is_unknown)) {
+            match vm.filter(|vm| !vm.accessible || vm.owner.as_ref().is_some_and(is_unbound)) {
+                Some(vm) if vm.owner.as_ref().is_some_and(is_awaited) => {}
                 Some(vm) => described.push(format!("{} ({})", vm.name, moref.id)),
                 None => {
                     session.unwatch(&user, &moref);
@@ -87,11 +94,5 @@ impl Clusters {
             }
         }
         Ok(described)
-    }
-
-    fn stands_for(&self, infra: &VSphereCluster, record: &OwnerRecord) -> bool {
-        let object = self.caches.vms.get(&infra.sibling(&record.name));
-        object.is_some_and(|vm| vm.annotation(INSTANCE_UUID).is_none_or(|uuid| uuid == record.instance_uuid))
-            || tombstone::read(infra).iter().any(|tombstone| tombstone.name == record.name)
     }
 }
