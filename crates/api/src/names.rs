@@ -102,6 +102,32 @@ pub mod annotation {
     pub const RETAINED_FOR: &str = "capv-rs.infrastructure.cluster.x-k8s.io/retained-for";
     /// On a VSphereMachine: how long each phase of making it took, as JSON.
     pub const PHASES: &str = "capv-rs.infrastructure.cluster.x-k8s.io/phases";
+    /// Custom attributes to set on the VM, each as `name=value`.
+    pub const CUSTOM_ATTRIBUTES: &str = "capv-rs.infrastructure.cluster.x-k8s.io/custom-attributes";
+    /// With `true`, a VM without DHCP is ready once it is on.
+    pub const NO_GUEST_TOOLS: &str = "capv-rs.infrastructure.cluster.x-k8s.io/no-guest-tools";
+    /// With `true` on a VSphereCluster: a VM folder that is missing is made.
+    pub const CREATE_FOLDERS: &str = "capv-rs.infrastructure.cluster.x-k8s.io/create-folders";
+    /// On a VSphereCluster: the folders that were made for it and the cached templates that it has used, as JSON.
+    pub const CREATED: &str = "capv-rs.infrastructure.cluster.x-k8s.io/created";
+    /// On a VSphereVM: the name of the cached template that it is cloned from.
+    pub const CACHED_TEMPLATE: &str = "capv-rs.infrastructure.cluster.x-k8s.io/cached-template";
+    /// With `true` on a VSphereCluster: its selector also takes zones on other servers that have an [`IDENTITY`].
+    pub const REMOTE_ZONES: &str = "capv-rs.infrastructure.cluster.x-k8s.io/remote-zones";
+    /// On a zone: the VSphereClusterIdentity that clusters of other servers use there. Their VSphereVMs get a copy.
+    pub const IDENTITY: &str = "capv-rs.infrastructure.cluster.x-k8s.io/identity";
+    /// On a zone: its server's thumbprint, for those clusters.
+    pub const THUMBPRINT: &str = "capv-rs.infrastructure.cluster.x-k8s.io/thumbprint";
+
+    /// Whether the value of a switch is `true`, however it was typed.
+    pub fn is_on(value: Option<&str>) -> bool {
+        value.is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
+    }
+
+    /// A value without the space around it, unless nothing else is there.
+    pub fn given(value: Option<&str>) -> Option<&str> {
+        value.map(str::trim).filter(|value| !value.is_empty())
+    }
 
     /// Every annotation that has [our prefix](super::OUR_PREFIX).
     pub const OURS: &[&str] = &[
@@ -125,6 +151,14 @@ pub mod annotation {
         VERIFIED_THUMBPRINT,
         RETAINED_FOR,
         PHASES,
+        CUSTOM_ATTRIBUTES,
+        NO_GUEST_TOOLS,
+        CREATE_FOLDERS,
+        CREATED,
+        CACHED_TEMPLATE,
+        REMOTE_ZONES,
+        IDENTITY,
+        THUMBPRINT,
     ];
 }
 

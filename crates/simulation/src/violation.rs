@@ -10,6 +10,8 @@ pub enum Invariant {
     EndedOnlyIfMeant,
     ForeignVmUntouched,
     ForeignDiskKept,
+    /// No folder is removed with a VM in it, and no cached template under a linked clone.
+    NeededThingsKept,
     OneVmPerMachine,
     OneVmPerAddress,
     ForeignMetadataKept,

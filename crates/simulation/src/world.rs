@@ -111,6 +111,9 @@ impl Common {
         for namespace in [MANAGER_NAMESPACE, NAMESPACE, NEIGHBOUR] {
             store.add(Actor::User, fixture::namespace(namespace));
         }
+        for object in setup.style.extras.zones() {
+            store.add(Actor::User, object);
+        }
         let (api, leader) = (Arc::new(Mutex::new(store)), Leader::default());
         let mut running = models::start(&api, &self.workloads, &self.changed, setup.delays);
         for pod in &["a", "b"][..if setup.two_managers { 2 } else { 1 }] {

@@ -26,7 +26,11 @@ pub(crate) fn wanted_paths(spec: Element) -> BTreeMap<String, Vec<String>> {
 }
 
 fn paths_of<'a>(paths: &'a BTreeMap<String, Vec<String>>, moref: &MoRef) -> Option<&'a [String]> {
-    let supertype = || paths.get("ComputeResource").filter(|_| moref.kind == "ClusterComputeResource");
+    let supertype = || match moref.kind.as_str() {
+        "ClusterComputeResource" => paths.get("ComputeResource"),
+        "StoragePod" => paths.get("Folder"),
+        _ => None,
+    };
     paths.get(&moref.kind).or_else(supertype).map(Vec::as_slice)
 }
 

@@ -35,6 +35,13 @@ pub enum Change {
     Forgotten(Operation),
     /// The guest has started, and reports its addresses.
     Booted,
+    /// The VM has been deployed from the content library.
+    Imported,
+    AttributeSet,
+    FolderCreated,
+    FolderRemoved,
+    /// The removal of its folder would take the VM out of the inventory.
+    Unregistered,
     ModuleCreated(String),
     ModuleDeleted(String),
     ModuleJoined(String, MoRef),
@@ -52,7 +59,7 @@ pub enum Change {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
     Clone,
-    /// Also the removal of snapshots.
+    /// Also taking and removing snapshots.
     Reconfigure,
     Upgrade,
     PowerOn,

@@ -4,14 +4,16 @@
 //! [`Vcenter::connector`] to `Vcenters::with_connector`, and log in with [`login`]. All time is tokio's and all
 //! randomness comes from [`Settings::seed`], so on a current-thread runtime with a paused clock a run replays exactly.
 //!
-//! TLS, privileges, storage policies, tags, DRS groups, PCI devices and paging are not modelled. A request for one of
-//! them gets a fault and is logged as [`Change::Unsupported`].
+//! TLS, storage policies, Storage DRS, DRS groups, PCI devices and paging are not modelled. A request for one of them
+//! gets a fault and is logged as [`Change::Unsupported`]. Every privilege is granted, and everything has the one tag.
 
 mod collector;
 mod event;
 mod fault;
+mod folder;
 mod guest;
 pub mod inventory;
+mod library;
 mod operations;
 mod properties;
 mod rest;

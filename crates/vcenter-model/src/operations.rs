@@ -18,9 +18,12 @@ impl State {
         if !self.is_visible(&folder) {
             return Err(Fault::not_found(&folder));
         }
-        let mut vm = Vm { folder, ..self.copy_of(&source, call.text_at("name")) };
+        let host = call.at("spec.location.host").map(Element::moref);
+        let mut vm = Vm { folder, host, ..self.copy_of(&source, call.text_at("name")) };
         if call.text_at("spec.location.diskMoveType") == "createNewChildDiskBacking" {
-            vm.disks.iter_mut().zip(&source.disks).for_each(|(child, parent)| child.uuid.clone_from(&parent.uuid));
+            for (child, parent) in vm.disks.iter_mut().zip(&source.disks) {
+                (child.uuid, child.parent) = (parent.uuid.clone(), Some(parent.file.clone()));
+            }
         }
         let spec = self.read_spec(who, call.at("spec.config"))?;
         self.apply_spec(spec, &mut vm)?;
@@ -30,7 +33,7 @@ impl State {
         }
         Ok(self.start_task(who, Operation::Clone, source.moref, vm.clone(), move |state, who| {
             name_check?;
-            state.check_name(&vm)?;
+            state.check_place(&vm)?;
             state.store(who, Change::Done(Operation::Clone), vm);
             Ok(())
         }))
@@ -55,9 +58,21 @@ impl State {
         vm
     }
 
+    pub fn check_place(&self, vm: &Vm) -> Result<()> {
+        if self.is_visible(&vm.folder) { self.check_name(vm) } else { Err(Fault::not_found(&vm.folder)) }
+    }
+
     pub fn check_name(&self, vm: &Vm) -> Result<()> {
         let holder = self.children(&vm.folder).find(|(name, holder)| *name == vm.name && *holder != vm.moref);
         holder.map_or(Ok(()), |(name, holder)| Err(Fault::duplicate_name(name, &holder)))
+    }
+
+    /// A change that has no task.
+    pub fn edit(&mut self, who: &str, moref: &MoRef, change: Change, edit: impl FnOnce(&mut Vm)) -> Result<Vec<MoRef>> {
+        let mut vm = self.visible_vm(moref)?.clone();
+        edit(&mut vm);
+        self.store(who, change, vm);
+        Ok(Vec::new())
     }
 
     /// Starts any task but a clone, and returns it.
@@ -65,7 +80,7 @@ impl State {
         let moref = call.moref_at("_this");
         let vm = self.visible_vm(&moref)?.clone();
         let mut spec = self.read_spec(who, call.at("spec"))?;
-        spec.removes_snapshots = call.name() == "RemoveAllSnapshots_Task";
+        spec.has_snapshot = call.name().contains("Snapshot").then(|| call.name() == "CreateSnapshot_Task");
         let version = call.text_at("version").trim_start_matches("vmx-").parse().unwrap_or_default();
         let effect = move |state: &mut Self, who: &str| state.change(who, operation, &moref, spec, version);
         Ok(self.start_task(who, operation, vm.moref.clone(), vm, effect))

@@ -5,7 +5,7 @@ use capv_vsphere::MoRef;
 use crate::{
     event::Operation,
     fault::{Fault, Result, power_name},
-    inventory::{CLUSTER_ID, DATASTORE, ENTITIES, Entity, HOST_ID, NETWORK, POOL_ID},
+    inventory::{ATTRIBUTE, CLUSTER_ID, DATASTORE, DATASTORE_ID, ENTITIES, Entity, HOST_ID, NETWORK, POOL_ID},
     state::{State, Task},
     vm::{Disk, Nic, Vm},
     xml::{Value, leaf, nested, reference, typed},
@@ -26,8 +26,13 @@ impl State {
             Ok(Some(Value::References(tasks.map(|(task, _)| task.clone()).collect())))
         } else if let Some(task) = self.tasks.get(moref) {
             of_task(task, path)
-        } else if let Some(entity) = Entity::with_id(&moref.id).filter(|entity| entity.kind == moref.kind) {
+        } else if let Some(entity) = Entity::with_id(&moref.id).filter(|_| self.is_visible(moref)) {
             self.of_entity(entity, path)
+        } else if (moref.kind.as_str(), path) == ("CustomFieldsManager", "field") {
+            let field = nested("CustomFieldDef", &(leaf("key", 101) + &leaf("name", ATTRIBUTE)));
+            Ok(Some(Value::Data("ArrayOfCustomFieldDef", field)))
+        } else if path.starts_with("guest.") && !self.settings.has_guest_tools {
+            of_vm(&Vm { guest_running: false, ..self.visible_vm(moref)?.clone() }, path)
         } else {
             of_vm(self.visible_vm(moref)?, path)
         };
@@ -35,7 +40,7 @@ impl State {
     }
 
     pub fn children(&self, parent: &MoRef) -> impl Iterator<Item = (&str, MoRef)> {
-        let fixed = ENTITIES.iter().filter(|entity| entity.parent == parent.id);
+        let fixed = self.entities().filter(|entity| entity.parent == parent.id);
         let vms = self.visible_vms().filter(|vm| vm.folder == *parent);
         fixed.map(|entity| (entity.name, entity.moref())).chain(vms.map(|vm| (&*vm.name, vm.moref.clone())))
     }
@@ -49,7 +54,9 @@ impl State {
         Ok(match (entity.kind, path) {
             (_, "name") => Some(Value::text(entity.name)),
             (_, "parent") => one(entity.parent),
-            ("Folder", "childEntity") => Some(Value::References(self.children(&moref).map(|(_, it)| it).collect())),
+            ("Folder" | "StoragePod", "childEntity") => {
+                Some(Value::References(self.children(&moref).map(|(_, it)| it).collect()))
+            }
             ("Datacenter", "vmFolder" | "hostFolder" | "datastoreFolder" | "networkFolder") => {
                 let folder = self.children(&moref).find(|(name, _)| path.starts_with(name));
                 folder.map(|(_, folder)| Value::Reference(folder))
@@ -59,6 +66,15 @@ impl State {
             ("ClusterComputeResource" | "HostSystem", "network") => all("Network"),
             ("ClusterComputeResource" | "HostSystem", "datastore") => all("Datastore"),
             ("HostSystem", "vm") => Some(Value::References(self.visible_vms().map(|vm| vm.moref.clone()).collect())),
+            ("ClusterComputeResource", "configurationEx") => {
+                Some(Value::Data("ClusterConfigInfoEx", nested("drsConfig", &leaf("enabled", self.settings.has_drs))))
+            }
+            ("HostSystem", "runtime.connectionState") => Some(Value::text("connected")),
+            ("HostSystem", "summary.hardware.memorySize") | ("Datastore", "summary.freeSpace") => {
+                Some(Value::text((1_u64 << 40).to_string()))
+            }
+            ("HostSystem", "runtime.inMaintenanceMode") | ("StoragePod", _) => Some(Value::Flag(false)),
+            ("HostSystem" | "Datastore", _) if path.starts_with("summary.") => None,
             ("ResourcePool", "owner") => one(CLUSTER_ID),
             ("ResourcePool", "resourcePool") => Some(Value::References(Vec::new())),
             _ => return Err(Unknown),
@@ -73,7 +89,7 @@ fn of_task(task: &Task, path: &str) -> Property {
         ("info.state", Some(Err(_))) => Some(Value::text("error")),
         ("info.result", Some(Ok(result))) => result.clone().map(Value::Reference),
         ("info.error", Some(Err(fault))) => Some(Value::Data("LocalizedMethodFault", Fault::to_localized(fault))),
-        ("info.result" | "info.error", _) => None,
+        ("info.result" | "info.error" | "info.progress", _) => None,
         ("info.descriptionId", _) => Some(Value::text(match task.operation {
             Operation::Clone => "VirtualMachine.clone",
             Operation::Reconfigure => "VirtualMachine.reconfigure",
@@ -98,18 +114,20 @@ fn of_vm(vm: &Vm, path: &str) -> Property {
     Ok(Some(match path {
         "name" => Value::text(&vm.name),
         "parent" => Value::Reference(vm.folder.clone()),
+        "datastore" => Value::References(vec![MoRef::new("Datastore", DATASTORE_ID)]),
+        "config.annotation" => Value::text(&vm.notes),
         "config.uuid" => Value::text(&vm.bios_uuid),
         "config.instanceUuid" => Value::text(&vm.instance_uuid),
         "config.template" => Value::Flag(vm.is_template),
         "config.version" => Value::text(format!("vmx-{:02}", vm.hardware_version)),
-        "config.changeVersion" => return Ok(None),
+        "config.changeVersion" | "disabledMethod" => return Ok(None),
         "config.files.vmPathName" => Value::text(format!("[{DATASTORE}] {0}/{0}.vmx", vm.name)),
         "config.hardware.device" => Value::Data("ArrayOfVirtualDevice", devices(vm)),
         "runtime.powerState" => Value::text(power_name(vm.power)),
         "runtime.connectionState" if vm.is_orphaned => Value::text("orphaned"),
         "runtime.connectionState" if vm.is_disconnected => Value::text("disconnected"),
         "runtime.connectionState" => Value::text("connected"),
-        "runtime.host" => Value::Reference(MoRef::new("HostSystem", HOST_ID)),
+        "runtime.host" => Value::Reference(vm.host.clone().unwrap_or(MoRef::new("HostSystem", HOST_ID))),
         "guest.net" => {
             Value::Data("ArrayOfGuestNicInfo", vm.nics.iter().filter(|_| vm.guest_running).map(guest_nic).collect())
         }
@@ -147,9 +165,11 @@ fn card(nic: &Nic) -> String {
 }
 
 fn disk(disk: &Disk, unit: usize) -> String {
+    let parent = disk.parent.as_ref().map(|file| nested("parent", &leaf("fileName", file)));
+    let backing = [leaf("fileName", &disk.file), leaf("uuid", &disk.uuid), parent.unwrap_or_default()];
     let members = [
         leaf("key", disk.key),
-        typed("backing", "VirtualDiskFlatVer2BackingInfo", &(leaf("fileName", &disk.file) + &leaf("uuid", &disk.uuid))),
+        typed("backing", "VirtualDiskFlatVer2BackingInfo", &backing.concat()),
         leaf("controllerKey", CONTROLLER_KEY),
         leaf("unitNumber", unit),
         leaf("capacityInKB", disk.capacity_kib),

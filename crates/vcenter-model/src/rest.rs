@@ -1,13 +1,18 @@
-//! The REST API: its sessions, and cluster modules.
+//! The REST API: its sessions, cluster modules, tags and the content library.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use capv_vsphere::MoRef;
 use http::{Request, Response, StatusCode};
 use serde_json::{Value, json};
 
-use crate::{event::Change, inventory::CLUSTER_ID, state::State};
+use crate::{
+    event::Change,
+    inventory::{CLUSTER_ID, TAG},
+    soap::Answer,
+    state::State,
+};
 
 fn header<'a>(request: &'a Request<String>, name: &str) -> &'a str {
     request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
@@ -24,19 +29,21 @@ pub(crate) fn method_name(request: &Request<String>) -> String {
 }
 
 impl State {
-    pub fn rest(&mut self, who: &str, request: &Request<String>) -> Response<String> {
+    pub fn rest(&mut self, who: &str, request: &Request<String>) -> Answer {
+        let mut time = Duration::ZERO;
         *self.calls.entry(method_name(request)).or_default() += 1;
-        let (status, body) = match self.rest_call(who, request) {
+        let (status, body) = match self.rest_call(who, request, &mut time) {
             Ok(Value::Null) => (StatusCode::OK, String::new()),
             Ok(value) => (StatusCode::OK, json!({"value": value}).to_string()),
             Err(status) => (status, json!({"type": "com.vmware.vapi.std.errors.error"}).to_string()),
         };
         let mut response = Response::new(body);
         *response.status_mut() = status;
-        response
+        if time.is_zero() { Answer::Now(response) } else { Answer::After(time, response) }
     }
 
-    fn rest_call(&mut self, who: &str, request: &Request<String>) -> Result<Value, StatusCode> {
+    /// `time` is set to how long the answer takes.
+    fn rest_call(&mut self, who: &str, request: &Request<String>, time: &mut Duration) -> Result<Value, StatusCode> {
         let (method, session) = (request.method().as_str(), session_key(request));
         let path: Vec<&str> = request.uri().path().split('/').skip(2).collect();
         if let ("POST", ["com", "vmware", "cis", "session"]) = (method, &path[..]) {
@@ -68,6 +75,16 @@ impl State {
             }
             ("POST", ["vcenter", "cluster", "modules", "vm", id, "members"]) => {
                 self.edit_module(who, id, request.uri().query() == Some("action=add"), &body["vms"])
+            }
+            ("POST", ["com", "vmware", "cis", "tagging", ..]) => Ok(json!(["urn:tag"])),
+            ("GET", ["com", "vmware", "cis", "tagging", "tag", _]) => Ok(json!({"name": TAG})),
+            ("POST", ["com", "vmware", "content", "library", ..]) => Ok(json!(["only"])),
+            ("GET", ["com", "vmware", "content", "library", "item", _]) => Ok(self.library_item()),
+            ("POST", ["com", "vmware", "vcenter", "ovf", ..]) if body["deployment_spec"].is_null() => Ok(json!({})),
+            ("POST", ["com", "vmware", "vcenter", "ovf", ..]) => {
+                let result;
+                (result, *time) = self.deploy(who, &body);
+                Ok(result)
             }
             _ => {
                 self.unsupported(who, &method_name(request));

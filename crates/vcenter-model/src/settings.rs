@@ -36,6 +36,9 @@ pub struct Settings {
     /// From power-on until the guest reports its addresses.
     pub boot_time: Millis,
     pub shutdown_time: Millis,
+    pub has_drs: bool,
+    /// Without VMware Tools a guest runs, and vCenter knows nothing of it.
+    pub has_guest_tools: bool,
     pub faults: Faults,
 }
 
@@ -51,6 +54,8 @@ impl Default for Settings {
             task_time: 100..=3_000,
             boot_time: 5_000..=30_000,
             shutdown_time: 2_000..=20_000,
+            has_drs: true,
+            has_guest_tools: true,
             faults: Faults::default(),
         }
     }

@@ -1,6 +1,6 @@
 //! The vim25 service: envelopes, sessions, and which method does what.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use capv_vsphere::MoRef;
 use http::{HeaderValue, Request, Response, StatusCode, header};
@@ -8,7 +8,7 @@ use roxmltree::Document;
 
 use crate::{
     collector::{Wait, wanted_paths},
-    event::Operation,
+    event::{Change, Operation},
     fault::{Fault, Result},
     inventory::ROOT_ID,
     state::{Collector, State},
@@ -19,6 +19,7 @@ const COOKIE: &str = "vmware_soap_session=";
 
 pub(crate) enum Answer {
     Now(Response<String>),
+    After(Duration, Response<String>),
     /// The caller waits for [`State::updates`].
     Later(Wait),
 }
@@ -104,7 +105,7 @@ impl State {
             // vCenter promises to match only a guest's primary address.
             "FindAllByIp" => {
                 let found = self.visible_vms().filter(|vm| vm.addresses().first() == Some(&call.text_at("ip")));
-                found.map(|vm| vm.moref.clone()).collect()
+                found.filter(|_| self.settings.has_guest_tools).map(|vm| vm.moref.clone()).collect()
             }
             "FindChild" => {
                 let parent = call.moref_at("entity");
@@ -141,13 +142,27 @@ impl State {
                 self.session(session)?.collectors.remove(&this).map(|_| Vec::new()).ok_or_else(gone)?
             }
             "CloneVM_Task" => vec![self.start_clone(who, call)?],
-            "ReconfigVM_Task" | "RemoveAllSnapshots_Task" => {
+            "ReconfigVM_Task" | "CreateSnapshot_Task" | "RemoveAllSnapshots_Task" => {
                 vec![self.start_change(who, Operation::Reconfigure, call)?]
             }
             "UpgradeVM_Task" => vec![self.start_change(who, Operation::Upgrade, call)?],
             "PowerOnVM_Task" => vec![self.start_change(who, Operation::PowerOn, call)?],
             "PowerOffVM_Task" => vec![self.start_change(who, Operation::PowerOff, call)?],
             "Destroy_Task" => vec![self.start_change(who, Operation::Destroy, call)?],
+            "MarkAsTemplate" => {
+                self.edit(who, &this, Change::Done(Operation::Reconfigure), |vm| vm.is_template = true)?
+            }
+            "SetField" => {
+                let value = call.text_at("value");
+                self.edit(who, &call.moref_at("entity"), Change::AttributeSet, |vm| vm.attribute = value.into())?
+            }
+            "CreateFolder" => vec![self.create_folder(who, &this, call.text_at("name"))?],
+            "UnregisterAndDestroy_Task" => vec![self.unregister_folder(who, this.clone())?],
+            "HasPrivilegeOnEntities" => {
+                let grant =
+                    |it: Element| nested("privAvailability", &(leaf("privId", it.text()) + &leaf("isGranted", true)));
+                return Ok(nested("returnval", &call.each("privId").map(grant).collect::<String>()));
+            }
             "ShutdownGuest" => self.shut_down_guest(who, this.clone()).map(|()| Vec::new())?,
             method => return Err(self.unsupported(who, method)),
         };
@@ -169,6 +184,8 @@ fn service_content() -> String {
         reference("viewManager", &MoRef::new("ViewManager", "ViewManager")),
         nested("about", &about.concat()),
         reference("sessionManager", &MoRef::new("SessionManager", "SessionManager")),
+        reference("authorizationManager", &MoRef::new("AuthorizationManager", "AuthorizationManager")),
+        reference("customFieldsManager", &MoRef::new("CustomFieldsManager", "CustomFieldsManager")),
         reference("searchIndex", &MoRef::new("SearchIndex", "SearchIndex")),
     ];
     nested("returnval", &members.concat())

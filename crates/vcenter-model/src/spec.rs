@@ -14,7 +14,9 @@ pub(crate) struct Spec {
     /// An empty value removes its key.
     extra_config: Vec<(String, String)>,
     devices: Vec<DeviceChange>,
-    pub removes_snapshots: bool,
+    notes: Option<String>,
+    /// Whether the VM has a snapshot afterwards, if that changes.
+    pub has_snapshot: Option<bool>,
 }
 
 enum DeviceChange {
@@ -32,7 +34,8 @@ impl State {
             instance_uuid: spec.at("instanceUuid").map(|uuid| uuid.text().into()),
             extra_config: spec.each("extraConfig").map(option).collect(),
             devices: spec.each("deviceChange").map(|it| self.read_device_change(who, it)).collect::<Result<_>>()?,
-            removes_snapshots: false,
+            notes: spec.at("annotation").map(|notes| notes.text().into()),
+            has_snapshot: None,
         })
     }
 
@@ -53,7 +56,8 @@ impl State {
         if let Some(uuid) = spec.instance_uuid {
             vm.instance_uuid = uuid;
         }
-        vm.has_snapshot &= !spec.removes_snapshots;
+        vm.has_snapshot = spec.has_snapshot.unwrap_or(vm.has_snapshot);
+        vm.notes = spec.notes.unwrap_or(std::mem::take(&mut vm.notes));
         vm.extra_config.extend(spec.extra_config);
         vm.extra_config.retain(|_, value| !value.is_empty());
         let no_device = |key| Fault::new("InvalidDeviceSpec", format!("There is no device {key}."));
@@ -87,7 +91,7 @@ impl State {
     pub fn add_disk(&mut self, vm: &mut Vm, capacity_kib: i64) {
         let key = vm.disks.last().map_or(2000, |disk| disk.key + 1);
         let file = format!("[{DATASTORE}] {0}/{0}_{key}.vmdk", vm.name);
-        vm.disks.push(Disk { key, uuid: self.uuid(), file, capacity_kib, first_class: false });
+        vm.disks.push(Disk { key, uuid: self.uuid(), file, capacity_kib, ..Disk::default() });
     }
 
     pub fn new_mac(&mut self) -> String {

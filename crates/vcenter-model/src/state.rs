@@ -40,7 +40,8 @@ pub(crate) struct State {
     pub timers: Vec<Timer>,
     /// How often each VM and task has changed, so that a collector need not compare the others.
     pub revisions: BTreeMap<MoRef, u64>,
-    began: Instant,
+    pub has_new_folder: bool,
+    pub began: Instant,
     last_number: u32,
 }
 
@@ -87,6 +88,7 @@ impl State {
             log: Vec::new(),
             timers: Vec::new(),
             revisions: BTreeMap::new(),
+            has_new_folder: false,
             began: Instant::now(),
             last_number: 99,
         }
@@ -143,7 +145,12 @@ impl State {
     pub fn is_visible(&self, moref: &MoRef) -> bool {
         self.visible_vm(moref).is_ok()
             || self.tasks.contains_key(moref)
-            || Entity::with_id(&moref.id).is_some_and(|entity| entity.kind == moref.kind)
+            || moref.kind == "CustomFieldsManager"
+            || self.entities().any(|entity| entity.id == moref.id && entity.kind == moref.kind)
+    }
+
+    pub fn entities(&self) -> impl Iterator<Item = &'static Entity> {
+        inventory::ENTITIES.iter().filter(|entity| self.has_new_folder || entity.id != inventory::NEW_FOLDER_ID)
     }
 
     /// Adds or replaces a VM, and logs why.

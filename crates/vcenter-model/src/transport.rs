@@ -123,12 +123,16 @@ impl Link {
                 state.sessions.remove(rest::session_key(&request));
             }
             state.reachable.then(|| match is_rest(&request) {
-                true => Answer::Now(state.rest(&self.who, &request)),
+                true => state.rest(&self.who, &request),
                 false => state.soap(&self.who, &request),
             })
         });
         match answer? {
             Answer::Now(response) => Some(response),
+            Answer::After(time, response) => {
+                sleep(time).await;
+                Some(response)
+            }
             Answer::Later(wait) => self.wait_for_updates(&wait).await,
         }
     }

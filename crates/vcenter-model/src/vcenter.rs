@@ -94,8 +94,11 @@ impl Vcenter {
         self.0.state.lock().modules.clone()
     }
 
+    /// Deployments from the library count too.
     pub fn running_tasks(&self) -> usize {
-        self.0.state.lock().tasks.values().filter(|task| task.outcome.is_none()).count()
+        let state = self.0.state.lock();
+        let deployments = state.vms.values().filter(|vm| vm.is_imported && vm.is_unfinished).count();
+        state.tasks.values().filter(|task| task.outcome.is_none()).count() + deployments
     }
 
     /// How many requests have arrived, by method, as named for [`Vcenter::disturb_call`].

@@ -10,6 +10,11 @@ pub struct Vm {
     pub moref: MoRef,
     pub name: String,
     pub folder: MoRef,
+    /// `None` if DRS has placed it.
+    pub host: Option<MoRef>,
+    pub notes: String,
+    /// The value of the one custom attribute.
+    pub attribute: String,
     pub bios_uuid: String,
     pub instance_uuid: String,
     pub extra_config: BTreeMap<String, String>,
@@ -22,6 +27,8 @@ pub struct Vm {
     pub nics: Vec<Nic>,
     pub disks: Vec<Disk>,
     pub is_template: bool,
+    /// It came from the content library.
+    pub is_imported: bool,
     /// Its clone is still running, so clients see its name and no configuration.
     pub is_unfinished: bool,
     /// It exists, but clients are told that it does not, as when it has been taken out of the inventory.
@@ -47,6 +54,8 @@ pub struct Disk {
     pub key: i32,
     pub uuid: String,
     pub file: String,
+    /// In a linked clone, the template's file.
+    pub parent: Option<String>,
     pub capacity_kib: i64,
     /// Managed apart from any VM, as a persistent volume is.
     pub first_class: bool,

@@ -47,6 +47,18 @@ impl LoggedAction {
         self.send(request).await.inspect(|_| self.write(None, "succeeded", None))
     }
 
+    /// As [`run`](Self::run), for a request that is answered only after minutes, so that its start is logged too.
+    pub(crate) async fn run_long(&self, request: impl Future<Output = Result<()>>) -> Result<()> {
+        self.write(None, "started", None);
+        let result = request.await;
+        match &result {
+            Ok(()) => self.write(None, "succeeded", None),
+            Err(error) if error.may_have_started() => self.write(None, "unknown", Some(&error.to_string())),
+            Err(error) => self.write(None, "failed", Some(&error.to_string())),
+        }
+        result
+    }
+
     /// Without a `state`, vCenter has forgotten the task.
     pub fn ended(&self, task: &MoRef, state: Option<&TaskState>) {
         match state {

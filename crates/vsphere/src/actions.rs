@@ -6,7 +6,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio::time::{Instant, timeout_at};
 
 use crate::{
-    DISKS_KEY, Error, Marks, MoRef, PciDevice, Power, PreparedClone, Result, Session, Task, TaskState, TransportError,
+    DISKS_KEY, Error, LoggedAction, Marks, MoRef, PciDevice, Power, PreparedClone, Result, Session, Task, TaskState,
+    TransportError,
     clone::{device_change, option, profile},
     mirror::Effect,
     server::{Claim, Purpose},
@@ -58,6 +59,16 @@ pub enum Action {
     },
     /// Deletes the VM with every disk that is still attached. An orphaned VM is only taken off vCenter's list.
     Destroy(MoRef),
+}
+
+/// How an attempt to remove a folder or a cached template ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Removal {
+    Gone,
+    /// Something is at work on it. Ask again.
+    Busy,
+    /// Holds why, as a clause.
+    Kept(String),
 }
 
 impl Action {
@@ -197,7 +208,18 @@ impl Session {
         self.call_naming_denial(&method("ShutdownGuest", vm)).await.map(drop)
     }
 
-    async fn call_naming_denial(&self, call: &Node) -> Result<Node> {
+    /// Runs a short task to its end, outside the task limit. One that vCenter forgets counts as done.
+    pub(crate) async fn run_task(&self, log: &LoggedAction, call: &Node) -> Result<()> {
+        let task = log.start(async { self.call_naming_denial(call).await?.required("returnval") }).await?;
+        let state = self.mirror.await_task(&task, None).await?.map(|task| task.state);
+        log.ended(&task, state.as_ref());
+        match state {
+            Some(TaskState::Failed(fault)) => Err(Error::Fault(fault)),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) async fn call_naming_denial(&self, call: &Node) -> Result<Node> {
         match self.client.call(|_| call.clone()).await {
             Err(Error::Fault(fault)) => Err(Error::Fault(self.client.name_denied_object(fault).await)),
             reply => reply,

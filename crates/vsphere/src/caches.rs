@@ -9,8 +9,10 @@ use std::{
 use parking_lot::Mutex;
 
 use crate::{
-    Kind, MoRef, OwnerRecord,
+    CachedTemplate, Kind, MoRef, OwnerRecord, Progress,
     cache::{Cache, INVENTORY},
+    clone::Datastore,
+    library::{Deployment, Item},
     template::Template,
     wire::xml::Node,
 };
@@ -25,7 +27,7 @@ pub(crate) struct Caches {
     pub templates: Cache<MoRef, Arc<Template>>,
     /// The backing of a NIC, by network.
     pub backings: Cache<MoRef, Node>,
-    pub host_names: Cache<MoRef, String>,
+    pub names: Cache<MoRef, String>,
     /// Each object's name and parent.
     pub places: Cache<MoRef, (String, Option<MoRef>)>,
     /// The path of every object of a kind.
@@ -35,15 +37,23 @@ pub(crate) struct Caches {
     pub pbm: Cache<(), PbmManagers>,
     /// Storage policy IDs, by name and field.
     pub policies: Cache<(String, &'static str), String>,
-    /// Datastores, by compute resource or datastore, and policy ID.
-    pub compatible: Cache<(MoRef, String), Vec<MoRef>>,
+    /// The usable ones, by the datastore or datastore cluster that is named, the pool and the policy's ID.
+    pub datastores: Cache<(Option<MoRef>, MoRef, Option<String>), Vec<Datastore>>,
+    /// Whether the account may write Notes, by folder.
+    pub notes: Cache<MoRef, bool>,
+    /// The keys of custom attributes, by name.
+    pub attributes: Cache<String, i32>,
+    /// By the text that names one.
+    pub library_items: Cache<String, Item>,
+    pub imports: Cache<CachedTemplate, Progress>,
+    pub deployments: Mutex<BTreeMap<CachedTemplate, Deployment>>,
     /// Compute resources, by pool.
     pub owners: Cache<MoRef, MoRef>,
     /// Datacenters, by an object in them.
     pub datacenters: Cache<MoRef, MoRef>,
     /// Tag IDs, by category and name.
     pub tags: Cache<(String, String), String>,
-    /// Each cluster's `configurationEx`, with only its groups and rules.
+    /// Each cluster's `configurationEx`, with only its DRS settings, groups and rules.
     pub clusters: Cache<MoRef, Arc<Node>>,
     /// By compute cluster.
     pub group_joins: Mutex<BTreeMap<MoRef, Arc<GroupJoins>>>,
@@ -69,14 +79,19 @@ impl Caches {
         Self {
             templates: Cache::new(BRIEF),
             backings: Cache::new(INVENTORY),
-            host_names: Cache::new(Duration::from_secs(3600)),
+            names: Cache::new(Duration::from_secs(3600)),
             places: Cache::new(INVENTORY),
             paths: Cache::new(INVENTORY),
             stamps: Cache::new(Duration::ZERO),
             owner_records: Cache::new(Duration::ZERO),
             pbm: Cache::new(INVENTORY),
             policies: Cache::new(INVENTORY),
-            compatible: Cache::new(BRIEF),
+            datastores: Cache::new(BRIEF),
+            notes: Cache::new(INVENTORY),
+            attributes: Cache::new(INVENTORY),
+            library_items: Cache::new(BRIEF),
+            imports: Cache::new(BRIEF),
+            deployments: Mutex::default(),
             owners: Cache::new(INVENTORY),
             datacenters: Cache::new(INVENTORY),
             tags: Cache::new(INVENTORY),
@@ -90,7 +105,8 @@ impl Caches {
         self.templates.clear();
         self.backings.clear();
         self.policies.clear();
-        self.compatible.clear();
+        self.datastores.clear();
+        self.notes.clear();
         self.owners.clear();
         self.datacenters.clear();
     }

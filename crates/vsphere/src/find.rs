@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use crate::{Error, Kind, MoRef, Result, Session, inventory::escape_name};
+use crate::{Error, Kind, MoRef, Result, Session, inventory::escape_name, is_library_item};
 
 /// More levels than any inventory has.
 const DEEPEST: usize = 64;
@@ -35,11 +35,21 @@ impl Session {
         Ok(found)
     }
 
-    /// The clones of `template` that are queued or running, whoever started them.
-    pub async fn running_clones(&self, datacenter: &str, template: &str) -> Result<Vec<MoRef>> {
+    /// The clones of `template` that are queued or running, whoever started them. For a library item, which may have had
+    /// another version when a clone began, it is those of every cached template in `folder`.
+    pub async fn running_clones(&self, datacenter: &str, folder: &str, template: &str) -> Result<Vec<MoRef>> {
         self.redoing_lookups(|| async {
-            let template = self.lookup(Kind::VirtualMachine, datacenter, template, "template").await?;
-            self.client.running_tasks_of(&template, "clone").await
+            let templates = match is_library_item(template) {
+                true => {
+                    self.cached_templates_in(&self.lookup(Kind::Folder, datacenter, folder, "folder").await?).await?
+                }
+                false => vec![self.lookup(Kind::VirtualMachine, datacenter, template, "template").await?],
+            };
+            let mut running = Vec::new();
+            for template in &templates {
+                running.extend(self.client.running_tasks_of(template, "clone").await?);
+            }
+            Ok(running)
         })
         .await
     }
@@ -68,9 +78,9 @@ impl Session {
         self.caches.datacenters.get(object.clone(), climb).await
     }
 
-    /// The host's name. It is remembered for an hour.
-    pub async fn host_name(&self, host: &MoRef) -> Result<String> {
-        let read = || async { Ok(self.client.properties(host, &["name"]).await?.text("name").to_owned()) };
-        self.caches.host_names.get(host.clone(), read).await
+    /// The name of a host or a compute cluster. It is remembered for an hour.
+    pub async fn name_of(&self, object: &MoRef) -> Result<String> {
+        let read = || async { Ok(self.client.properties(object, &["name"]).await?.text("name").to_owned()) };
+        self.caches.names.get(object.clone(), read).await
     }
 }

@@ -17,6 +17,7 @@
 
 mod action_log;
 mod actions;
+mod attributes;
 mod cache;
 mod caches;
 mod client;
@@ -27,7 +28,9 @@ mod digest;
 mod error;
 mod fault;
 mod find;
+mod folders;
 mod inventory;
+mod library;
 pub mod metadata;
 mod mirror;
 mod moref;
@@ -52,19 +55,22 @@ mod wire;
 pub mod fuzzing;
 
 pub use action_log::LoggedAction;
-pub use actions::Action;
+pub use actions::{Action, Removal};
 pub use client::About;
 pub use clone::{
     Allocation, BOOTSTRAP_KEYS, Bootstrap, BootstrapFormat, CloneMode, CloneRequest, DEFAULT_MEMORY_MIB, DataDisk,
-    LEAST_CPUS, NicRequest, PreparedClone, Provisioning,
+    LEAST_CPUS, NicRequest, PreparedClone, Provisioning, Siblings, Targets,
 };
 pub use context::{Observer, Options};
 pub use error::{Error, InvalidKind, Result};
 pub use fault::{Denial, Fault};
+pub use folders::MissingFolders;
 pub use inventory::Kind;
+pub use library::{CachedTemplate, Import, Progress, is_library_item};
 pub use moref::{MoRef, ParseMoRefError};
 pub use placement::check_tag_ids;
-pub use privileges::{Feature, Lack, Room};
+pub use privileges::{Feature, Lack, Need, Room};
+pub use server::Booking;
 pub use session::Session;
 pub use task::{Task, TaskState};
 pub use vcenters::{Login, Vcenters};

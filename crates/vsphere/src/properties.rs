@@ -36,6 +36,11 @@ impl Object {
         self.get(path).map_or("", Node::text)
     }
 
+    /// 0 if it is unset.
+    pub fn number(&self, path: &str) -> i64 {
+        self.text(path).parse().unwrap_or_default()
+    }
+
     pub fn moref_at(&self, path: &str) -> Option<MoRef> {
         self.get(path)?.moref()
     }

@@ -33,7 +33,7 @@ impl Session {
     }
 
     /// Reads `paths` of every VM, page by page, and keeps what `pick` makes of each.
-    async fn scan<T>(&self, paths: &[&str], pick: fn(Object) -> Option<T>) -> Result<Arc<Vec<T>>> {
+    pub(crate) async fn scan<T>(&self, paths: &[&str], pick: impl Fn(Object) -> Option<T>) -> Result<Arc<Vec<T>>> {
         let create = self.client.call(|soap| {
             method("CreateContainerView", &soap.views)
                 .refer("container", &soap.root)

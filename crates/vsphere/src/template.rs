@@ -2,7 +2,7 @@
 
 use crate::{Error, MoRef, Result, properties::Object, vm::DEVICES, wire::xml::Node};
 
-pub const PATHS: &[&str] = &["name", "config.version", DEVICES, "snapshot"];
+pub const PATHS: &[&str] = &["name", "config.version", DEVICES, "snapshot", "datastore"];
 
 pub struct Template {
     pub moref: MoRef,
@@ -10,6 +10,7 @@ pub struct Template {
     /// The number in `vmx-19`.
     pub hardware_version: u32,
     pub devices: Vec<Node>,
+    pub datastores: Vec<MoRef>,
     current_snapshot: Option<MoRef>,
     snapshots: Vec<Snapshot>,
 }
@@ -31,6 +32,7 @@ impl Template {
             name: object.text("name").into(),
             hardware_version: object.text("config.version").trim_start_matches("vmx-").parse().unwrap_or(0),
             devices: object.list(DEVICES).to_vec(),
+            datastores: object.morefs("datastore"),
             current_snapshot: info.and_then(|info| info.moref_at("currentSnapshot")),
             snapshots,
             moref: object.moref,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use capv_api::names::annotation::ERASE_BOOTSTRAP_DATA;
 use capv_api::{VSphereCluster, VSphereMachine, VSphereVM};
 use capv_controllers::Context;
-use capv_controllers::access::{self, LoginError};
+use capv_controllers::access::{self, AccountOf, LoginError};
 use capv_controllers::cache::Caches;
 use capv_controllers::cache::indexes::by_stamp;
 use capv_controllers::reconcilers::shared::identity::{Verdict, VmIdentity};
@@ -32,7 +32,7 @@ async fn described(session: &Session, vm: &Vm) -> Entry {
     let Whereabouts { folder, resource_pool, datastores, cpus, memory_mib, disks_gib } =
         session.whereabouts(&vm.moref).await.unwrap_or_default();
     let host = match &vm.host {
-        Some(host) => session.host_name(host).await.ok(),
+        Some(host) => session.name_of(host).await.ok(),
         None => None,
     };
     let (id, power) = (vm.moref.id.clone(), power_word(vm.power));
@@ -76,10 +76,9 @@ impl Vms {
         user: &str,
         server: &str,
         thumbprint: Option<&str>,
-        infra: Option<&VSphereCluster>,
+        account: AccountOf<'_>,
     ) -> Result<Session, LoginError> {
-        let thumbprints = [thumbprint, infra.and_then(|infra| infra.spec.thumbprint.as_deref())];
-        let session = context.logins.log_in(user, server, &thumbprints, infra).await?;
+        let session = context.logins.log_in(user, server, &[thumbprint], account).await?;
         self.0.insert((session.server().to_owned(), session.account().to_owned()), session.clone());
         Ok(session)
     }
@@ -87,7 +86,7 @@ impl Vms {
     /// Returns what is wrong with the cluster's login.
     pub async fn log_in(&mut self, context: &Context, infra: &VSphereCluster) -> Option<Finding> {
         let user = access::user::<VSphereCluster>(&infra.key());
-        self.session(context, &user, &infra.spec.server, None, Some(infra)).await.err().map(problem)
+        self.session(context, &user, &infra.spec.server, None, AccountOf::Cluster(Some(infra))).await.err().map(problem)
     }
 
     /// `None` for an object whose VM is yet to be made.
@@ -100,8 +99,8 @@ impl Vms {
     ) -> Option<Entry> {
         let (spec, key) = (&object.spec.clone, object.key());
         let (entry, user) = (Entry::new("VM", &key.name), access::user::<VSphereVM>(&key));
-        let server = spec.server.as_deref().unwrap_or_default();
-        let session = match self.session(context, &user, server, spec.thumbprint.as_deref(), infra).await {
+        let (server, account) = (spec.server.as_deref().unwrap_or_default(), AccountOf::vm(object, infra));
+        let session = match self.session(context, &user, server, spec.thumbprint.as_deref(), account).await {
             Ok(session) => session,
             Err(error) => return Some(entry.with(problem(error))),
         };
@@ -126,7 +125,7 @@ impl Vms {
                 let children = join_all(vms.iter().map(|vm| described(&session, vm))).await;
                 Entry { children, ..entry.with(Code::VmNotOwned.because("several VMs match")) }
             }
-            Err(error) => entry.with(problem(LoginError::VCenter(error, Box::new(context.logins.source(infra))))),
+            Err(error) => entry.with(problem(LoginError::VCenter(error, Box::new(context.logins.source(account))))),
         })
     }
 

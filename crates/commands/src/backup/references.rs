@@ -1,5 +1,6 @@
 //! The objects that an object names in its spec. No I/O.
 
+use capv_api::names::annotation;
 use serde_json::Value;
 
 use crate::archive::{Id, Item, kind};
@@ -14,6 +15,11 @@ pub fn references(item: &Item, provider_namespace: &str) -> Vec<Id> {
     if let Some(name) = item.text("/spec/topology/classRef/name").filter(|_| id.is(kind::CLUSTER)) {
         let namespace = item.text("/spec/topology/classRef/namespace").unwrap_or(&id.namespace);
         found.push(Id::new(kind::CLUSTER_CLASS, namespace, name));
+    }
+    if id.is(kind::ZONE) || id.is(kind::VSPHERE_VM) {
+        found.extend(
+            annotation::given(item.annotation(annotation::IDENTITY)).map(|name| Id::new(kind::IDENTITY, "", name)),
+        );
     }
     collect(id, "spec", &item.json["spec"], &mut found);
     found

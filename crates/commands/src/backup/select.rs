@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use capv_api::names::label;
+use capv_api::names::{annotation, label};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
@@ -61,7 +61,11 @@ pub fn select<'a>(objects: &'a Items, subject: &Subject, moved_kinds: &BTreeSet<
             continue;
         }
         if item.id.is(kind::VSPHERE_CLUSTER) {
-            waiting.extend(objects.of(kind::ZONE).filter(|it| it.text("/spec/server") == item.text("/spec/server")));
+            let takes_remote = annotation::is_on(item.annotation(annotation::REMOTE_ZONES));
+            waiting.extend(objects.of(kind::ZONE).filter(|zone| {
+                zone.text("/spec/server") == item.text("/spec/server")
+                    || takes_remote && zone.annotation(annotation::IDENTITY).is_some()
+            }));
         }
         // A namespace's labels decide which identities it may use. The provider's comes with the provider.
         let namespace = Some(&item.id.namespace)

@@ -1,10 +1,14 @@
 //! Our annotations and labels, wherever a manifest puts them: a misspelt one would silently do nothing. No I/O.
 
-use capv_api::names::annotation::{self, ERASE_BOOTSTRAP_DATA, ON_DELETE, TAGS};
+use capv_api::names::annotation::{
+    self, CREATE_FOLDERS, CUSTOM_ATTRIBUTES, ERASE_BOOTSTRAP_DATA, NO_GUEST_TOOLS, ON_DELETE, REMOTE_ZONES, TAGS,
+};
 use capv_api::names::{OUR_PREFIX, label};
-use capv_api::near_miss;
+use capv_api::{VSphereCluster, near_miss};
 use capv_controllers::reconcilers::shared::delete_policy::{DeletePolicy, parse};
+use capv_controllers::reconcilers::vm::attributes::parse_attributes;
 use capv_controllers::reconcilers::vm::options::parse_tags;
+use capv_runtime::Object;
 use serde_json::Value;
 
 use super::finding::{Code, Finding};
@@ -32,6 +36,12 @@ pub fn entries<'a>(subject: &'a Subject, sort: &str) -> Vec<(String, &'a str, &'
         found.extend(all.map(|(name, value)| (format!("{path}.{sort}.{name}"), name.as_str(), value)));
     }
     found
+}
+
+/// The value that a machine or template has for an annotation, or else its VSphereCluster.
+pub fn asked<'a>(subject: &'a Subject, infra: Option<&'a VSphereCluster>, name: &str) -> Option<&'a str> {
+    let own = entries(subject, "annotations").into_iter().find(|(_, its, _)| *its == name);
+    own.map(|(.., value)| text(value)).or_else(|| infra?.annotation(name))
 }
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
@@ -80,10 +90,13 @@ fn wrong_values(name: &str, value: &Value) -> Vec<String> {
     };
     match name {
         TAGS => parse_tags(value).into_iter().filter_map(Result::err).collect(),
+        CUSTOM_ATTRIBUTES => parse_attributes(value).into_iter().filter_map(Result::err).collect(),
         ON_DELETE if matches!(parse(&[value]), DeletePolicy::Unknown(_)) => {
             vec![format!("{value:?} is neither retain nor destroy")]
         }
-        ERASE_BOOTSTRAP_DATA if value.to_ascii_lowercase().parse::<bool>().is_err() => {
+        ERASE_BOOTSTRAP_DATA | CREATE_FOLDERS | NO_GUEST_TOOLS | REMOTE_ZONES
+            if value.to_ascii_lowercase().parse::<bool>().is_err() =>
+        {
             vec![format!("{value:?} is neither true nor false")]
         }
         _ => Vec::new(),
@@ -108,6 +121,8 @@ mod tests {
             (ours("tags"), json!("a/b, c"), Some("category/name")),
             (ours("erase-bootstrap-data"), json!(false), Some("quotes")),
             (ours("erase-bootstrap-data"), json!("no"), Some("neither true")),
+            (ours("create-folders"), json!("yes"), Some("neither true")),
+            (ours("custom-attributes"), json!("Owner: Ops"), Some("name=value")),
             ("capv.infrastructure.cluster.x-k8s.io/power-hold".to_owned(), json!("x"), Some("did you mean")),
             ("capvrs.infrastructure.cluster.x-k8s.io/tags".to_owned(), json!("a/b"), Some("did you mean")),
             ("example.com/tags".to_owned(), json!("x"), None),

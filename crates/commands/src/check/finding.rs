@@ -36,11 +36,13 @@ pub enum Code {
     DiskSizeIgnored,
     NoRoom,
     NoZone,
+    NeedsGuestTools,
     SwapToCapv,
     SwapToCapvRs,
     ImageWillRevert,
 
     NotChecked,
+    NoNotes,
     ManagedInstall,
 }
 
@@ -56,10 +58,11 @@ impl Code {
             | DiskSizeIgnored
             | NoRoom
             | NoZone
+            | NeedsGuestTools
             | SwapToCapv
             | SwapToCapvRs
             | ImageWillRevert => Severity::Warning,
-            NotChecked | ManagedInstall => Severity::Note,
+            NotChecked | NoNotes | ManagedInstall => Severity::Note,
         }
     }
 }

@@ -1,14 +1,15 @@
-//! What vCenter says of the objects: trust, the login, the zones and tags. `rehearsal` goes on to the clones.
+//! What vCenter says of the objects: trust, the login, the zones, tags and attributes. `rehearsal` goes on to the clones.
 
-use capv_api::names::annotation::TAGS;
+use capv_api::names::annotation::{CUSTOM_ATTRIBUTES, TAGS};
 use capv_api::names::label;
 use capv_api::{
     CloneSpec, IdentityKind, VSphereCluster, VSphereClusterIdentity, VSphereDeploymentZone, VSphereFailureDomain,
 };
-use capv_controllers::access::{LoginError, Logins};
+use capv_controllers::access::{AccountOf, LoginError, Logins};
 use capv_controllers::cache::indexes::identity_name;
-use capv_controllers::cache::zones::selects;
+use capv_controllers::cache::zones::{self, selects};
 use capv_controllers::reconcilers::shared::zone_check::{self, Culprit};
+use capv_controllers::reconcilers::vm::attributes::parse_attributes;
 use capv_controllers::reconcilers::vm::options::parse_tags;
 use capv_runtime::{Key, Object, Result};
 use capv_vsphere::{Error, Session, Verification};
@@ -18,6 +19,7 @@ use super::annotations;
 use super::directory::Accounts;
 use super::finding::{Code, Finding};
 use super::machines::{self, Machine};
+use super::rehearsal::{Rehearsal, creates_folders};
 use super::sources::Sources;
 use super::subject::{Subject, text};
 use super::swap::Provider;
@@ -48,11 +50,11 @@ impl<'a> Checker<'a> {
         &self,
         server: &str,
         thumbprints: &[Option<&str>],
-        infra: Option<&VSphereCluster>,
+        account: AccountOf<'_>,
     ) -> Result<Session, LoginError> {
         // A name for each login keeps them all open until the end.
-        let user = format!("{server} {thumbprints:?} {:?}", infra.map(Object::key));
-        self.logins.log_in(&user, server, thumbprints, infra).await
+        let user = format!("{server} {thumbprints:?} {:?} {:?}", account.thumbprint(), self.logins.source(account));
+        self.logins.log_in(&user, server, thumbprints, account).await
     }
 
     pub(super) fn add(&mut self, subject: &Subject, code: Code, field: &str, message: impl Into<String>) {
@@ -60,7 +62,8 @@ impl<'a> Checker<'a> {
     }
 
     pub async fn cluster(&mut self, subject: &Subject, infra: &VSphereCluster) -> Result<()> {
-        let session = match self.log_in(&infra.spec.server, &[infra.spec.thumbprint.as_deref()], Some(infra)).await {
+        let account = AccountOf::Cluster(Some(infra));
+        let session = match self.log_in(&infra.spec.server, &[], account).await {
             Ok(session) => session,
             Err(error @ LoginError::NoAccount(_)) if self.account_is_encrypted(infra).await? => {
                 self.add(subject, Code::NotChecked, "spec", format!("not checked against vCenter: {error}"));
@@ -72,7 +75,7 @@ impl<'a> Checker<'a> {
                 return Ok(());
             }
         };
-        let source = self.logins.source(Some(infra));
+        let source = self.logins.source(account);
         let mut has_bundle = false;
         for namespace in source.bundle_namespaces().into_iter().filter(|_| infra.spec.thumbprint.is_none()) {
             has_bundle |= !self.sources.list::<ConfigMap>(Some(namespace), Some(label::TRUST)).await?.is_empty();
@@ -104,24 +107,24 @@ impl<'a> Checker<'a> {
         Ok(secret.is_some_and(|key| self.sources.has_encrypted_secret(&key)))
     }
 
-    /// Logs in for an object that borrows the account of `infra`. A failure that the VSphereCluster has too is only a note.
+    /// Logs in for an object that has no account of its own. A failure that its VSphereCluster has too is only a note.
     async fn log_in_for(
         &mut self,
         subject: &Subject,
         path: &str,
         server: &str,
         thumbprint: Option<&str>,
-        infra: Option<&VSphereCluster>,
+        account: AccountOf<'_>,
     ) -> Result<Option<Session>> {
-        let thumbprints = [thumbprint, infra.and_then(|infra| infra.spec.thumbprint.as_deref())];
-        let error = match self.log_in(server, &thumbprints, infra).await {
+        let infra = account.cluster();
+        let error = match self.log_in(server, &[thumbprint], account).await {
             Ok(session) => return Ok(Some(session)),
             Err(error) => error,
         };
         let is_reported = infra
             .is_some_and(|it| it.spec.server == server && self.sources.given::<VSphereCluster>(&it.key()).is_some());
         // Without a VSphereCluster, the account and the trust are only a guess.
-        let is_guess = matches!(error, LoginError::NoAccount(_)) || infra.is_none();
+        let is_guess = matches!(error, LoginError::NoAccount(_)) || matches!(account, AccountOf::Cluster(None));
         match explain(error)? {
             (code, field, message) if !is_reported && (!is_guess || code == Code::Unreachable) => {
                 self.add(subject, code, &format!("{path}.{field}"), message)
@@ -138,10 +141,15 @@ impl<'a> Checker<'a> {
         let Some(domain) = self.sources.get::<VSphereFailureDomain>(&named).await? else { return Ok(()) };
         let infra = self.clusters.iter().find(|infra| selects(infra, zone)).cloned();
         let server = zone.spec.server.as_deref().unwrap_or_default();
-        let Some(session) = self.log_in_for(subject, "spec", server, None, infra.as_ref()).await? else {
+        let account = infra.as_ref().map_or(AccountOf::Cluster(None), |infra| AccountOf::zone(zone, infra));
+        let thumbprint = account.identity().and(zones::thumbprint(zone));
+        let Some(session) = self.log_in_for(subject, "spec", server, thumbprint, account).await? else {
             return Ok(());
         };
-        let Err(failure) = zone_check::check(&session, &zone.spec, &domain.spec).await else { return Ok(()) };
+        let Err(failure) = zone_check::check(&session, creates_folders(infra.as_ref()), &zone.spec, &domain.spec).await
+        else {
+            return Ok(());
+        };
         match (failure.culprit, self.sources.given::<VSphereFailureDomain>(&named)) {
             (Culprit::Zone, _) => self.refused(&session, subject, "spec", failure.error).await,
             (Culprit::FailureDomain, Some(domain)) => self.refused(&session, domain, "spec", failure.error).await,
@@ -159,36 +167,59 @@ impl<'a> Checker<'a> {
             return Ok(());
         };
         let (own, infra) = (spec.thumbprint.as_deref(), infra.as_ref());
-        let Some(session) = self.log_in_for(subject, path, server, own, infra).await? else { return Ok(()) };
+        let Some(session) = self.log_in_for(subject, path, server, own, AccountOf::Cluster(infra)).await? else {
+            return Ok(());
+        };
+        // CAPV uses the machine's thumbprint alone.
+        let mut alone = infra.cloned();
+        alone.iter_mut().for_each(|infra| infra.spec.thumbprint = None);
         if own.zip(infra.and_then(|it| it.spec.thumbprint.as_deref())).is_some_and(|(own, clusters)| own != clusters)
-            && self.log_in(server, &[own], infra).await.is_err()
+            && self.log_in(server, &[own], AccountOf::Cluster(alone.as_ref())).await.is_err()
         {
             let what = "the VSphereCluster's no longer stands in for this outdated one";
             self.findings.push(Provider::Capv.finding(subject, &format!("{path}.thumbprint"), what));
         }
         for zone in zones {
-            self.rehearse(&session, subject, path, spec.clone(), zone.as_ref()).await;
+            let remote = zone.as_ref().zip(infra).map(|(it, infra)| (&it.zone, AccountOf::zone(&it.zone, infra)));
+            let session = match remote.filter(|(_, account)| account.identity().is_some()) {
+                None => Some(session.clone()),
+                Some((zone, account)) => {
+                    let server = zone.spec.server.as_deref().unwrap_or_default();
+                    self.log_in_for(subject, path, server, zones::thumbprint(zone), account).await?
+                }
+            };
+            if let Some(session) = &session {
+                self.rehearse(Rehearsal { session, subject, path, infra, zone: zone.as_ref() }, spec.clone()).await;
+            }
         }
         Ok(())
     }
 
-    /// The tags that an object of any kind asks for by annotation.
-    pub async fn named_tags(&mut self, subject: &Subject) -> Result<()> {
-        for (field, _, list) in
-            annotations::entries(subject, "annotations").into_iter().filter(|(_, name, _)| *name == TAGS)
-        {
+    /// The tags and custom attributes that an object of any kind asks for by annotation.
+    pub async fn annotations(&mut self, subject: &Subject) -> Result<()> {
+        for (field, name, list) in annotations::entries(subject, "annotations") {
+            if ![TAGS, CUSTOM_ATTRIBUTES].contains(&name) || text(list).trim().is_empty() {
+                continue;
+            }
             let Some(infra) = machines::cluster_of(self.sources, subject, &CloneSpec::default()).await? else {
                 self.add(subject, Code::NotChecked, &field, "not checked: nothing says which VSphereCluster it is for");
                 continue;
             };
-            let Some(session) = self.log_in_for(subject, &field, &infra.spec.server, None, Some(&infra)).await? else {
+            let account = AccountOf::Cluster(Some(&infra));
+            let Some(session) = self.log_in_for(subject, &field, &infra.spec.server, None, account).await? else {
                 continue;
             };
-            for (category, name) in parse_tags(text(list)).into_iter().flatten() {
-                if let Err(error) = session.tag_id(category, name).await {
-                    self.add(subject, code_of(&error), &field, error.to_string());
+            let mut errors = Vec::new();
+            if name == TAGS {
+                for (category, name) in parse_tags(text(list)).into_iter().flatten() {
+                    errors.extend(session.tag_id(category, name).await.err());
+                }
+            } else {
+                for (name, _) in parse_attributes(text(list)).into_iter().flatten() {
+                    errors.extend(session.attribute_key(&name).await.err());
                 }
             }
+            errors.iter().for_each(|error| self.add(subject, code_of(error), &field, error.to_string()));
         }
         Ok(())
     }

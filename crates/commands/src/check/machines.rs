@@ -3,6 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
+use capv_api::names::annotation::{NO_GUEST_TOOLS, is_on};
 use capv_api::names::label;
 use capv_api::{
     CloneSpec, VSphereCluster, VSphereDeploymentZone, VSphereFailureDomain, VSphereMachine, VSphereMachineTemplate,
@@ -16,7 +17,7 @@ use super::finding::{Code, Finding};
 use super::sources::Sources;
 use super::subject::{Subject, items};
 use super::zone_choice::ZoneChoices;
-use super::{references, usable};
+use super::{annotations, references, usable};
 
 /// What a VM would be cloned from.
 pub struct Machine {
@@ -71,6 +72,9 @@ impl<'a> Machines<'a> {
             let mut placed = spec.clone();
             zone.iter().for_each(|zone| zone.place(&mut placed));
             findings.extend(usable::addresses(subject, path, &placed).filter(|_| !has_unknown_zones));
+            if is_on(annotations::asked(subject, infra.as_ref(), NO_GUEST_TOOLS)) {
+                findings.extend(usable::without_tools(subject, path, &placed));
+            }
             findings.extend(references::pools(sources, subject, path, &placed).await?);
         }
         Ok(Some(Machine { path, spec, infra, zones }))

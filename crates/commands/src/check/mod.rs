@@ -83,11 +83,12 @@ pub async fn run(objects: Vec<Value>, options: &Options<'_>) -> Result<Vec<Findi
         if let Some(zone) = &zone {
             let (field, key) = ("spec.failureDomain", Key::cluster_scoped(&zone.spec.failure_domain));
             findings.extend(references::exists(&sources, subject, field, GROUP, "VSphereFailureDomain", &key).await?);
+            findings.extend(references::identity(&sources, subject, zone).await?);
         }
         let machine = machines.check(subject, &mut findings).await?;
 
         let Some(vcenter) = &mut vcenter else { continue };
-        vcenter.named_tags(subject).await?;
+        vcenter.annotations(subject).await?;
         match (infra, zone, machine) {
             (Some(infra), ..) => vcenter.cluster(subject, &infra).await?,
             (_, Some(zone), _) => vcenter.zone(subject, &zone).await?,

@@ -2,7 +2,7 @@
 
 use capv_api::capi::Cluster;
 use capv_api::names::GROUP;
-use capv_api::names::annotation::MANAGED_BY;
+use capv_api::names::annotation::{IDENTITY, MANAGED_BY, given};
 use capv_api::{CloneSpec, Kind, VSphereCluster, VSphereDeploymentZone};
 use capv_controllers::cache::zones::selects;
 use capv_runtime::{Key, Object, Result};
@@ -42,6 +42,16 @@ pub async fn zone(sources: &Sources<'_>, subject: &Subject, field: &str, name: &
         return Ok(None);
     }
     exists(sources, subject, field, GROUP, "VSphereDeploymentZone", &Key::cluster_scoped(name)).await
+}
+
+pub async fn identity(
+    sources: &Sources<'_>,
+    subject: &Subject,
+    zone: &VSphereDeploymentZone,
+) -> Result<Option<Finding>> {
+    let Some(name) = given(zone.annotation(IDENTITY)) else { return Ok(None) };
+    let field = format!("metadata.annotations.{IDENTITY}");
+    exists(sources, subject, &field, GROUP, "VSphereClusterIdentity", &Key::cluster_scoped(name)).await
 }
 
 /// For an object of Cluster API's: the object of ours that it refers to, and its zone.

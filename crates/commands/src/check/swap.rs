@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use capv_api::names::annotation::{DELETION_HELD, ERASE_BOOTSTRAP_DATA, ON_DELETE, POWER_HOLD, TAGS};
+use capv_api::names::annotation::{
+    CREATE_FOLDERS, CUSTOM_ATTRIBUTES, DELETION_HELD, ERASE_BOOTSTRAP_DATA, NO_GUEST_TOOLS, ON_DELETE, POWER_HOLD,
+    REMOTE_ZONES, TAGS, is_on,
+};
 use capv_api::{IdentityKind, VSphereCluster, VSphereVM};
 use capv_controllers::cache::indexes::identity_name;
 use capv_controllers::reconcilers::shared::delete_policy::{DeletePolicy, parse};
@@ -47,9 +50,18 @@ pub fn differences(subject: &Subject) -> Vec<Finding> {
             POWER_HOLD if !value.eq_ignore_ascii_case("false") => "the VM is powered on again",
             TAGS => "new VMs do not get these tags",
             ERASE_BOOTSTRAP_DATA if value.eq_ignore_ascii_case("true") => "new VMs keep their bootstrap data",
+            CUSTOM_ATTRIBUTES if !value.is_empty() => "new VMs do not get these attributes",
+            NO_GUEST_TOOLS if is_on(Some(value)) => "a machine without VMware Tools is never ready",
+            CREATE_FOLDERS if is_on(Some(value)) => "folders are neither made nor removed",
+            REMOTE_ZONES if is_on(Some(value)) => {
+                "remote zones are withdrawn, and their VMs get the cluster's own account"
+            }
             _ => continue,
         };
         warn(&field, Provider::Capv, what);
+    }
+    if capv_vsphere::is_library_item(text(&at(&subject.value, spec_path)["template"])) {
+        warn(&format!("{spec_path}.template"), Provider::Capv, "a library item is not found, so no VM is cloned");
     }
     let keys = at(&subject.value, spec_path)["customVMXKeys"].as_object().into_iter().flatten();
     for (name, _) in keys.filter(|(name, _)| name.to_lowercase().starts_with("capv-rs.")) {

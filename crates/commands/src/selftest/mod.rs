@@ -5,6 +5,7 @@ mod trial;
 use std::time::Duration;
 
 use capv_api::{CloneSpec, VSphereCluster, VSphereMachine, VSphereMachineTemplate};
+use capv_controllers::access::AccountOf;
 use capv_controllers::reconcilers::vm::request;
 use capv_vsphere::{CloneRequest, OwnerRecord, Session};
 use serde_json::Value;
@@ -55,15 +56,20 @@ pub async fn run(objects: Vec<Value>, namespace: &str, scope: &Scope, options: &
     let infra: VSphereCluster = subjects.iter().find_map(Subject::read).ok_or("the files have no VSphereCluster")?;
     let spec =
         subjects.iter().find_map(clone_spec).ok_or("the files have no VSphereMachineTemplate or VSphereMachine")?;
+    if capv_vsphere::is_library_item(&spec.template) {
+        return Err(
+            "template: a library item's import would outlast the test; name a template in the inventory".to_owned()
+        );
+    }
     let request = throwaway(&spec).map_err(|error| error.to_string())?;
 
     // A change that one session makes must reach the other through its change stream alone.
     let sources = Sources::new(&subjects, None);
     let logins = [(); 2].map(|()| Accounts::new(&sources, scope).into_logins());
-    let thumbprints = [spec.thumbprint.as_deref(), infra.spec.thumbprint.as_deref()];
+    let (thumbprints, account) = ([spec.thumbprint.as_deref()], AccountOf::Cluster(Some(&infra)));
     let server = spec.server.as_ref().unwrap_or(&infra.spec.server);
     let log_in = async |at: usize| {
-        logins[at].log_in(USER, server, &thumbprints, Some(&infra)).await.map_err(|error| error.to_string())
+        logins[at].log_in(USER, server, &thumbprints, account).await.map_err(|error| error.to_string())
     };
     let test = async { try_out(log_in(0).await?, log_in(1).await?, request, options).await };
     let report = test.await;

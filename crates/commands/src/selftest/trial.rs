@@ -48,7 +48,7 @@ impl<'a> Trial<'a> {
     pub async fn live(&self, clone: PreparedClone) -> Option<()> {
         let (session, request) = (&self.session, &self.request);
         let privileges = async {
-            let lacks = session.missing_privileges(request, &clone, &[]).await?;
+            let lacks = session.missing_privileges(request, &clone.targets, &[]).await?;
             let each = lacks.iter().map(|lack| format!("{} on {}", lack.privileges.join(", "), lack.object));
             ensure!(lacks.is_empty(), "It lacks {}", each.collect::<Vec<_>>().join("; "));
             Ok(())
@@ -80,7 +80,8 @@ impl<'a> Trial<'a> {
     }
 
     async fn check_listed(&self, task: &MoRef) -> Result<()> {
-        let running = self.session.running_clones(&self.request.datacenter, &self.request.template).await?;
+        let CloneRequest { datacenter, folder, template, .. } = &self.request;
+        let running = self.session.running_clones(datacenter, folder, template).await?;
         if !running.contains(task) {
             // It may have ended before the list was read. The other session has not seen it yet, and asks afresh.
             let state = self.other.task(USER, task).await?.map(|task| task.state);

@@ -12,7 +12,7 @@ use capv_vsphere::{Connector, Observer, Options, Session, Vcenters};
 
 use super::directory::{Directory, LoginSecret};
 use super::policy::{self, Credentials, Lender, Loan, Refusal, Target};
-use super::source::{Owner, Source};
+use super::source::{AccountOf, Owner, Source};
 use crate::metrics::Metrics;
 use crate::settings::Settings;
 
@@ -87,25 +87,25 @@ impl<D: Directory> Logins<D> {
         }
     }
 
-    /// Where the account of `infra` comes from, or without one the manager's.
-    pub fn source(&self, infra: Option<&VSphereCluster>) -> Source {
-        Source::of(infra, &self.manager_namespace, &self.credentials_file)
+    pub fn source(&self, account: AccountOf<'_>) -> Source {
+        Source::of(account, &self.manager_namespace, &self.credentials_file)
     }
 
-    /// Logs `user` in with the account of `infra`, or without one the manager's. Any of the thumbprints will do.
+    /// Any of the thumbprints will do, and so will that of the cluster whose account it is.
     pub async fn log_in(
         &self,
         user: &str,
         server: &str,
         thumbprints: &[Option<&str>],
-        infra: Option<&VSphereCluster>,
+        account: AccountOf<'_>,
     ) -> Result<Session, LoginError> {
         self.signals.depend_on(topic(user));
-        let source = self.source(infra);
+        let source = self.source(account);
         let failed = |error| LoginError::VCenter(error, Box::new(source.clone()));
         let authorized = async {
-            let credentials = self.credentials(&source, infra).await?;
-            let mut thumbprints: Vec<&str> = thumbprints.iter().flatten().copied().collect();
+            let credentials = self.credentials(&source).await?;
+            let mut thumbprints: Vec<&str> =
+                thumbprints.iter().flatten().copied().chain(account.thumbprint()).collect();
             let mut ca_bundles = Vec::new();
             for namespace in source.bundle_namespaces() {
                 if thumbprints.is_empty() {
@@ -113,7 +113,7 @@ impl<D: Directory> Logins<D> {
                 }
             }
             // Deleting a namespace takes its CA bundles away before its VMs are destroyed.
-            if let Some(infra) = infra.filter(|infra| infra.is_terminating() && infra.spec.server == server)
+            if let Some(infra) = account.cluster().filter(|infra| infra.is_terminating() && infra.spec.server == server)
                 && thumbprints.is_empty()
                 && !self.has_own_ca_bundle(infra).await?
             {
@@ -139,14 +139,14 @@ impl<D: Directory> Logins<D> {
 
     /// Whether a CA bundle in the cluster's own namespace may vouch for its server.
     pub async fn has_own_ca_bundle(&self, infra: &VSphereCluster) -> capv_runtime::Result<bool> {
-        let (source, namespace) = (self.source(Some(infra)), infra.key().namespace);
+        let (source, namespace) = (self.source(AccountOf::Cluster(Some(infra))), infra.key().namespace);
         Ok(source.bundle_namespaces().contains(&namespace.as_str())
             && !self.directory.ca_bundles(&namespace).await?.is_empty())
     }
 
-    /// Whether the cluster's account is its namespace's own, or its owner lets borrowers take over any VM.
-    pub async fn may_take_any_vm(&self, infra: Option<&VSphereCluster>) -> Result<bool, LoginError> {
-        let Credentials { account, loan } = self.credentials(&self.source(infra), infra).await?;
+    /// Whether the account is its namespace's own, or its owner lets borrowers take over any VM.
+    pub async fn may_take_any_vm(&self, account: AccountOf<'_>) -> Result<bool, LoginError> {
+        let Credentials { account, loan } = self.credentials(&self.source(account)).await?;
         Ok(loan.is_none() || account.allows_take_over)
     }
 
@@ -160,7 +160,7 @@ impl<D: Directory> Logins<D> {
         self.vcenters.close().await;
     }
 
-    async fn credentials(&self, source: &Source, infra: Option<&VSphereCluster>) -> Result<Credentials, LoginError> {
+    async fn credentials(&self, source: &Source) -> Result<Credentials, LoginError> {
         match &source.owner {
             Owner::Manager { file } => {
                 let account = self.directory.manager_account().await;
@@ -173,21 +173,22 @@ impl<D: Directory> Logins<D> {
                 })
             }
             Owner::Namespace { namespace, secret } => {
-                let LoginSecret { account, identity } = self.secret(&Key::new(namespace, secret)).await?;
+                let LoginSecret { account, identity } = self.secret(source, &Key::new(namespace, secret)).await?;
                 let account = match identity {
                     Some(identity) => Err(format!("belongs to VSphereClusterIdentity {identity}")),
                     None => account,
                 };
-                Ok(Credentials { account: account.map_err(|problem| refuse("Secret", secret, &problem))?, loan: None })
+                Ok(Credentials {
+                    account: account.map_err(|problem| refuse(source, "Secret", secret, &problem))?,
+                    loan: None,
+                })
             }
-            Owner::Identity { name } => {
-                self.borrow(name, &infra.map(|infra| infra.key().namespace).unwrap_or_default()).await
-            }
+            Owner::Identity { name, borrower } => self.borrow(source, name, borrower).await,
         }
     }
 
-    async fn borrow(&self, name: &str, namespace: &str) -> Result<Credentials, LoginError> {
-        let refused = |problem: &str| refuse("VSphereClusterIdentity", name, problem);
+    async fn borrow(&self, source: &Source, name: &str, namespace: &str) -> Result<Credentials, LoginError> {
+        let refused = |problem: &str| refuse(source, "VSphereClusterIdentity", name, problem);
         let identity = self.directory.identity(name).await?.ok_or_else(|| refused("does not exist"))?;
         let labels = self.directory.namespace_labels(namespace).await?;
         policy::admits(&identity, namespace, labels.as_ref()).map_err(|problem| refused(&problem))?;
@@ -195,8 +196,11 @@ impl<D: Directory> Logins<D> {
             return Err(refused("is not ready; see its conditions"));
         }
         let secret = Key::new(&self.manager_namespace, &identity.spec.secret_name);
-        let account =
-            self.secret(&secret).await?.account.map_err(|problem| refuse("Secret", &secret.name, &problem))?;
+        let account = self
+            .secret(source, &secret)
+            .await?
+            .account
+            .map_err(|problem| refuse(source, "Secret", &secret.name, &problem))?;
         let inherited = self.directory.inherited(Some(&identity)).await?;
         Ok(Credentials {
             account,
@@ -204,13 +208,13 @@ impl<D: Directory> Logins<D> {
         })
     }
 
-    async fn secret(&self, key: &Key) -> Result<LoginSecret, LoginError> {
-        self.directory.secret(key).await?.ok_or_else(|| refuse("Secret", &key.name, "does not exist"))
+    async fn secret(&self, source: &Source, key: &Key) -> Result<LoginSecret, LoginError> {
+        self.directory.secret(key).await?.ok_or_else(|| refuse(source, "Secret", &key.name, "does not exist"))
     }
 }
 
-fn refuse(kind: &str, name: &str, problem: &str) -> LoginError {
-    LoginError::NoAccount(format!("spec.identityRef: {kind} {name} {problem}"))
+fn refuse(source: &Source, kind: &str, name: &str, problem: &str) -> LoginError {
+    LoginError::NoAccount(format!("{}: {kind} {name} {problem}", source.field()))
 }
 
 fn topic(user: &str) -> (&'static str, &str) {

@@ -19,4 +19,4 @@ pub use directory::{Directory, LoginSecret, pem_texts};
 pub use inherited::InheritedServers;
 pub use logins::{LoginError, Logins, user};
 pub use servers::Servers;
-pub use source::{Source, explain};
+pub use source::{AccountOf, Source, explain};

@@ -109,7 +109,15 @@ impl Caches {
             vsphere_clusters: make.cache(
                 managed(),
                 store(
-                    const { &[by_cluster(), CLUSTERS_BY_SECRET, CLUSTERS_BY_IDENTITY, CLUSTERS_BY_SERVER] },
+                    const {
+                        &[
+                            by_cluster(),
+                            CLUSTERS_BY_SECRET,
+                            CLUSTERS_BY_IDENTITY,
+                            CLUSTERS_BY_SERVER,
+                            CLUSTERS_WITH_REMOTE_ZONES,
+                        ]
+                    },
                     prune::ours,
                 ),
             ),

@@ -68,6 +68,12 @@ pub const CLUSTERS_BY_IDENTITY: Index<VSphereCluster> = Index {
 pub const CLUSTERS_BY_SERVER: Index<VSphereCluster> =
     Index { name: "server", key: |cluster| Some(vec![&cluster.spec.server]) };
 
+/// Those that take zones on other servers, under no key.
+pub const CLUSTERS_WITH_REMOTE_ZONES: Index<VSphereCluster> = Index {
+    name: "remote-zones",
+    key: |cluster| annotation::is_on(cluster.annotation(annotation::REMOTE_ZONES)).then(|| vec![""]),
+};
+
 /// By namespace and cluster name, those whose VM may not be named after the Machine.
 pub const RENAMING_MACHINES: Index<VSphereMachine> = Index {
     name: "renaming",

@@ -3,21 +3,35 @@
 use std::sync::Arc;
 
 use capv_api::capi::Machine;
+use capv_api::names::annotation::{self, IDENTITY, REMOTE_ZONES, THUMBPRINT};
 use capv_api::{
     CloneSpec, NetworkConfiguration, NetworkDevice, VSphereCluster, VSphereDeploymentZone, VSphereFailureDomain,
 };
-use capv_runtime::Key;
+use capv_runtime::{Key, Object};
+use capv_vsphere::CloneRequest;
 
 use super::Caches;
 
 pub fn selects(infra: &VSphereCluster, zone: &VSphereDeploymentZone) -> bool {
     let labels = zone.metadata.labels.clone().unwrap_or_default();
-    zone.spec.server.as_ref() == Some(&infra.spec.server)
+    (zone.spec.server.as_ref() == Some(&infra.spec.server) || remote_identity(infra, zone).is_some())
         && infra
             .spec
             .failure_domain_selector
             .as_ref()
             .is_some_and(|selector| selector.matches(&labels).unwrap_or(false))
+}
+
+/// The identity that the cluster uses in a zone on another server. Both must have asked for that.
+pub fn remote_identity<'a>(infra: &VSphereCluster, zone: &'a VSphereDeploymentZone) -> Option<&'a str> {
+    let is_elsewhere = zone.spec.server.as_ref().is_some_and(|server| *server != infra.spec.server);
+    annotation::given(zone.annotation(IDENTITY))
+        .filter(|_| is_elsewhere && annotation::is_on(infra.annotation(REMOTE_ZONES)))
+}
+
+/// What the clusters of other servers know the zone's server by.
+pub fn thumbprint(zone: &VSphereDeploymentZone) -> Option<&str> {
+    annotation::given(zone.annotation(THUMBPRINT))
 }
 
 /// Where a Machine's `failureDomain` puts its VM.
@@ -40,6 +54,13 @@ impl Zone {
             format!("VSphereDeploymentZone {name} has spec.failureDomain {named:?}, which does not exist")
         })?;
         Ok(Some(Self { zone, domain }))
+    }
+
+    /// Completes a clone with the parts of vCenter that its VM must stay within.
+    pub fn confine(&self, request: &mut CloneRequest) {
+        let topology = &self.domain.spec.topology;
+        request.compute_cluster = topology.compute_cluster.clone().unwrap_or_default();
+        request.host_group = topology.hosts.as_ref().map(|hosts| hosts.host_group_name.clone()).unwrap_or_default();
     }
 
     pub fn place(&self, spec: &mut CloneSpec) {
@@ -81,4 +102,28 @@ fn configure(device: &mut NetworkDevice, wanted: &NetworkConfiguration) {
     replace_list(&mut device.nameservers, &wanted.nameservers);
     replace_list(&mut device.search_domains, &wanted.search_domains);
     replace_list(&mut device.addresses_from_pools, &wanted.addresses_from_pools);
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::object;
+
+    #[test]
+    fn a_zone_on_another_server_is_selected_only_if_both_ask() {
+        for (server, identity, opts_in, is_selected, is_remote) in [
+            ("home", "west", "true", true, false),
+            ("away", "west", " True", true, true),
+            ("away", "west", "false", false, false),
+            ("away", " ", "true", false, false),
+        ] {
+            let spec = json!({"server": "home", "failureDomainSelector": {}});
+            let infra = object("c", json!({"metadata": {"annotations": {REMOTE_ZONES: opts_in}}, "spec": spec}));
+            let zone =
+                object("z", json!({"metadata": {"annotations": {IDENTITY: identity}}, "spec": {"server": server}}));
+            assert_eq!((selects(&infra, &zone), remote_identity(&infra, &zone).is_some()), (is_selected, is_remote));
+        }
+    }
 }

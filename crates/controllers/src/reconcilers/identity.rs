@@ -7,8 +7,9 @@ use capv_runtime::cache::Cache;
 use capv_runtime::reconcile::{Gate, Outcome, Pass, Reconciler, confirm};
 use capv_runtime::{Error, Key, Object, Result, clock};
 
+use super::shared::{created, tombstone};
 use crate::Context;
-use crate::access::{Accounts, policy};
+use crate::access::{AccountOf, Accounts, policy};
 use crate::cache::indexes::identity_name;
 use crate::cache::secret_users::{Users, is_linked};
 use crate::cache::{Caches, Secrets};
@@ -63,11 +64,24 @@ impl Identities {
         })
     }
 
-    /// A cluster that the identity does not admit cannot keep it from being deleted.
-    fn is_used_by(&self, object: &VSphereClusterIdentity, infra: &VSphereCluster) -> bool {
-        let namespace = infra.key().namespace;
-        identity_name(infra, IdentityKind::VSphereClusterIdentity) == object.metadata.name.as_deref()
-            && policy::admits(object, &namespace, self.caches.namespace_labels(&namespace).as_ref()).is_ok()
+    /// An object that logs in with it. One that it does not admit cannot keep it from being deleted.
+    async fn user(&self, object: &VSphereClusterIdentity) -> Result<Option<String>> {
+        let (caches, name) = (&self.caches, object.metadata.name.as_deref());
+        let is_admitted = |Key { namespace, .. }: &Key| {
+            policy::admits(object, namespace, caches.namespace_labels(namespace).as_ref()).is_ok()
+        };
+        let names_it = |infra: &VSphereCluster| {
+            identity_name(infra, IdentityKind::VSphereClusterIdentity) == name
+                || tombstone::read(infra).iter().any(|it| it.identity.as_deref() == name)
+                || created::read(infra).iter().any(|it| it.site.identity.as_deref() == name)
+        };
+        let clusters = caches.everywhere(&caches.vsphere_clusters).await?;
+        if let Some(key) = clusters.iter().filter(|it| names_it(it)).map(|it| it.key()).find(is_admitted) {
+            return Ok(Some(format!("VSphereCluster {key}")));
+        }
+        let vms = caches.everywhere(&caches.vms).await?;
+        let remote = vms.iter().filter(|vm| AccountOf::vm(vm, None).identity() == name);
+        Ok(remote.map(|vm| vm.key()).find(is_admitted).map(|key| format!("VSphereVM {key}")))
     }
 }
 
@@ -107,11 +121,10 @@ impl Reconciler for Identities {
 
     async fn clean_up(&self, pass: &mut Pass<Self>) -> Result<Outcome> {
         let (caches, object) = (&self.caches, pass.object.clone());
-        let clusters = caches.everywhere(&caches.vsphere_clusters).await?;
-        if let Some(user) = clusters.iter().find(|infra| self.is_used_by(&object, infra)) {
+        if let Some(user) = self.user(&object).await? {
             // Its clusters need it to the end, to delete their VMs.
             self.apply(pass).await?;
-            pass.status.set(identity::DELETING, format!("It is still used by VSphereCluster {}", user.key()));
+            pass.status.set(identity::DELETING, format!("It is still used by {user}"));
             return Ok(caches.blocked_from_anywhere());
         }
         pass.status.set(identity::DELETING, "");

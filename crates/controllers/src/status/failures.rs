@@ -29,6 +29,7 @@ const FAILURES: &[Reason] = &[
     pci::NOT_FOUND,
     metadata::ADDRESSES_DIFFER,
     tags::FAILED,
+    attributes::FAILED,
     identity::NO_SECRET,
     identity::SECRET_IN_USE,
     identity::NOT_OWNED,

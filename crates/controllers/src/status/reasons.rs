@@ -45,6 +45,7 @@ pub mod modules {
         ConditionType { name: "ClusterModulesReady", legacy: Some("ClusterModulesAvailable") };
     pub const READY: Reason = TYPE.true_because("Ready");
     pub const FAILED: Reason = TYPE.false_because("NotReady", "ClusterModuleSetupFailed", Warning);
+    pub const NOT_ENFORCED: Reason = TYPE.false_because("NotEnforced", "NotEnforced", Info);
     pub const NO_VERSION: Reason = TYPE.false_because("InvalidVCenterVersion", "MissingVCenterVersion", Warning);
     pub const TOO_OLD: Reason = TYPE.false_because("InvalidVCenterVersion", "VCenterVersionIncompatible", Info);
     pub const DELETING: Reason = TYPE.false_without_legacy("Deleting");
@@ -75,6 +76,7 @@ pub mod provisioned {
     pub const WAITING_FOR_STATIC_IP: Reason =
         TYPE.false_because("WaitingForStaticIPAllocation", "WaitingForStaticIPAllocation", Info);
     pub const CLONING: Reason = TYPE.false_because("WaitingForClone", "Cloning", Info);
+    pub const IMPORTING: Reason = TYPE.false_because("ImportingTemplate", "Cloning", Info);
     pub const WAITING_FOR_CLAIMS: Reason = TYPE.false_because("WaitingForIPAddress", "WaitingForIPAddress", Info);
     pub const POWERING_ON: Reason = TYPE.false_because("PoweringOn", "PoweringOn", Info);
     pub const POWER_HELD: Reason = TYPE.false_because("PowerHeld", "PowerHeld", Info);
@@ -158,6 +160,15 @@ pub mod tags {
     pub const TYPE: ConditionType = ConditionType { name: "TagsAttached", legacy: None };
     pub const ATTACHED: Reason = TYPE.true_because("Attached");
     pub const FAILED: Reason = TYPE.false_without_legacy("NotAttached");
+}
+
+/// VSphereVM: present only while an annotation names custom attributes.
+pub mod attributes {
+    use super::*;
+
+    pub const TYPE: ConditionType = ConditionType { name: "CustomAttributesSet", legacy: None };
+    pub const SET: Reason = TYPE.true_because("Set");
+    pub const FAILED: Reason = TYPE.false_without_legacy("NotSet");
 }
 
 /// VSphereClusterIdentity: its Secret.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::ledger::{Ledger, Vm};
 use crate::api::{Id, Kind, Object, Store, Workloads, describe_condition, text};
-use crate::fixture::{self, CLUSTER, COPY, LOGIN, MANAGER_NAMESPACE, SERVER, our_finalizer, our_owner, subjects};
+use crate::fixture::{self, CLUSTER, COPY, LOGIN, MANAGER_NAMESPACE, OTHER_SERVER, our_finalizer, our_owner, subjects};
 use crate::trace;
 use crate::violation::{Circumstance, Invariant, Violation};
 
@@ -89,7 +89,7 @@ impl View<'_> {
         self.store.get(&object.sibling(Kind::VSphereCluster, CLUSTER)).is_some_and(|infra| {
             let is_own = infra.spec["identityRef"]["kind"] == "Secret";
             let home = if is_own { infra.namespace() } else { MANAGER_NAMESPACE };
-            infra.spec["server"] == SERVER && self.store.has(&Id::new(Kind::Secret, home, LOGIN))
+            infra.spec["server"] != OTHER_SERVER && self.store.has(&Id::new(Kind::Secret, home, LOGIN))
         })
     }
 

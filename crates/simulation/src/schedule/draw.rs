@@ -9,13 +9,13 @@ use fastrand::Rng;
 
 use super::{Damage, Neighbour, Owners, Rates, Schedule, Setup, Step, Wait, Which};
 use crate::api::{Cascade, Kind};
-use crate::fixture::{COPY, Style};
+use crate::fixture::{COPY, Extras, Style};
 use crate::models::Delays;
 
 impl Schedule {
     pub fn draw(seed: u64) -> Self {
         let mut draw = Draw { rng: Rng::with_seed(seed), steps: Vec::new(), machines: 0 };
-        let setup = draw.setup();
+        let mut setup = draw.setup();
         draw.create();
         for _ in 0..draw.rng.usize(1..=5) {
             draw.episode();
@@ -24,7 +24,9 @@ impl Schedule {
             let kind = draw.one_of([Kind::Cluster, Kind::Cluster, Kind::Namespace]);
             draw.delete(kind);
         }
-        Self { seed: draw.rng.u64(..), setup, steps: draw.steps }
+        let seed = draw.rng.u64(..);
+        setup.style.extras = draw.extras(&setup);
+        Self { seed, setup, steps: draw.steps }
     }
 }
 
@@ -48,7 +50,12 @@ impl Draw {
     }
 
     fn setup(&mut self) -> Setup {
-        let style = Style { identity: self.one_in(4), pool: !self.one_in(4), soft_power_off: self.one_in(4) };
+        let style = Style {
+            identity: self.one_in(4),
+            pool: !self.one_in(4),
+            soft_power_off: self.one_in(4),
+            extras: Extras::NONE,
+        };
         let neighbour = match self.rng.u32(..8) {
             0 => Neighbour::Running,
             1 | 2 if style.identity => Neighbour::Prying,
@@ -83,6 +90,18 @@ impl Draw {
             task_time: self.one_of([50, 1000, 8000]),
             late_disks: self.one_in(6),
             faults,
+        }
+    }
+
+    fn extras(&mut self, setup: &Setup) -> Extras {
+        Extras {
+            library: self.one_in(6),
+            datastore_cluster: self.one_in(8),
+            no_drs: self.one_in(8),
+            remote_zone: self.one_in(2) && setup.style.identity,
+            new_folder: self.one_in(6),
+            attributes: self.one_in(8),
+            no_tools: self.one_in(8) && setup.style.pool && setup.neighbour != Neighbour::Running,
         }
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::api::{Cascade, Kind};
-use crate::fixture::Style;
+use crate::fixture::{Extras, Style};
 use crate::models::Delays;
 
 #[derive(Clone, Debug)]
@@ -208,7 +208,7 @@ pub enum Owners {
 impl Setup {
     /// No faults, and everybody is quick.
     pub const CALM: Self = Self {
-        style: Style { identity: false, pool: true, soft_power_off: false },
+        style: Style { identity: false, pool: true, soft_power_off: false, extras: Extras::NONE },
         neighbour: Neighbour::Absent,
         two_managers: false,
         policies: true,

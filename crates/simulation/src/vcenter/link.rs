@@ -9,7 +9,7 @@ use http::{Request, Response};
 use tokio::time::{Instant, sleep};
 
 use crate::chance;
-use crate::fixture::SERVER;
+use crate::fixture::{HOME_SERVER, SERVER};
 use crate::network::{Broken, Process};
 use crate::trace;
 use crate::violation::{Circumstance, Invariant};
@@ -20,19 +20,25 @@ pub struct Link<T: ?Sized> {
     pub watch_latency: u64,
 }
 
-impl Connector for Link<dyn Connector> {
+pub struct Servers {
+    pub main: Arc<dyn Connector>,
+    pub home: Arc<dyn Connector>,
+}
+
+impl Connector for Link<Servers> {
     fn connect(
         &self,
         endpoint: &Endpoint,
         trust: &Trust,
         timeout: Duration,
     ) -> capv_vsphere::Result<Box<dyn Transport>> {
-        if endpoint.name != SERVER {
+        if ![SERVER, HOME_SERVER].contains(&endpoint.name.as_str()) {
             let account =
                 format!("the provider takes a borrowed account to {}, which its owner has not named", endpoint.name);
             trace::violate(Invariant::PasswordKept, &[], account);
         }
-        let inner: Arc<dyn Transport> = self.inner.connect(endpoint, trust, timeout)?.into();
+        let server = if endpoint.name == HOME_SERVER { &self.inner.home } else { &self.inner.main };
+        let inner: Arc<dyn Transport> = server.connect(endpoint, trust, timeout)?.into();
         Ok(Box::new(Link { inner, process: self.process.clone(), watch_latency: self.watch_latency }))
     }
 }

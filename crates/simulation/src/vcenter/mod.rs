@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::api::Workloads;
 use crate::checks::ledger;
-use crate::fixture::{GRACE, PASSWORD, SERVER, USERNAME};
+use crate::fixture::{GRACE, HOME_SERVER, PASSWORD, SERVER, USERNAME};
 use crate::network::Process;
 use crate::schedule::{Rates, Setup};
 use crate::trace;
@@ -25,6 +25,7 @@ use observer::{Activity, Observer};
 #[derive(Clone)]
 pub struct Vcenter {
     model: model::Vcenter,
+    home: model::Vcenter,
     ledger: ledger::Shared,
     activity: Arc<Mutex<Activity>>,
     setup: Setup,
@@ -46,7 +47,7 @@ fn moref(id: &str) -> MoRef {
 impl Vcenter {
     pub fn start(setup: Setup, ledger: &ledger::Shared, workloads: &Workloads, changed: &Arc<Notify>) -> Self {
         let up_to = |longest: u64| longest / 4..=longest;
-        let model = model::Vcenter::new(model::Settings {
+        let settings = model::Settings {
             seed: fastrand::u64(..),
             server: SERVER.to_owned(),
             accounts: [(USERNAME.to_owned(), PASSWORD.to_owned())].into(),
@@ -56,17 +57,22 @@ impl Vcenter {
             task_time: up_to(setup.task_time),
             boot_time: up_to(setup.task_time),
             shutdown_time: up_to(setup.task_time),
+            has_drs: !setup.style.extras.no_drs,
+            has_guest_tools: !setup.style.extras.no_tools,
             ..model::Settings::default()
-        });
+        };
+        let home = model::Vcenter::new(model::Settings { server: HOME_SERVER.to_owned(), ..settings.clone() });
+        let model = model::Vcenter::new(settings);
         let activity = Arc::<Mutex<Activity>>::default();
         let (ledger, workloads, changed) = (ledger.clone(), workloads.clone(), changed.clone());
         let observer = Observer { setup, ledger: ledger.clone(), workloads, changed, activity: activity.clone() };
         model.on_event(move |model, event| observer.observe(model, event));
-        Self { model, ledger, activity, setup }
+        Self { model, home, ledger, activity, setup }
     }
 
     pub fn connector(&self, process: &Arc<Process>) -> Arc<dyn Connector> {
-        let inner = self.model.connector(&process.name);
+        let [main, home] = [&self.model, &self.home].map(|model| model.connector(&process.name));
+        let inner = Arc::new(link::Servers { main, home });
         Arc::new(link::Link { inner, process: process.clone(), watch_latency: self.setup.watch_latency })
     }
 

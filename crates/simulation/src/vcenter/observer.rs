@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use capv_vcenter_model::{self as model, Change, Disk, Event, Operation};
-use capv_vsphere::{MoRef, Power};
+use capv_vsphere::{MoRef, Power, REQUEST_KEY};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::Notify;
@@ -17,10 +17,13 @@ use crate::checks::ledger;
 use crate::fixture::{NEIGHBOUR, namespace_of};
 use crate::schedule::{Neighbour, Setup};
 use crate::trace::{self, note};
-use crate::violation::Invariant;
+use crate::violation::{Circumstance, Invariant};
 
 /// No client can see a disk that is attached between its last look and its request to destroy the VM.
 const LAST_LOOK: Duration = Duration::from_millis(500);
+
+/// A little more than the default of `--vm-takeover-delay`, during which a newcomer rightly does nothing.
+const TAKE_OVER: Duration = Duration::from_secs(95);
 
 #[derive(Default)]
 pub struct Activity {
@@ -68,6 +71,12 @@ impl Observer {
         self.activity.lock().count(&event.change, vm);
         self.changed.notify_waiters();
         match event.change {
+            Change::Unregistered => {
+                let account = format!("the folder of {} is removed", vm.name);
+                trace::violate(Invariant::NeededThingsKept, &[], account);
+            }
+            Change::Done(Operation::Destroy) if vm.is_imported => check_unused(model, vm),
+            _ if vm.is_imported => {}
             Change::Requested(Operation::Clone) => {
                 let running = self.activity.lock().cloning.values().filter(|name| **name == vm.name).count();
                 self.ledger.lock().clone_requested(&vm.name, running > 1);
@@ -115,7 +124,12 @@ impl Observer {
                 }
             }
             Operation::Destroy => ledger.edit(id, |vm| vm.is_destroyed = true),
-            Operation::Reconfigure | Operation::Upgrade => ledger.edit(id, |it| it.is_hidden = vm.is_hidden),
+            Operation::Reconfigure | Operation::Upgrade => {
+                ledger.edit(id, |it| it.is_hidden = vm.is_hidden);
+                if vm.extra_config.contains_key(REQUEST_KEY) {
+                    self.activity.lock().stay_busy(TAKE_OVER);
+                }
+            }
         }
     }
 
@@ -141,11 +155,24 @@ impl Observer {
     }
 }
 
+/// A VM that vCenter hides cannot be taken into account.
+fn check_unused(model: &model::Vcenter, template: &model::Vm) {
+    let is_its_child = |disk: &Disk| template.disks.iter().any(|its| disk.parent.as_ref() == Some(&its.file));
+    for vm in model.vms().iter().filter(|vm| vm.disks.iter().any(is_its_child)) {
+        if !trace::has_happened(&[&vm.name], Circumstance::Hidden) && !vm.is_hidden {
+            let account = format!("the cached template is destroyed under {}", vm.name);
+            trace::violate(Invariant::NeededThingsKept, &[], account);
+        }
+    }
+}
+
 /// Attaches a persistent volume, unless the VM has had one.
 pub fn attach_disk(model: &model::Vcenter, activity: &Mutex<Activity>, moref: &MoRef) {
     let Some(vm) = model.vm(moref).filter(|_| !activity.lock().volumes.contains_key(moref)) else { return };
     activity.lock().volumes.insert(moref.clone(), (Instant::now(), vm.power == Power::On));
     let (uuid, file) = (chance::uuid().to_string(), format!("[datastore1] volumes/{}.vmdk", moref.id));
     note!("vcenter", "a volume is attached to {}", vm.name);
-    model.edit_vm(moref, |vm| vm.disks.push(Disk { key: 2015, uuid, file, capacity_kib: 1 << 20, first_class: true }));
+    model.edit_vm(moref, |vm| {
+        vm.disks.push(Disk { key: 2015, uuid, file, parent: None, capacity_kib: 1 << 20, first_class: true })
+    });
 }

@@ -24,7 +24,7 @@ async fn a_vm_is_cloned_started_watched_and_destroyed() {
     let running = it.until_vm(&vm, |vm| vm.can_shut_down).await;
     assert_eq!((&running.nics[0].addresses, running.hardware_version), (&vec!["192.0.2.5".to_owned()], 19));
     assert!(running.nics[1].addresses[0].starts_with("198.18."), "{running:?}");
-    assert_eq!(it.session.host_name(running.host.as_ref().unwrap()).await.unwrap(), HOST);
+    assert_eq!(it.session.name_of(running.host.as_ref().unwrap()).await.unwrap(), HOST);
 
     assert_failed(it.run(Action::Destroy(vm.clone())).await, "InvalidPowerState");
     it.session.shutdown_guest(&vm).await.unwrap();
@@ -49,14 +49,14 @@ async fn a_vm_is_found_by_each_search_once_its_clone_has_ended() {
         [by_name, by_uuid, it.session.find_by_stamp("stamp-of-a").await.unwrap()]
     };
     let task = it.session.start(USER, it.cloning("a").await).await.unwrap();
-    assert_eq!(it.session.running_clones(DATACENTER, TEMPLATE).await, Ok(vec![task.clone()]));
+    assert_eq!(it.session.running_clones(DATACENTER, "", TEMPLATE).await, Ok(vec![task.clone()]));
     assert!(found().await.concat().is_empty());
 
     it.end_of(&task).await;
     let vm = it.model.vms().remove(0);
     assert_eq!(found().await.concat(), [(); 3].map(|()| vm.moref.clone()));
     assert_eq!(it.session.find_by_uuid(&vm.bios_uuid, false).await, Ok(vec![vm.moref.clone()]));
-    assert_eq!(it.session.running_clones(DATACENTER, TEMPLATE).await, Ok(vec![]));
+    assert_eq!(it.session.running_clones(DATACENTER, "", TEMPLATE).await, Ok(vec![]));
     assert_failed(it.run(it.cloning("a").await).await, "DuplicateName");
 
     it.model.edit_vm(&vm.moref, |vm| vm.is_hidden = true);

@@ -1,5 +1,7 @@
 //! The REST API, which has a login of its own that is made only when needed.
 
+use std::time::Duration;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{Method, StatusCode};
 use serde_json::Value;
@@ -16,8 +18,8 @@ const SESSION: &str = "rest/com/vmware/cis/session";
 const TOKEN_HEADER: &str = "vmware-api-session-id";
 const NOT_FOUND: &str = "not_found";
 const UNAUTHENTICATED: &str = "unauthenticated";
-const REFUSED: &str = "vCenter's REST API, which serves tags and cluster modules, refuses an account that its SOAP API \
-                       has accepted. Its vAPI Endpoint service may need a restart";
+const REFUSED: &str = "vCenter's REST API, which serves tags, cluster modules and libraries, refuses an account that its \
+                       SOAP API has accepted. Its vAPI Endpoint service may need a restart";
 
 pub struct Call<'a> {
     /// For the observer.
@@ -28,11 +30,13 @@ pub struct Call<'a> {
     pub segments: &'a [&'a str],
     pub query: Option<&'static str>,
     pub body: Option<Value>,
+    /// In place of the usual one.
+    pub deadline: Option<Duration>,
 }
 
 impl<'a> Call<'a> {
     pub fn new(name: &'static str, method: Method, path: &'static str, segments: &'a [&'a str]) -> Self {
-        Self { name, method, path, segments, query: None, body: None }
+        Self { name, method, path, segments, query: None, body: None, deadline: None }
     }
 
     pub fn post(name: &'static str, path: &'static str, query: &'static str, body: Value) -> Self {
@@ -118,7 +122,8 @@ impl Client {
         }
         let body = call.body.as_ref().map(Value::to_string).unwrap_or_default();
         let request = request(call.method.clone(), &url, &headers, body)?;
-        let exchange = Exchange { name: call.name, request, deadline: self.timeout(), is_vim: false };
+        let deadline = call.deadline.unwrap_or(self.timeout());
+        let exchange = Exchange { name: call.name, request, deadline, is_vim: false };
         self.connection.exchange(exchange, |reply| decode(call.name, &reply)).await
     }
 }

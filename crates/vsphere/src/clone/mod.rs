@@ -1,21 +1,27 @@
 //! Preparing a clone: resolving what the request names. `spec` and `devices` then turn that into XML.
 
-mod datastore;
+mod choice;
+mod datastores;
 mod devices;
+mod hosts;
+mod place;
 mod request;
 mod spec;
 
 use std::{fmt, sync::Arc};
 
-use futures::future::join_all;
-
+pub(crate) use choice::Datastore;
 pub(crate) use devices::device_change;
+use place::Place;
+pub use place::Targets;
 pub use request::*;
 pub(crate) use spec::{option, profile};
 
 use crate::{
-    Error, Kind, MoRef, Result, Session,
-    inventory::{Found, Near},
+    Booking, Error, Kind, MoRef, Result, Session,
+    inventory::Near,
+    is_library_item,
+    server::Load,
     template::{self, Template},
     wire::{
         soap::method,
@@ -32,20 +38,18 @@ pub struct PreparedClone {
     pub ignored_disk_sizes: bool,
     /// The number in the template's `vmx-19`.
     pub hardware_version: u32,
-    pub(crate) targets: Box<Targets>,
-    /// What its new disks and its swap file can come to.
-    pub(crate) bytes: i64,
+    pub uses_datastore_cluster: bool,
+    pub targets: Box<Targets>,
+    /// To be kept until the VM runs.
+    pub booking: Booking,
     spec: Box<spec::Spec>,
 }
 
-/// The objects that a request's names led to.
-#[derive(Clone)]
-pub(crate) struct Targets {
-    pub template: MoRef,
-    pub folder: MoRef,
-    pub pool: MoRef,
-    pub datastore: MoRef,
-    pub networks: Vec<MoRef>,
+impl PreparedClone {
+    /// The name of the host, if the choice was ours.
+    pub fn host(&self) -> Option<&str> {
+        self.targets.host.as_ref().map(|(_, name)| name.as_str())
+    }
 }
 
 impl fmt::Debug for PreparedClone {
@@ -81,6 +85,9 @@ impl Session {
         for (kind, field, text) in
             others.map(|(kind, field, text)| (kind, field.into(), text)).into_iter().chain(networks)
         {
+            if kind == Kind::VirtualMachine && is_library_item(text) {
+                continue;
+            }
             let found = self.lookup_in(kind, &request.datacenter, text, &field, &request.compute_cluster).await;
             errors.extend(found.err().filter(|error| error.is_not_found() && !errors.contains(error)));
         }
@@ -95,40 +102,36 @@ impl Session {
     }
 
     async fn resolve_clone(&self, request: &CloneRequest) -> Result<PreparedClone> {
-        let CloneRequest { datacenter, compute_cluster: cluster, .. } = request;
-        // Absolute paths do without the datacenter, but one that is named must exist.
-        if !matches!(datacenter.as_str(), "" | "*") {
-            self.lookup(Kind::Datacenter, "", datacenter, "datacenter").await?;
-        }
-        let pool =
-            self.lookup_in(Kind::ResourcePool, datacenter, &request.resource_pool, "resourcePool", cluster).await;
-        let near = &pool.clone().map_or(Near::Anywhere, Near::Pool);
-        let nics = request.nics.iter().enumerate().map(|(index, nic)| async move {
-            let field = nic_field(index);
-            let network =
-                self.inventory.locate(Kind::Network, datacenter, &nic.network_name, &field, near.clone()).await?;
-            let backing = self.caches.backings.get(network.moref.clone(), || self.backing(&network, &field)).await?;
-            Ok((network.moref, backing))
-        });
-        let storage = async {
-            let pool = pool?;
-            Ok::<_, Error>((self.choose_datastore(request, &pool).await?, pool))
-        };
-        // Not `try_join`: with two mistakes, the one reported must not depend on timing.
-        let (template, folder, storage, backings) = tokio::join!(
-            self.template(request),
-            self.lookup(Kind::Folder, datacenter, &request.folder, "folder"),
-            storage,
-            join_all(nics),
-        );
-        let (template, folder, (datastore, pool)) = (template?, folder?, storage?);
-        let (networks, backings) = backings.into_iter().collect::<Result<_>>()?;
-        let targets = Targets { template: template.moref.clone(), folder, pool, datastore, networks };
+        let (template, place) = tokio::join!(self.template(request), self.resolve_place(request));
+        let (template, mut place) = (template?, place?);
         let crypto_profile = match request.crypto_profile.as_str() {
             "" => None,
             name => Some(self.policy_id(name, "cryptoProfile").await?),
         };
-        spec::prepare(request, &template, spec::Resolved { targets, backings, crypto_profile })
+        let disks = spec::plan_disks(request, &template)?;
+        let location = el("location").refer("pool", &place.pool);
+        self.ask_storage_drs(request, &mut place.storage, [&template.moref, &place.folder], location).await?;
+        let has_notes = !request.notes.is_empty() && self.may_write_notes(&place.folder).await?;
+        let load = Load {
+            vm: request.name.clone(),
+            group: request.siblings.group.clone(),
+            template: Some(template.moref.clone()),
+            bytes: disks.bytes,
+            memory_mib: request.memory_mib(),
+            ..Load::default()
+        };
+        let parents = if disks.linked { &template.datastores[..] } else { &[] };
+        let (targets, booking) = self.book(request, &place, parents, load).await?;
+        let uses_datastore_cluster = place.storage.cluster().is_some();
+        let resolved = spec::Resolved {
+            uses_datastore_cluster,
+            targets,
+            booking,
+            backings: place.backings,
+            crypto_profile,
+            has_notes,
+        };
+        spec::prepare(request, &template, disks, resolved)
     }
 
     async fn template(&self, request: &CloneRequest) -> Result<Arc<Template>> {
@@ -149,32 +152,6 @@ impl Session {
             self.forget_lookups();
             retried = true;
         }
-    }
-
-    async fn backing(&self, network: &Found, field: &str) -> Result<Node> {
-        let backing = el("backing");
-        Ok(match network.moref.kind.as_str() {
-            "DistributedVirtualPortgroup" => {
-                const SWITCH: &str = "config.distributedVirtualSwitch";
-                let group = self.client.properties(&network.moref, &["key", SWITCH]).await?;
-                // vCenter leaves out a reference to what the account may not see.
-                let problem =
-                    "is on a distributed switch that the account cannot read; give it the Read-only role there";
-                let switch = group.moref_at(SWITCH).ok_or_else(|| Error::invalid(field, &network.name, problem))?;
-                let switch = self.client.properties(&switch, &["uuid"]).await?;
-                let port = el("port").set("switchUuid", switch.text("uuid")).set("portgroupKey", group.text("key"));
-                backing.typed("VirtualEthernetCardDistributedVirtualPortBackingInfo").with(port)
-            }
-            "OpaqueNetwork" => {
-                let network = self.client.properties(&network.moref, &["summary"]).await?;
-                let summary = network.get("summary").ok_or_else(|| Error::protocol("a network has no summary"))?;
-                backing
-                    .typed("VirtualEthernetCardOpaqueNetworkBackingInfo")
-                    .set("opaqueNetworkId", summary.text_at("opaqueNetworkId"))
-                    .set("opaqueNetworkType", summary.text_at("opaqueNetworkType"))
-            }
-            _ => backing.typed("VirtualEthernetCardNetworkBackingInfo").set("deviceName", &network.name),
-        })
     }
 
     /// The `CloneVM_Task` call. Generates the VM's key if it is to be encrypted.

@@ -24,13 +24,19 @@ pub struct CloneRequest {
     pub stamp: String,
     /// Written with `instance_uuid` in place of its own. The default writes no record.
     pub owner: OwnerRecord,
+    /// The VM's Notes. They are left out if the account may not write any.
+    pub notes: String,
     pub template: String,
     pub datacenter: String,
     pub folder: String,
     pub resource_pool: String,
+    /// A datastore or a datastore cluster.
     pub datastore: String,
     /// Only settles which pool, datastore or network an ambiguous or empty field means.
     pub compute_cluster: String,
+    /// Where the choice of the host is ours, it is one of this group's, and apart from the siblings.
+    pub host_group: String,
+    pub siblings: Siblings,
     pub storage_policy: String,
     pub mode: CloneMode,
     /// A name, a `parent/child` path or a reference's value. Empty means the template's current snapshot.
@@ -60,6 +66,21 @@ pub struct CloneRequest {
     /// Keys that start with `capv-rs.` are left out.
     pub custom_vmx_keys: BTreeMap<String, String>,
     pub bootstrap: Option<Bootstrap>,
+}
+
+impl CloneRequest {
+    pub(crate) fn memory_mib(&self) -> i64 {
+        if self.memory_mib == 0 { DEFAULT_MEMORY_MIB } else { self.memory_mib }
+    }
+}
+
+/// The VMs that a new one should not share a host with.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Siblings {
+    /// Any name that siblings have in common. It relates the clones that are under way.
+    pub group: String,
+    /// The name of each one's host, by its own name.
+    pub hosts: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -3,12 +3,12 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{
-    Allocation, BOOTSTRAP_KEYS, Bootstrap, BootstrapFormat, CloneMode, CloneRequest, DEFAULT_MEMORY_MIB, LEAST_CPUS,
-    PreparedClone, Targets,
+    Allocation, BOOTSTRAP_KEYS, Bootstrap, BootstrapFormat, CloneMode, CloneRequest, LEAST_CPUS, PreparedClone,
+    Targets,
     devices::{self, Resize},
 };
 use crate::{
-    DISKS_KEY, Error, Marks, MoRef, OwnerRecord, Result, STAMP_KEY,
+    Booking, DISKS_KEY, Error, Marks, MoRef, OwnerRecord, Result, STAMP_KEY,
     inventory::escape_name,
     template::Template,
     vm::is_disk,
@@ -20,10 +20,14 @@ use crate::{
 
 pub struct Resolved {
     pub targets: Targets,
+    pub booking: Booking,
+    pub uses_datastore_cluster: bool,
     /// One for each NIC.
     pub backings: Vec<Node>,
     /// A storage policy's ID.
     pub crypto_profile: Option<String>,
+    /// The request has Notes, and the account may write them.
+    pub has_notes: bool,
 }
 
 /// The request in pieces, since the key goes into the middle and is only generated when the clone starts.
@@ -51,19 +55,19 @@ impl Spec {
     }
 }
 
-pub fn prepare(request: &CloneRequest, template: &Template, resolved: Resolved) -> Result<PreparedClone> {
+pub fn prepare(request: &CloneRequest, template: &Template, disks: Disks, resolved: Resolved) -> Result<PreparedClone> {
     let Some(first_disk) = template.devices.iter().find(|device| is_disk(device)) else {
         return Err(Error::invalid("template", &request.template, "has no disk, or is inaccessible"));
     };
-    let Disks { source, linked, edits, ignored_sizes } = plan_disks(request, template)?;
+    let Disks { source, linked, edits, ignored_sizes, .. } = disks;
     let location = location(template, &resolved.targets, linked);
-    let memory_mib = if request.memory_mib == 0 { DEFAULT_MEMORY_MIB } else { request.memory_mib };
     let config = el("config")
         .set_some("instanceUuid", given(&request.instance_uuid))
+        .set_some("annotation", resolved.has_notes.then_some(&request.notes))
         .with(el("flags").set("diskUuidEnabled", true))
         .set("numCPUs", request.num_cpus.max(LEAST_CPUS))
         .set_some("numCoresPerSocket", request.cores_per_socket)
-        .set("memoryMB", memory_mib)
+        .set("memoryMB", request.memory_mib())
         .with_all(edits)
         .with_all(devices::data_disks(request, &template.devices, first_disk)?)
         .with_all(devices::nics(&request.nics, resolved.backings, &template.devices)?)
@@ -86,26 +90,32 @@ pub fn prepare(request: &CloneRequest, template: &Template, resolved: Resolved) 
         config,
         after_crypto: modes.into_iter().filter_map(|(name, mode)| Some(leaf(name, given(mode)?))).collect(),
     };
-    let kib = devices::new_kib(request, &template.devices, linked).saturating_add(memory_mib.saturating_mul(1024));
     Ok(PreparedClone {
         snapshot: source.filter(|_| linked),
         ignored_disk_sizes: ignored_sizes,
         hardware_version: template.hardware_version,
         targets: Box::new(resolved.targets),
-        bytes: kib.saturating_mul(1024),
+        booking: resolved.booking,
+        uses_datastore_cluster: resolved.uses_datastore_cluster,
         spec: Box::new(spec),
     })
 }
 
 /// How the clone gets the template's disks.
-struct Disks {
+pub struct Disks {
     source: Option<MoRef>,
-    linked: bool,
+    pub linked: bool,
+    /// What the new disks and the swap file can come to.
+    pub bytes: i64,
     edits: Vec<Node>,
     ignored_sizes: bool,
 }
 
-fn plan_disks(request: &CloneRequest, template: &Template) -> Result<Disks> {
+pub fn plan_disks(request: &CloneRequest, template: &Template) -> Result<Disks> {
+    let bytes = |linked| {
+        let swap = request.memory_mib().saturating_mul(1024);
+        devices::new_kib(request, &template.devices, linked).saturating_add(swap).saturating_mul(1024)
+    };
     let mut resizes = devices::resizes(request, &template.devices);
     let source = match request.mode {
         CloneMode::Full => None,
@@ -117,13 +127,14 @@ fn plan_disks(request: &CloneRequest, template: &Template) -> Result<Disks> {
             resizes.retain(Resize::grows);
         }
         if request.mode == CloneMode::Linked || resizes.is_empty() {
-            return Ok(Disks { source, linked: true, edits: Vec::new(), ignored_sizes: !resizes.is_empty() });
+            let ignored_sizes = !resizes.is_empty();
+            return Ok(Disks { source, linked: true, bytes: bytes(true), edits: Vec::new(), ignored_sizes });
         }
     }
     let edits = resizes.iter().map(Resize::edit).collect::<Result<_>>()?;
     // A named snapshot says which image is wanted, however the disks are copied.
     let source = source.filter(|_| !request.snapshot.is_empty());
-    Ok(Disks { source, linked: false, edits, ignored_sizes: false })
+    Ok(Disks { source, linked: false, bytes: bytes(false), edits, ignored_sizes: false })
 }
 
 fn given(text: &str) -> Option<&str> {
@@ -148,6 +159,7 @@ fn location(template: &Template, targets: &Targets, linked: bool) -> Node {
         .refer("datastore", &targets.datastore)
         .set("diskMoveType", whole)
         .refer("pool", &targets.pool)
+        .with_all(targets.host.iter().map(|(host, _)| reference("host", host)))
         .with_all(template.devices.iter().filter(|device| is_disk(device)).map(locator))
 }
 

@@ -9,7 +9,9 @@ pub enum Kind {
     VirtualMachine,
     Folder,
     ResourcePool,
+    /// Where none has the name, a datastore cluster that has it is found instead.
     Datastore,
+    DatastoreCluster,
     Network,
     ComputeCluster,
 }
@@ -42,6 +44,7 @@ impl Kind {
             Self::Folder => &["Folder"],
             Self::ResourcePool => &["ResourcePool"],
             Self::Datastore => &["Datastore"],
+            Self::DatastoreCluster => &["StoragePod"],
             Self::Network => &["Network", "DistributedVirtualPortgroup", "OpaqueNetwork"],
             Self::ComputeCluster => &["ClusterComputeResource"],
         }
@@ -57,7 +60,7 @@ impl Kind {
             Self::Datacenter | Self::Folder => None,
             Self::VirtualMachine => Some("vm"),
             Self::ResourcePool | Self::ComputeCluster => Some("host"),
-            Self::Datastore => Some("datastore"),
+            Self::Datastore | Self::DatastoreCluster => Some("datastore"),
             Self::Network => Some("network"),
         }
     }
@@ -71,7 +74,7 @@ impl Kind {
                 &["Folder", "Datacenter", "ComputeResource", "ClusterComputeResource", "ResourcePool", "VirtualApp"]
             }
             Self::Datastore => &["Folder", "Datacenter", "StoragePod"],
-            Self::Folder | Self::Network | Self::ComputeCluster => &["Folder", "Datacenter"],
+            Self::Folder | Self::DatastoreCluster | Self::Network | Self::ComputeCluster => &["Folder", "Datacenter"],
         }
     }
 
@@ -81,7 +84,7 @@ impl Kind {
             Self::Datacenter | Self::Datastore => Some("*"),
             Self::Folder => Some("./vm"),
             Self::ResourcePool => Some("*/Resources"),
-            Self::VirtualMachine | Self::Network | Self::ComputeCluster => None,
+            Self::VirtualMachine | Self::DatastoreCluster | Self::Network | Self::ComputeCluster => None,
         }
     }
 
@@ -92,6 +95,7 @@ impl Kind {
             Self::Folder => "folder",
             Self::ResourcePool => "resource pool",
             Self::Datastore => "datastore",
+            Self::DatastoreCluster => "datastore cluster",
             Self::Network => "network",
             Self::ComputeCluster => "compute cluster",
         }

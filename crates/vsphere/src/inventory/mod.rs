@@ -141,6 +141,16 @@ impl Inventory {
     }
 
     async fn resolve(&self, query: &Query) -> Result<Found> {
+        match self.resolve_kind(query).await {
+            Err(missing) if missing.is_not_found() && query.kind == Kind::Datastore && !query.text.is_empty() => {
+                let cluster = self.resolve_kind(&Query { kind: Kind::DatastoreCluster, ..query.clone() }).await;
+                cluster.map_err(|error| if error.is_not_found() { missing } else { error })
+            }
+            result => result,
+        }
+    }
+
+    async fn resolve_kind(&self, query: &Query) -> Result<Found> {
         let Query { kind, ref text, ref field, .. } = *query;
         let pattern = pattern(kind, text, field)?;
         if let Some(found) = self.by_reference(kind, pattern).await? {
@@ -187,7 +197,12 @@ impl Inventory {
         if let (Kind::ResourcePool, "", Near::ComputeCluster(name)) = (kind, query.text.as_str(), &query.near) {
             return self.follow(kind, vec![self.compute_cluster(query, name).await?], &[]).await;
         }
-        self.walk(kind, start.clone(), pattern).await
+        let found = self.walk(kind, start.clone(), pattern).await?;
+        // vCenter's own client does not show the folder `vm`.
+        if found.is_empty() && kind == Kind::Folder && pattern.contains('/') {
+            return self.walk(kind, start.clone(), &format!("vm/{pattern}")).await;
+        }
+        Ok(found)
     }
 
     /// Each way is tried only if the one before finds nothing, so that whatever govmomi resolves keeps its meaning.

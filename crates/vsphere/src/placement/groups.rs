@@ -1,11 +1,11 @@
-//! A compute cluster's DRS groups and rules. They are read and joined, never created.
+//! A compute cluster's DRS settings, groups and rules. They are read and joined, never created.
 
 use std::sync::Arc;
 
 use tokio::sync::oneshot;
 
 use crate::{
-    Error, MoRef, Result, Session, Task, TaskState,
+    Error, MoRef, Result, Session,
     caches::GroupJoins,
     wire::{
         soap::method,
@@ -25,6 +25,17 @@ impl Session {
             owner.ok_or_else(|| Error::protocol("a resource pool has no owner"))
         };
         self.caches.owners.get(pool.clone(), read).await.inspect_err(|error| self.forget_if_rejected(error))
+    }
+
+    /// Whether it is a compute cluster whose DRS is off or manual, so that nothing places VMs or keeps them apart.
+    pub async fn lacks_drs(&self, compute_resource: &MoRef) -> Result<bool> {
+        if compute_resource.kind != "ClusterComputeResource" {
+            return Ok(false);
+        }
+        let config = self.cluster_config(compute_resource).await?;
+        Ok(config
+            .at("drsConfig")
+            .is_some_and(|drs| !drs.true_at("enabled") || drs.text_at("defaultVmBehavior") == "manual"))
     }
 
     /// The hosts in a host group. A missing group is an error that names `hostGroupName`.
@@ -103,17 +114,9 @@ impl Session {
         let spec = el("spec").typed("ClusterConfigSpecEx").with(edit);
         let call = method("ReconfigureComputeResource_Task", cluster).with(spec).set("modify", true);
         let log = self.logged("join-vm-group", format!("the zone's VM group {name} lacks new VMs")).on(&cluster.id);
-        let ended = async {
-            let task = log.start(async { self.client.call(|_| call.clone()).await?.required("returnval") }).await?;
-            let ended = self.mirror.await_task(&task, None).await;
-            ended.inspect(|ended| log.ended(&task, ended.as_ref().map(|it| &it.state)))
-        }
-        .await;
+        let ended = self.run_task(&log, &call).await;
         self.caches.clusters.forget(cluster);
-        match ended? {
-            Some(Task { state: TaskState::Failed(fault), .. }) => Err(Error::Fault(fault)),
-            _ => Ok(()),
-        }
+        ended
     }
 
     async fn is_member(&self, cluster: &MoRef, name: &str, vm: &MoRef) -> Result<bool> {
@@ -130,8 +133,10 @@ impl Session {
         cluster.expect_kind("ClusterComputeResource", "computeCluster")?;
         let read = || async {
             let cluster = self.client.properties(cluster, &["configurationEx"]).await?;
-            let kept =
-                cluster.list("configurationEx").iter().filter(|member| matches!(member.name(), "group" | "rule"));
+            let kept = cluster
+                .list("configurationEx")
+                .iter()
+                .filter(|member| matches!(member.name(), "drsConfig" | "group" | "rule"));
             Ok(Arc::new(el("configurationEx").with_all(kept.cloned())))
         };
         self.caches.clusters.get(cluster.clone(), read).await.inspect_err(|error| self.forget_if_rejected(error))

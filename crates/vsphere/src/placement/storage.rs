@@ -1,4 +1,4 @@
-//! Storage policies, and the choice of datastore.
+//! Storage policies.
 
 use crate::{
     Error, MoRef, Result, Session, Vm,
@@ -58,15 +58,12 @@ impl Session {
         self.caches.policies.get((name.into(), field), fetch).await
     }
 
-    /// `scope` is a datastore, or a compute resource that stands for its datastores in normal service.
-    pub(crate) async fn compatible_datastores(&self, scope: &MoRef, policy_id: &str) -> Result<Vec<MoRef>> {
-        let mut candidates = vec![scope.clone()];
-        if scope.kind != "Datastore" {
-            let paths = ["summary.maintenanceMode", "summary.accessible"];
-            let mut datastores = self.client.related(scope, "datastore", "Datastore", &paths).await?;
-            datastores.retain(|found| matches!(found.text(paths[0]), "normal" | "") && found.text(paths[1]) != "false");
-            candidates = datastores.into_iter().map(|datastore| datastore.moref).collect();
-        }
+    /// Those of `candidates` that meet the policy.
+    pub(crate) async fn compatible_datastores(
+        &self,
+        mut candidates: Vec<MoRef>,
+        policy_id: &str,
+    ) -> Result<Vec<MoRef>> {
         // No hubs would mean all of them.
         if candidates.is_empty() {
             return Ok(candidates);

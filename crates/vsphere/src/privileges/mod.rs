@@ -5,10 +5,10 @@ mod table;
 use std::iter::once;
 
 pub use table::Feature;
-use table::{PRIVILEGES, Place};
+use table::{NOTES, PRIVILEGES, Place};
 
 use crate::{
-    Allocation, CloneRequest, MoRef, PreparedClone, Result, Session,
+    Allocation, CloneRequest, Error, MoRef, PreparedClone, Result, Session, Targets,
     wire::{soap::method, xml::leaf},
 };
 
@@ -18,8 +18,17 @@ pub struct Lack {
     /// Such as `the datastore "ds1"`.
     pub object: String,
     pub privileges: Vec<&'static str>,
-    /// Without them the VM is made and runs, and only some deletions would wait.
-    pub is_for_volumes: bool,
+    pub need: Need,
+}
+
+/// What cannot be done without some privileges.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    Machine,
+    /// Deleting a VM that has volumes.
+    Volumes,
+    /// Writing Notes, which a VM does without.
+    Notes,
 }
 
 /// What a clone needs of its datastore, in bytes.
@@ -31,49 +40,66 @@ pub struct Room {
 }
 
 impl Session {
-    /// `features` are those that the request does not show. Tags are no inventory objects, and cannot be asked about.
+    /// `features` are those that the request does not show. Tags and library items are no inventory objects, and cannot
+    /// be asked about.
     pub async fn missing_privileges(
         &self,
         request: &CloneRequest,
-        clone: &PreparedClone,
+        targets: &Targets,
         features: &[Feature],
     ) -> Result<Vec<Lack>> {
-        let (soap, targets) = (self.client.soap_session().await?, &clone.targets);
-        let template = self.client.properties(&targets.template, &["config.template", "config.vAppConfig"]).await?;
-        let is_template = template.text("config.template") == "true";
+        let (mut is_template, mut has_vapp) = (true, false);
+        if let Some(template) = &targets.template {
+            let template = self.client.properties(template, &["config.template", "config.vAppConfig"]).await?;
+            is_template = template.text("config.template") == "true";
+            has_vapp = template.get("config.vAppConfig").is_some();
+        }
         let applies = |feature: Feature| match feature {
             Feature::Always | Feature::VolumesAttached => true,
             Feature::OrdinaryVm => !is_template,
-            Feature::VAppSettings => template.get("config.vAppConfig").is_some(),
+            Feature::VAppSettings => has_vapp,
             feature => features.contains(&feature) || shows(request, feature),
         };
-        let places = [
-            (Place::Root, soap.root.clone()),
-            (Place::Template, targets.template.clone()),
+        let mut places = vec![(Place::Root, self.client.soap_session().await?.root.clone())];
+        places.extend(targets.template.clone().map(|template| (Place::Template, template)));
+        places.extend([
             (Place::Folder, targets.folder.clone()),
             (Place::Pool, targets.pool.clone()),
             (Place::ComputeCluster, self.pool_owner(&targets.pool).await?),
             (Place::Datastore, targets.datastore.clone()),
-        ];
+        ]);
+        places.extend(targets.networks.iter().map(|network| (Place::Network, network.clone())));
         let mut lacks = Vec::new();
-        for (place, object) in places.into_iter().chain(targets.networks.iter().map(|it| (Place::Network, it.clone())))
-        {
+        for (place, object) in places {
             let mut needed: Vec<_> = PRIVILEGES.iter().filter(|(with, on, _)| *on == place && applies(*with)).collect();
             // An ordinary VM is cloned and not deployed.
             needed.retain(|(with, on, _)| is_template || (*with, *on) != (Feature::Always, Place::Template));
             let granted = self.granted(&object, needed.iter().map(|(.., name)| *name).collect()).await?;
             needed.retain(|(.., name)| !granted.iter().any(|it| it == name));
-            if !needed.is_empty() {
-                let named = self.client.properties(&object, &["name"]).await?;
-                lacks.push(Lack {
-                    object: format!("the {} {:?}", place.noun(), named.text("name")),
-                    privileges: needed.iter().map(|(.., name)| *name).collect(),
-                    is_for_volumes: needed.iter().all(|(with, ..)| *with == Feature::VolumesAttached),
-                });
+            if needed.is_empty() {
+                continue;
+            }
+            let named = self.client.properties(&object, &["name"]).await?;
+            for need in [Need::Machine, Need::Volumes, Need::Notes] {
+                let privileges: Vec<_> =
+                    needed.iter().filter(|(with, ..)| need_of(*with) == need).map(|(.., name)| *name).collect();
+                let object = format!("the {} {:?}", place.noun(), named.text("name"));
+                lacks.extend((!privileges.is_empty()).then_some(Lack { object, privileges, need }));
             }
         }
         lacks.dedup();
         Ok(lacks)
+    }
+
+    /// Roles that were made for CAPV may not, and a clone with Notes would be refused under them.
+    pub(crate) async fn may_write_notes(&self, folder: &MoRef) -> Result<bool> {
+        let ask = || async {
+            match self.granted(folder, vec![NOTES]).await {
+                Err(Error::Fault(_)) => Ok(false),
+                granted => Ok(!granted?.is_empty()),
+            }
+        };
+        self.caches.notes.get(folder.clone(), ask).await
     }
 
     /// Those of `privileges` that the session has on the object.
@@ -92,7 +118,18 @@ impl Session {
 
     pub async fn room_for(&self, clone: &PreparedClone) -> Result<Room> {
         let datastore = self.client.properties(&clone.targets.datastore, &["summary.freeSpace"]).await?;
-        Ok(Room { needed: clone.bytes, free: datastore.text("summary.freeSpace").parse().unwrap_or(i64::MAX) })
+        Ok(Room {
+            needed: clone.booking.0.bytes,
+            free: datastore.text("summary.freeSpace").parse().unwrap_or(i64::MAX),
+        })
+    }
+}
+
+fn need_of(feature: Feature) -> Need {
+    match feature {
+        Feature::VolumesAttached => Need::Volumes,
+        Feature::Notes => Need::Notes,
+        _ => Need::Machine,
     }
 }
 

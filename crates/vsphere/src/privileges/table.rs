@@ -18,6 +18,10 @@ pub enum Feature {
     KeyProvider,
     Tagging,
     HostRules,
+    Notes,
+    Attributes,
+    Folders,
+    Library,
 }
 
 /// Where a privilege is checked.
@@ -31,6 +35,7 @@ pub enum Place {
     Network,
     ComputeCluster,
     Tags,
+    LibraryItem,
 }
 
 impl Place {
@@ -44,9 +49,12 @@ impl Place {
             Network => "network",
             ComputeCluster => "compute cluster",
             Tags => "tags",
+            LibraryItem => "library item",
         }
     }
 }
+
+pub const NOTES: &str = "VirtualMachine.Config.Annotation";
 
 pub const PRIVILEGES: &[(Feature, Place, &str)] = &[
     (Always, Template, "VirtualMachine.Provisioning.DeployTemplate"),
@@ -82,6 +90,17 @@ pub const PRIVILEGES: &[(Feature, Place, &str)] = &[
     (Tagging, Tags, "InventoryService.Tagging.AttachTag"),
     (Tagging, Folder, "InventoryService.Tagging.ObjectAttachable"),
     (HostRules, ComputeCluster, "Host.Inventory.EditCluster"),
+    (Notes, Folder, NOTES),
+    (Attributes, Folder, "Global.SetCustomField"),
+    (Folders, Folder, "Folder.Create"),
+    (Folders, Folder, "Folder.Delete"),
+    (Library, LibraryItem, "VirtualMachine.Provisioning.DeployTemplate"),
+    (Library, Pool, "VApp.Import"),
+    (Library, Folder, "VApp.Import"),
+    (Library, Folder, "VirtualMachine.Config.AddNewDisk"),
+    (Library, Folder, "VirtualMachine.State.CreateSnapshot"),
+    (Library, Folder, "VirtualMachine.Provisioning.MarkAsTemplate"),
+    (Library, Folder, "VirtualMachine.Provisioning.DeployTemplate"),
 ];
 
 #[cfg(test)]

@@ -23,7 +23,7 @@ async fn live_and_die(bed: &Bed) {
         assert_eq!(seen(&session, &vm).await.power, Power::On);
     }
     eventually("it has an address", async || seen(&session, &vm).await.nics[0].addresses.len() == 1).await;
-    assert_eq!(session.host_name(new.host.as_ref().unwrap()).await.unwrap(), bed.actual(&vm)["host"]);
+    assert_eq!(session.name_of(new.host.as_ref().unwrap()).await.unwrap(), bed.actual(&vm)["host"]);
 
     run(&session, Action::PowerOff(vm.clone())).await;
     assert_eq!(seen(&session, &vm).await.power, Power::Off);

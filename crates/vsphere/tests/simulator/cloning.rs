@@ -204,7 +204,7 @@ async fn a_clone_whose_reply_is_lost_is_not_repeated_and_can_be_awaited() {
     bed.inject(json!({"kind": "loseReply", "method": "CloneVM_Task"}));
     let prepared = session.prepare_clone(&request("web-0")).await.unwrap();
     assert!(session.start(USER, Action::Clone(prepared)).await.unwrap_err().may_have_started());
-    let running = session.running_clones("DC0", "ubuntu").await.unwrap();
+    let running = session.running_clones("DC0", "", "ubuntu").await.unwrap();
     assert_eq!((running.len(), bed.calls("CloneVM_Task")), (1, 1));
     assert_eq!(session.task(USER, &running[0]).await.unwrap().unwrap().description_id, "VirtualMachine.clone");
 
@@ -213,7 +213,7 @@ async fn a_clone_whose_reply_is_lost_is_not_repeated_and_can_be_awaited() {
     let result = session.find_by_name("DC0", "", "web-0").await.unwrap();
     assert!(result.is_some());
     assert_eq!(ended(&session, USER, &running[0]).await, TaskState::Succeeded { result });
-    assert_eq!(session.running_clones("DC0", "ubuntu").await, Ok(vec![]));
+    assert_eq!(session.running_clones("DC0", "", "ubuntu").await, Ok(vec![]));
 }
 
 #[tokio::test]

@@ -29,7 +29,7 @@ async fn create(bed: &Bed, user: &str) -> MoRef {
     step(&session, user, async || dhcp(&*state().await)).await;
     step(&session, user, async || Action::PowerOn(vm.clone())).await;
     eventually("it has an address", async || !state().await.nics[0].addresses.is_empty()).await;
-    session.host_name(state().await.host.as_ref().unwrap()).await.unwrap();
+    session.name_of(state().await.host.as_ref().unwrap()).await.unwrap();
     vm
 }
 

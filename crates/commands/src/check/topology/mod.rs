@@ -185,7 +185,12 @@ fn make(
     };
     // Cluster API adds random letters. These keep it apart from the templates of the class.
     let name = format!("{}-topology", cluster.key.name);
-    let metadata = json!({"name": name, "labels": {label::CLUSTER_NAME: cluster.key.name}});
+    let mut metadata = json!({"name": name, "labels": {label::CLUSTER_NAME: cluster.key.name}});
+    if let (Role::Cluster, Value::Object(annotations)) =
+        (part.role, at(&template, "spec.template.metadata.annotations"))
+    {
+        metadata["annotations"] = annotations.clone().into();
+    }
     let object = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec});
     let control_plane = text(&either(&class["spec"]["controlPlane"], ["templateRef", "ref"])["kind"]);
     let origin = Origin {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use capv_api::capi::Cluster;
-use capv_api::names::label;
+use capv_api::names::{annotation, label};
 use capv_api::{IdentityKind, VSphereCluster, VSphereClusterIdentity, VSphereVM};
 use capv_runtime::ownership::{is_to, references};
 use capv_runtime::{Key, Object};
@@ -31,7 +31,8 @@ fn server_of_vm(vm: &VSphereVM) -> Option<String> {
     // A deletion's task may run on the VSphereCluster's server instead.
     let is_cloning = status.task_ref.is_some() && !vm.is_terminating();
     let exists = status.vm_ref.is_some() || is_cloning || status.ready == Some(true);
-    vm.spec.clone.server.clone().filter(|_| exists)
+    // In a remote zone it has another account than its cluster's.
+    vm.spec.clone.server.clone().filter(|_| exists && vm.annotation(annotation::IDENTITY).is_none())
 }
 
 fn cluster_of(infra: &VSphereCluster) -> Option<Key> {

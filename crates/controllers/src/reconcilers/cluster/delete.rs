@@ -1,7 +1,7 @@
 //! Deleting a VSphereCluster: last of all, since its machines need its account to the end.
 
 use capv_api::IdentityKind;
-use capv_api::names::annotation::TOMBSTONES;
+use capv_api::names::annotation::{CREATED, TOMBSTONES};
 use capv_api::names::{finalizer, label};
 use capv_runtime::reconcile::{Outcome, Pass, confirm};
 use capv_runtime::{Key, Object, Result, clock};
@@ -9,7 +9,7 @@ use capv_runtime::{Key, Object, Result, clock};
 use super::error::VisitError;
 use super::plan::{self, Deletion, Orphans, Remains};
 use super::{Clusters, Memory};
-use crate::access::LoginError;
+use crate::access::{AccountOf, LoginError};
 use crate::cache::indexes::{by_cluster, identity_name};
 use crate::status::conditions::Conditions;
 use crate::status::reasons::{failure_domains, modules, vcenter};
@@ -66,6 +66,15 @@ impl Clusters {
                     pass.status.set(modules::DELETING, why);
                     return Ok(Outcome::Retry);
                 }
+                let waiting = self.remove_created(pass).await?;
+                if !waiting.is_empty() {
+                    let why = format!(
+                        "Waiting to remove {}. Remove the annotation {CREATED} to leave them",
+                        waiting.join(", ")
+                    );
+                    pass.status.set(vcenter::DELETING, why);
+                    return Ok(Outcome::Waiting);
+                }
                 if let Some(key) = key.as_ref().filter(|_| delete_add_on_secrets) {
                     self.delete_add_on_secrets(key).await?;
                 }
@@ -106,7 +115,9 @@ impl Clusters {
             Ok(()) => Ok(None),
             Err(VisitError::Kube(error)) => Err(error),
             Err(VisitError::Login(error)) => Ok(Some(error.to_string())),
-            Err(VisitError::VCenter(error)) => Ok(Some(self.logins.source(Some(&infra)).explain(&error))),
+            Err(VisitError::VCenter(error)) => {
+                Ok(Some(self.logins.source(AccountOf::Cluster(Some(&infra))).explain(&error)))
+            }
         }
     }
 

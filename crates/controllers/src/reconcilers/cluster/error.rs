@@ -12,6 +12,17 @@ pub enum VisitError {
     VCenter(#[from] capv_vsphere::Error),
 }
 
+impl VisitError {
+    /// Whether asking again would get the same answer, unless somebody changes something.
+    pub fn is_final(&self) -> bool {
+        match self {
+            Self::Kube(_) => false,
+            Self::Login(error) => error.needs_a_change(),
+            Self::VCenter(error) => error.is_fault("NoPermission"),
+        }
+    }
+}
+
 impl From<LoginError> for VisitError {
     fn from(error: LoginError) -> Self {
         match error {

@@ -30,12 +30,12 @@ pub fn report(infra: &VSphereCluster, zones: &[Selected], status: &mut VSphereCl
         Verdict::Ready | Verdict::Unchecked => true,
         // Withdrawing it would have Cluster API make Machines without a failure domain until vCenter is back.
         Verdict::Unanswered => status.failure_domains.iter().any(|offered| offered.name == zone.key().name),
-        Verdict::Misconfigured => false,
+        Verdict::Misconfigured | Verdict::NotAdmitted => false,
     };
     status.failure_domains = zones.iter().filter(is_offered).take(MOST).map(domain).collect();
 
-    let [unchecked, unanswered, misconfigured] =
-        [Verdict::Unchecked, Verdict::Unanswered, Verdict::Misconfigured].map(|wanted| {
+    let [unchecked, unanswered, misconfigured, closed] =
+        [Verdict::Unchecked, Verdict::Unanswered, Verdict::Misconfigured, Verdict::NotAdmitted].map(|wanted| {
             let names = zones.iter().filter(|(_, verdict)| *verdict == wanted).map(|(zone, _)| zone.key().name);
             names.collect::<Vec<_>>().join(", ")
         });
@@ -46,6 +46,9 @@ pub fn report(infra: &VSphereCluster, zones: &[Selected], status: &mut VSphereCl
         );
     } else if !unchecked.is_empty() {
         status.set(WAITING, format!("These VSphereDeploymentZones have not been checked yet: {unchecked}"));
+    } else if !closed.is_empty() {
+        let why = "are left out, since the identity of each does not exist or does not admit this namespace";
+        status.set(SKIPPED, format!("These remote VSphereDeploymentZones {why}: {closed}"));
     } else if status.failure_domains.is_empty() {
         status.remove(&TYPE);
     } else if !misconfigured.is_empty() {
@@ -65,7 +68,7 @@ mod tests {
 
     #[test]
     fn unchecked_zones_are_waited_for_and_bad_ones_left_out() {
-        use Verdict::{Misconfigured, Ready, Unanswered, Unchecked};
+        use Verdict::{Misconfigured, NotAdmitted, Ready, Unanswered, Unchecked};
         let waiting = Some(Some("WaitingForFailureDomainStatus"));
         // Zone 0 has been offered before.
         for (verdicts, known, offered, legacy_reason) in [
@@ -73,6 +76,7 @@ mod tests {
             (vec![Ready, Unchecked], false, "01", waiting),
             (vec![Unanswered, Unanswered], false, "0", waiting),
             (vec![Misconfigured, Ready], true, "1", Some(Some("FailureDomainsSkipped"))),
+            (vec![NotAdmitted], true, "", Some(Some("FailureDomainsSkipped"))),
             (vec![Misconfigured], true, "", None),
             (vec![], true, "", None),
         ] {

@@ -1,16 +1,18 @@
 //! VSphereCluster: its zones, its login, its cluster modules, and the VMs that it has no object for.
 
+mod created;
 mod delete;
 mod error;
 mod failure_domains;
 mod module_plan;
 mod modules;
 mod plan;
+mod sites;
 mod tombstone_plan;
 mod tombstones;
 mod unknown_vms;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -23,20 +25,19 @@ use capv_runtime::reconcile::{Gate, Outcome, Pass, Reconciler};
 use capv_runtime::{Error, Key, Object, Result, clock};
 use capv_vsphere::{Session, Verification};
 use error::VisitError;
-use failure_domains::Selected;
 use parking_lot::Mutex;
 use plan::{Observed, VCenter};
 use serde_json::json;
 
 use super::shared::anti_affinity::AntiAffinity;
+use super::shared::site::Site;
 use super::shared::surveys::Surveys;
 use super::shared::zone_verdicts::ZoneVerdicts;
 use crate::Context;
-use crate::access::{self, Accounts, LoginError, Logins};
-use crate::cache::indexes::{ZONES_BY_SERVER, identity_name};
+use crate::access::{self, AccountOf, Accounts, LoginError, Logins};
+use crate::cache::indexes::identity_name;
 use crate::cache::relatives::is_provisioned;
 use crate::cache::secret_users::is_linked;
-use crate::cache::zones::selects;
 use crate::cache::{Caches, Secrets};
 use crate::metrics::{Counted, Metrics};
 use crate::ownership::Ownership;
@@ -48,6 +49,10 @@ const SUMMARY: Summary = Summary {
     inputs: &[(&vcenter::TYPE, true), (&reasons::failure_domains::TYPE, false), (&reasons::modules::TYPE, false)],
     legacy_inputs: &[&vcenter::TYPE],
 };
+
+/// A cluster whose modules DRS does not enforce still works, and is Ready.
+const SUMMARY_WITHOUT_MODULES: Summary =
+    Summary { inputs: &[(&vcenter::TYPE, true), (&reasons::failure_domains::TYPE, false)], ..SUMMARY };
 
 pub struct Clusters {
     caches: Arc<Caches>,
@@ -67,7 +72,8 @@ pub struct Clusters {
 #[derive(Default)]
 struct Memory {
     tombstones: tombstones::Progress,
-    survey: unknown_vms::Survey,
+    /// Of its own vCenter under `None`, and of those of its remote zones.
+    surveys: BTreeMap<Option<Site>, unknown_vms::Survey>,
     survey_errors: FailureLog,
     unknown_vms: Vec<Counted>,
 }
@@ -138,7 +144,10 @@ impl Reconciler for Clusters {
             }
             _ => {}
         }
-        conditions::finish(&*pass.object, &mut pass.status, &SUMMARY, paused, clock::now());
+        let modules = pass.status.get(&reasons::modules::TYPE);
+        let is_unenforced = modules.is_some_and(|it| it.reason == reasons::modules::NOT_ENFORCED.name);
+        let summary = if is_unenforced { &SUMMARY_WITHOUT_MODULES } else { &SUMMARY };
+        conditions::finish(&*pass.object, &mut pass.status, summary, paused, clock::now());
     }
 
     fn forget(&self, key: &Key) {
@@ -147,6 +156,8 @@ impl Reconciler for Clusters {
         self.surveys.take(key);
         let memory = self.memories.lock().remove(key).unwrap_or_default();
         memory.tombstones.keys().for_each(|uid| self.logins.release(&tombstones::user(key, uid)));
+        memory.surveys.keys().for_each(|site| self.logins.release(&unknown_vms::user(key, site.as_ref())));
+        self.logins.release(&created::user(key));
     }
 }
 
@@ -174,7 +185,7 @@ impl Clusters {
 
     async fn log_in(&self, infra: &VSphereCluster) -> Result<Session, LoginError> {
         let user = access::user::<VSphereCluster>(&infra.key());
-        self.logins.log_in(&user, &infra.spec.server, &[infra.spec.thumbprint.as_deref()], Some(infra)).await
+        self.logins.log_in(&user, &infra.spec.server, &[], AccountOf::Cluster(Some(infra))).await
     }
 
     fn take_memory(&self, infra: &VSphereCluster) -> Memory {
@@ -184,10 +195,12 @@ impl Clusters {
     /// Logs in, and sees to the cluster modules and the VMs without an object.
     async fn visit_vcenter(&self, pass: &mut Pass<Self>) -> Result<VCenter, LoginError> {
         let session = self.log_in(&pass.object).await?;
-        let (account, mut memory) = (self.logins.source(Some(&pass.object)), self.take_memory(&pass.object));
+        let (account, mut memory) =
+            (self.logins.source(AccountOf::Cluster(Some(&pass.object))), self.take_memory(&pass.object));
         let work = async {
             self.remember_certificate(&session, pass).await?;
             let modules_are_ready = self.reconcile_modules(&session, pass).await?;
+            self.remove_created(pass).await?;
             self.account_for_vms(&session, pass, &mut memory).await.map(|()| modules_are_ready)
         };
         let result = work.await;
@@ -224,25 +237,38 @@ impl Clusters {
         memory: &mut Memory,
     ) -> Result<(), VisitError> {
         let tombstones = self.pursue_tombstones(pass, &mut memory.tombstones, false).await?;
-        match self.unknown_vms(session, pass, &mut memory.survey).await {
-            Ok(unknown) => {
-                memory.survey_errors.recovered();
-                memory.unknown_vms.resize_with(unknown.len(), || Counted::new(&self.metrics.unknown_vms));
-                plan::report_leftovers(&unknown, &tombstones, &mut pass.status);
+        let mut sites: BTreeSet<_> = self.remote_sites(&pass.object).into_iter().map(Some).collect();
+        sites.insert(None);
+        for (site, _) in memory.surveys.extract_if(.., |site, _| !sites.contains(site)) {
+            self.logins.release(&unknown_vms::user(&pass.object.key(), site.as_ref()));
+        }
+        let (request, mut unknown, mut problem) = (self.surveys.take(&pass.object.key()), Vec::new(), None);
+        sites.into_iter().for_each(|site| memory.surveys.entry(site).or_default().note(request));
+        for (site, survey) in &mut memory.surveys {
+            match self.unknown_vms(session, site.as_ref(), pass, survey).await {
+                Ok(()) => {}
+                Err(error @ VisitError::Kube(_)) => return Err(error),
+                Err(VisitError::VCenter(error)) if site.is_none() && error.is_connection() => return Err(error.into()),
+                // Neither a survey nor another vCenter is a reason to hold up the cluster.
+                Err(error) => {
+                    if matches!(error, VisitError::Login(LoginError::VCenter(..))) {
+                        pass.wake_within(unknown_vms::BETWEEN_SURVEYS);
+                    }
+                    problem = Some(error);
+                }
             }
-            // The survey is no reason to hold up the cluster.
-            Err(error) if !error.is_connection() => {
-                memory.survey_errors.failing(format!("cannot look for VMs without an object: {error}"));
-            }
-            Err(error) => return Err(error.into()),
+            unknown.extend(survey.described.iter().cloned());
+        }
+        match &problem {
+            None => memory.survey_errors.recovered(),
+            Some(error) => _ = memory.survey_errors.failing(format!("cannot look for VMs without an object: {error}")),
+        }
+        // A survey that failed does not show that all is well.
+        if problem.is_none() || !unknown.is_empty() || !tombstones.is_empty() {
+            memory.unknown_vms.resize_with(unknown.len(), || Counted::new(&self.metrics.unknown_vms));
+            plan::report_leftovers(&unknown, &tombstones, &mut pass.status);
         }
         Ok(())
-    }
-
-    fn zones(&self, infra: &VSphereCluster) -> Vec<Selected> {
-        let zones = self.caches.zones.find(&ZONES_BY_SERVER, &[&infra.spec.server]).into_iter();
-        let selected = zones.filter(|zone| selects(infra, zone) && !zone.is_terminating());
-        selected.map(|zone| (zone.clone(), self.zone_verdicts.get(&zone, &infra.key()))).collect()
     }
 
     async fn secret_is_protected(&self, infra: &VSphereCluster) -> Result<bool> {

@@ -1,5 +1,6 @@
 //! Anti-affinity: keeps a cluster module for each group of machines on each compute cluster that it has a VM on.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use capv_api::capi::Cluster;
@@ -18,7 +19,7 @@ use crate::cache::indexes::{DEPLOYMENTS_BY_CLUSTER, by_cluster};
 use crate::cache::relatives::RESTORE_WINDOW;
 use crate::reconcilers::shared::anti_affinity::{Demand, FIRST_VERSION, Group};
 use crate::status::conditions::Conditions;
-use crate::status::reasons::modules::{FAILED, NO_VERSION, READY, TOO_OLD, TYPE};
+use crate::status::reasons::modules::{FAILED, NO_VERSION, NOT_ENFORCED, READY, TOO_OLD, TYPE};
 
 impl Clusters {
     /// Returns whether the modules stand in the way of nothing. A lost connection is returned as an error.
@@ -32,14 +33,19 @@ impl Clusters {
             pass.status
                 .set(TOO_OLD, format!("Cluster modules need vCenter {FIRST_VERSION}; this is {}", about.version));
         } else {
-            match self.check_modules(session, pass).await {
+            let unenforced = match self.check_modules(session, pass).await {
                 Err(VisitError::VCenter(error)) if !error.is_connection() => {
                     pass.status.set(FAILED, explain(&error));
                     return Ok(false);
                 }
                 result => result?,
+            };
+            if unenforced.is_empty() {
+                pass.status.set(READY, "");
+            } else {
+                let why = "New VMs are put on different hosts there, and nothing keeps them apart afterwards";
+                pass.status.set(NOT_ENFORCED, format!("DRS is off or manual on {}. {why}", unenforced.join(", ")));
             }
-            pass.status.set(READY, "");
             if pass.object.spec.cluster_modules.is_empty() {
                 pass.status.remove_legacy(&TYPE);
             }
@@ -47,10 +53,11 @@ impl Clusters {
         Ok(true)
     }
 
-    async fn check_modules(&self, session: &Session, pass: &mut Pass<Self>) -> Result<(), VisitError> {
+    /// Returns the compute clusters on which a module has no effect.
+    async fn check_modules(&self, session: &Session, pass: &mut Pass<Self>) -> Result<Vec<String>, VisitError> {
         let infra = pass.object.clone();
         let Some(cluster) = self.caches.cluster_of_infra(&infra).filter(|cluster| !cluster.is_terminating()) else {
-            return Ok(());
+            return Ok(Vec::new());
         };
         let (mut demand, entries) = (self.demand(session, &infra, &cluster).await?, &infra.spec.cluster_modules);
         // A restore may not have brought a group back yet.
@@ -62,16 +69,22 @@ impl Clusters {
                 pass.wake_within(wait);
             }
         }
+        let mut unenforced = Vec::new();
+        for compute_cluster in demand.placements.iter().map(|it| &it.compute_cluster).collect::<BTreeSet<_>>() {
+            if session.lacks_drs(compute_cluster).await? {
+                unenforced.push(session.name_of(compute_cluster).await?);
+            }
+        }
         if self.anti_affinity.was_just_checked(&infra, &demand) || (demand.placements.is_empty() && entries.is_empty())
         {
-            return Ok(());
+            return Ok(unenforced);
         }
         self.converge_modules(session, pass, &demand).await?;
         self.anti_affinity.record_check(&pass.object, demand);
-        Ok(())
+        Ok(unenforced)
     }
 
-    fn vms(&self, infra: &VSphereCluster) -> Vec<Arc<VSphereVM>> {
+    pub(super) fn vms(&self, infra: &VSphereCluster) -> Vec<Arc<VSphereVM>> {
         let cluster = self.caches.cluster_key_of_infra(infra);
         cluster.map(|key| self.caches.vms.find(&by_cluster(), &[&key.namespace, &key.name])).unwrap_or_default()
     }

@@ -127,7 +127,7 @@ pub struct Orphans {
 pub enum Deletion {
     DeleteOrphans(Orphans),
     Wait(String, Outcome),
-    /// See to the tombstones, delete the cluster modules and release the login Secret.
+    /// See to the tombstones, delete the cluster modules, cached templates and folders, and release the login Secret.
     Finish {
         delete_add_on_secrets: bool,
     },
@@ -157,7 +157,7 @@ mod tests {
     use crate::testing::{DELETED, object};
 
     fn account() -> Source {
-        Source::of(None, "capv-system", "file")
+        Source::of(crate::access::AccountOf::Cluster(None), "capv-system", "file")
     }
 
     fn working(modules_are_ready: bool) -> VCenter {

@@ -174,10 +174,8 @@ impl Clusters {
         is_last_search: bool,
         pursuit: &mut Pursuit,
     ) -> Result<Visit, VisitError> {
-        let (user, server) =
-            (user(&infra.key(), &tombstone.uid), tombstone.server.as_ref().unwrap_or(&infra.spec.server));
-        let thumbprints = [tombstone.thumbprint.as_deref(), infra.spec.thumbprint.as_deref()];
-        let session = self.logins.log_in(&user, server, &thumbprints, Some(infra)).await?;
+        let user = user(&infra.key(), &tombstone.uid);
+        let session = self.log_in_at(&user, infra, &tombstone.site(infra)).await?;
         if let Some(Started { task, destroys, log }) = &pursuit.task {
             let (state, destroys) = (session.task(&user, task).await?.map(|task| task.state), *destroys);
             if state == Some(TaskState::Running) {

@@ -7,16 +7,18 @@ use capv_api::VSphereCluster;
 use capv_api::names::annotation::INSTANCE_UUID;
 use capv_runtime::reconcile::Pass;
 use capv_runtime::{Key, Object};
-use capv_vsphere::{MoRef, OwnerRecord, Result, Session};
+use capv_vsphere::{MoRef, OwnerRecord, Session};
 use tokio::time::Instant;
 
 use super::Clusters;
+use super::error::VisitError;
 use crate::access;
+use crate::reconcilers::shared::site::Site;
 use crate::reconcilers::shared::surveys::Request;
 use crate::reconcilers::shared::tombstone;
 
 /// A restore gives cause for a survey with every machine.
-const BETWEEN_SURVEYS: Duration = Duration::from_secs(30);
+pub const BETWEEN_SURVEYS: Duration = Duration::from_secs(30);
 /// How long a clone without an object is looked for, at intervals that double.
 const LONGEST_CLONE: Duration = Duration::from_secs(3600);
 
@@ -28,9 +30,24 @@ pub struct Survey {
     clone_ran: Option<Instant>,
     /// What the last one found. They are watched, so that the condition follows without another.
     vms: Vec<MoRef>,
+    /// Those of them that had no object at the last look.
+    pub described: Vec<String>,
+}
+
+/// `remote` is `None` for the cluster's own vCenter.
+pub fn user(infra: &Key, remote: Option<&Site>) -> String {
+    let site = remote.map(|site| format!(" on {} as {}", site.server, site.identity.as_deref().unwrap_or_default()));
+    access::user::<VSphereCluster>(infra) + &site.unwrap_or_default()
 }
 
 impl Survey {
+    pub fn note(&mut self, request: Option<Request>) {
+        if request == Some(Request::Repeatedly) {
+            self.clone_ran = Some(Instant::now());
+        }
+        self.is_wanted |= request.is_some();
+    }
+
     /// How long until a clone without an object is looked for again.
     fn next_repeat(&self) -> Option<Duration> {
         let (last, ran) = self.last.zip(self.clone_ran)?;
@@ -40,15 +57,20 @@ impl Survey {
 }
 
 impl Clusters {
-    /// Describes the unknown VMs, after a survey if there is cause for one.
+    /// Describes the unknown VMs of one vCenter, after a survey if there is cause for one.
     pub(super) async fn unknown_vms(
         &self,
-        session: &Session,
+        own: &Session,
+        remote: Option<&Site>,
         pass: &mut Pass<Self>,
         survey: &mut Survey,
-    ) -> Result<Vec<String>> {
-        let (infra, user) = (pass.object.clone(), access::user::<VSphereCluster>(&pass.object.key()));
-        let Some(cluster) = self.caches.cluster_key_of_infra(&infra) else { return Ok(Vec::new()) };
+    ) -> Result<(), VisitError> {
+        let (infra, user) = (pass.object.clone(), user(&pass.object.key(), remote));
+        let Some(cluster) = self.caches.cluster_key_of_infra(&infra) else { return Ok(()) };
+        let (session, place) = match remote {
+            Some(site) => (self.log_in_at(&user, &infra, site).await?, format!(" on {}", site.server)),
+            None => (own.clone(), String::new()),
+        };
         let object_of = |record: &OwnerRecord| self.caches.vms.get(&infra.sibling(&record.name));
         let is_unbound = |record: &OwnerRecord| {
             Key::new(&record.namespace, &record.cluster) == cluster
@@ -59,12 +81,7 @@ impl Clusters {
         let is_awaited =
             |record: &OwnerRecord| object_of(record).is_some_and(|it| it.annotation(INSTANCE_UUID).is_none());
         // A cluster that is new to this process may have been restored, or lost machines while no manager ran.
-        let request = self.surveys.take(&infra.key());
-        if request == Some(Request::Repeatedly) {
-            survey.clone_ran = Some(Instant::now());
-        }
-        survey.is_wanted |=
-            request.is_some() || survey.last.is_none() || survey.next_repeat().is_some_and(|left| left.is_zero());
+        survey.is_wanted |= survey.last.is_none() || survey.next_repeat().is_some_and(|left| left.is_zero());
         match survey.last.and_then(|at| BETWEEN_SURVEYS.checked_sub(at.elapsed())).filter(|left| !left.is_zero()) {
             _ if !survey.is_wanted => {}
             Some(left) => pass.wake_within(left),
@@ -86,13 +103,14 @@ impl Clusters {
             }
             match vm.filter(|vm| !vm.accessible || vm.owner.as_ref().is_some_and(is_unbound)) {
                 Some(vm) if vm.owner.as_ref().is_some_and(is_awaited) => {}
-                Some(vm) => described.push(format!("{} ({})", vm.name, moref.id)),
+                Some(vm) => described.push(format!("{} ({}){place}", vm.name, moref.id)),
                 None => {
                     session.unwatch(&user, &moref);
                     survey.vms.retain(|other| *other != moref);
                 }
             }
         }
-        Ok(described)
+        survey.described = described;
+        Ok(())
     }
 }

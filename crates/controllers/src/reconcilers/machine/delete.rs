@@ -97,7 +97,7 @@ impl Machines {
                 let uid = machine.metadata.uid.clone().unwrap_or_default();
                 let identity = VmIdentity { uid, ..VmIdentity::of(vm, Some(&machine), cluster.as_ref()) };
                 let infra = cluster.and_then(|cluster| caches.infra_of(&cluster));
-                tombstone::add(caches, infra.as_ref(), Tombstone::new(&identity, &vm.spec.clone)).await?;
+                tombstone::add(caches, infra.as_ref(), Tombstone::new(&identity, vm)).await?;
                 Ok(Outcome::Settled)
             }
         }

@@ -8,7 +8,7 @@ use capv_api::{NameRef, VSphereClusterSpec, VSphereMachine, VSphereVM, VSphereVM
 use capv_runtime::Object;
 use capv_runtime::ownership::Owner;
 
-use crate::cache::zones::Zone;
+use crate::cache::zones::{self, Zone};
 use crate::cache::{Caches, relatives};
 
 /// The whole object, ready to be created, or what stands in the way.
@@ -25,8 +25,15 @@ pub fn vm(caches: &Caches, machine: &VSphereMachine, owner: Option<&Machine>) ->
     labels.extend(owner.and_then(|owner| copied(label::CONTROL_PLANE, owner.label(label::CONTROL_PLANE))));
     labels.extend(caches.filter_label());
     let identity = [annotation::STAMP, annotation::INSTANCE_UUID];
-    let annotations: BTreeMap<_, _> =
+    let mut annotations: BTreeMap<_, _> =
         identity.iter().filter_map(|name| copied(name, machine.annotation(name))).collect();
+    // The VSphereVM needs its account until its VM is gone, which can be after its Machine and its zone.
+    if let Some(Zone { zone, .. }) = &zone
+        && let Some(identity) = zones::remote_identity(&infra, zone)
+    {
+        annotations.insert(annotation::IDENTITY.to_owned(), identity.to_owned());
+        vm.spec.clone.thumbprint = zones::thumbprint(zone).map(str::to_owned);
+    }
     vm.metadata.namespace = Some(key.namespace);
     vm.metadata.labels = Some(labels);
     vm.metadata.annotations = Some(annotations);

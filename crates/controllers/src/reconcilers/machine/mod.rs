@@ -149,11 +149,19 @@ impl Machines {
         }
         let update = async |everything: bool| {
             let change = |current: &VSphereVM| {
-                let spec = desired::updated(&current.spec, &desired.spec, everything);
+                let mut spec = desired::updated(&current.spec, &desired.spec, everything);
+                // A VM does not change between its cluster's account and a remote zone's, or take the other's thumbprint.
+                let [had, wanted] = [current, &**desired].map(|vm| vm.annotation(annotation::IDENTITY));
+                if had.is_some() != wanted.is_some() {
+                    spec.clone.thumbprint.clone_from(&current.spec.clone.thumbprint);
+                }
                 let mut patch = patch::field("spec", &current.spec, &spec);
                 let labels = desired.metadata.labels.as_ref();
                 if labels.into_iter().flatten().any(|(name, value)| current.label(name) != Some(value)) {
                     patch.get_or_insert(json!({}))["metadata"] = json!({ "labels": labels });
+                }
+                if had.zip(wanted).is_some_and(|(had, wanted)| had != wanted) {
+                    patch.get_or_insert(json!({}))["metadata"]["annotations"] = json!({annotation::IDENTITY: wanted});
                 }
                 Ok(patch)
             };

@@ -10,12 +10,13 @@ use capv_api::names::{annotation, label};
 use capv_api::{ClusterModule, VSphereCluster, VSphereVM};
 use capv_runtime::signals::Signals;
 use capv_runtime::{Key, Object};
-use capv_vsphere::{Kind, MoRef, Session};
+use capv_vsphere::{Kind, MoRef, Session, Siblings};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use crate::Context;
 use crate::cache::Caches;
+use crate::cache::indexes::by_cluster;
 use crate::cache::zones::Zone;
 
 /// The first major version of vCenter that has cluster modules.
@@ -79,6 +80,25 @@ struct Check {
     at: Instant,
     demand: Demand,
     entries: Vec<ClusterModule>,
+}
+
+/// The machines of the same control plane or MachineDeployment, with the hosts that they are known to be on.
+pub fn siblings(caches: &Caches, vm: &VSphereVM) -> Siblings {
+    let group_of = |vm: &VSphereVM| {
+        let machine = caches.vsphere_machine_of(vm).and_then(|machine| caches.machine_of(&machine))?;
+        let name = machine.label(label::CONTROL_PLANE).map(|_| "").or(machine.label(label::DEPLOYMENT_NAME))?;
+        Some(format!("{}/{name}", machine.sibling(&machine.spec.cluster_name)))
+    };
+    let (Some(group), Some(cluster)) = (group_of(vm), caches.cluster_key_of_vm(vm)) else { return Siblings::default() };
+    let mut others = caches.vms.find(&by_cluster(), &[&cluster.namespace, &cluster.name]);
+    others.retain(|other| {
+        other.key() != vm.key() && !other.is_terminating() && other.spec.clone.server == vm.spec.clone.server
+    });
+    let host_of = |other: &Arc<VSphereVM>| {
+        let host = other.status.as_ref()?.host.clone()?;
+        (group_of(other)? == group).then(|| (other.key().name, host))
+    };
+    Siblings { hosts: others.iter().filter_map(host_of).collect(), group }
 }
 
 fn topic(infra: &Key) -> (&'static str, &Key) {

@@ -1,12 +1,14 @@
 //! What more than one reconciler needs to know.
 
 pub mod anti_affinity;
+pub mod created;
 pub mod custody;
 pub mod delete_policy;
 pub mod hold;
 pub mod identity;
 pub mod phases;
 pub mod search;
+pub mod site;
 pub mod surveys;
 pub mod teardown;
 pub mod tombstone;

@@ -6,13 +6,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use capv_api::names::annotation::{MANAGED_BY, TOMBSTONES};
-use capv_api::{CloneSpec, Time, VSphereCluster};
+use capv_api::{Time, VSphereCluster, VSphereVM};
 use capv_runtime::client::Part;
 use capv_runtime::{Key, Object, Result, clock};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::identity::VmIdentity;
+use super::site::Site;
+use crate::access::AccountOf;
 use crate::cache::Caches;
 use crate::status::conditions::whole_seconds;
 
@@ -28,6 +30,9 @@ pub struct Tombstone {
     pub uid: String,
     pub server: Option<String>,
     pub thumbprint: Option<String>,
+    /// That of a remote zone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub identity: Option<String>,
     pub stamp: Option<String>,
     #[serde(rename = "biosUUID")]
     pub bios_uuid: Option<String>,
@@ -45,11 +50,17 @@ struct Stored {
 }
 
 impl Tombstone {
-    pub fn new(identity: &VmIdentity, spec: &CloneSpec) -> Self {
+    pub fn new(identity: &VmIdentity, vm: &VSphereVM) -> Self {
         let VmIdentity { key, uid, stamp, bios_uuid, instance_uuid, .. } = identity.clone();
         let until = whole_seconds(clock::now().checked_add(LIFETIME).unwrap_or_default());
-        let (server, thumbprint) = (spec.server.clone(), spec.thumbprint.clone());
-        Self { name: key.name, uid, server, thumbprint, stamp, bios_uuid, instance_uuid, until }
+        let (server, thumbprint) = (vm.spec.clone.server.clone(), vm.spec.clone.thumbprint.clone());
+        let identity = AccountOf::vm(vm, None).identity().map(str::to_owned);
+        Self { name: key.name, uid, server, thumbprint, identity, stamp, bios_uuid, instance_uuid, until }
+    }
+
+    pub fn site(&self, infra: &VSphereCluster) -> Site {
+        let Self { server, identity, thumbprint, .. } = self.clone();
+        Site { server: server.unwrap_or_else(|| infra.spec.server.clone()), identity, thumbprint }
     }
 
     pub fn identity(&self, cluster: &Key) -> VmIdentity {

@@ -41,13 +41,15 @@ impl Failure {
     }
 }
 
+/// With `creates_folders`, a folder that can be made need not exist.
 pub async fn check(
     session: &Session,
+    creates_folders: bool,
     zone: &VSphereDeploymentZoneSpec,
     domain: &VSphereFailureDomainSpec,
 ) -> Result<(), Failure> {
     let checker = Checker { session, topology: &domain.topology };
-    let pool = checker.placement(zone).await?;
+    let pool = checker.placement(zone, creates_folders).await?;
     checker.failure_domain(domain, pool).await.map_err(|failure| Failure { placement_is_ready: true, ..failure })
 }
 
@@ -104,7 +106,11 @@ impl Checker<'_> {
         self.session.lookup(Kind::ComputeCluster, &self.topology.datacenter, name, "topology.computeCluster").await
     }
 
-    async fn placement(&self, zone: &VSphereDeploymentZoneSpec) -> Result<Option<MoRef>, Failure> {
+    async fn placement(
+        &self,
+        zone: &VSphereDeploymentZoneSpec,
+        creates_folders: bool,
+    ) -> Result<Option<MoRef>, Failure> {
         let (constraint, mut pool) = (&zone.placement_constraint, None);
         self.datacenter().await.map_err(|error| Failure::new(validated::FAILED, Culprit::FailureDomain, error))?;
         if let Some(name) = &constraint.resource_pool {
@@ -117,7 +123,11 @@ impl Checker<'_> {
             pool = Some(found.map_err(|error| Failure::new(placement::NO_POOL, Culprit::Zone, error))?);
         }
         if let Some(name) = &constraint.folder {
-            let found = self.find(Kind::Folder, name, "placementConstraint.folder").await;
+            let field = "placementConstraint.folder";
+            let found = match creates_folders {
+                true => self.session.missing_folders(&self.topology.datacenter, name, field).await.map(drop),
+                false => self.find(Kind::Folder, name, field).await.map(drop),
+            };
             found.map_err(|error| Failure::new(placement::NO_FOLDER, Culprit::Zone, error))?;
         }
         Ok(pool)

@@ -21,6 +21,8 @@ pub enum Verdict {
     /// vCenter could not be asked with the cluster's account.
     Unanswered,
     Misconfigured,
+    /// It is remote, and its identity does not exist or does not admit the cluster's namespace.
+    NotAdmitted,
 }
 
 /// The result of checking one zone with the account of each cluster that selects it.

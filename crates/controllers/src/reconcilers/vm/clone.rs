@@ -14,7 +14,7 @@ use crate::cache::secrets;
 use crate::reconcilers::ip_claims::VmClaims;
 use crate::reconcilers::shared::identity::Verdict;
 use crate::reconcilers::shared::search::{Found, Search};
-use crate::reconcilers::shared::zone_check;
+use crate::reconcilers::shared::{anti_affinity, zone_check};
 use crate::status::reasons::provisioned;
 use serde_json::json;
 
@@ -29,19 +29,24 @@ impl VmReconcile<'_> {
         };
         self.pass.status.clone_mode = None;
         let zone = self.zone()?;
-        let request = CloneRequest {
+        let mut request = CloneRequest {
             name: object.key().name,
             instance_uuid: object.metadata.uid.clone().unwrap_or_default(),
             stamp: stamp.to_owned(),
             owner: self.identity().record(object.metadata.uid.as_deref().unwrap_or_default()),
-            compute_cluster: zone
-                .as_ref()
-                .and_then(|zone| zone.domain.spec.topology.compute_cluster.clone())
-                .unwrap_or_default(),
+            notes: self.notes(),
             ..request::clone(&object.spec.clone)?
         };
         if let Some(zone) = zone {
+            zone.confine(&mut request);
             zone_check::check_pool(session, &zone.zone.key().name, &request).await?;
+        }
+        self.memory.tasks.booking = None;
+        self.create_folders(session, &request).await?;
+        match session.plan_import(&request).await {
+            Ok(Some(import)) => request.template = self.import(session, &import).await?.to_string(),
+            Ok(None) => {}
+            Err(first) => return Err(wrong_names::in_one_error(session, &request, first).await.into()),
         }
         self.reserve(session, provisioned::CLONING)?;
         let outcome = self.send_clone(session, request).await;
@@ -54,6 +59,10 @@ impl VmReconcile<'_> {
     async fn send_clone(&mut self, session: &Session, mut request: CloneRequest) -> Flow<Outcome> {
         let object = self.pass.object.clone();
         request.bootstrap = self.bootstrap().await?;
+        // A pool that cannot be found is reported below, together with any other wrong name.
+        if session.chooses_host(&request).await.unwrap_or_default() {
+            request.siblings = anti_affinity::siblings(self.caches, &object);
+        }
         let prepared = match session.prepare_clone(&request).await {
             Ok(prepared) => prepared,
             Err(first) => return Err(wrong_names::in_one_error(session, &request, first).await.into()),
@@ -76,10 +85,14 @@ impl VmReconcile<'_> {
             self.memory.removed_mark = true;
         }
         let (snapshot, ignored_disk_sizes) = (prepared.snapshot.clone(), prepared.ignored_disk_sizes);
+        let host = prepared.host().filter(|name| (1..=1024).contains(&name.len())).map(str::to_owned);
+        let booking = prepared.booking.clone();
         let outcome =
             self.start(session, Action::Clone(prepared), provisioned::CLONING, "Cloning the template").await?;
         self.pass.status.clone_mode =
             Some(if snapshot.is_some() { CloneMode::LinkedClone } else { CloneMode::FullClone });
+        // The next process learns from the status which hosts are taken.
+        (self.memory.tasks.booking, self.pass.status.host) = (Some(booking), host);
         self.pass.status.snapshot = snapshot.map(|snapshot| snapshot.id);
         self.pass.urgent = true;
         if ignored_disk_sizes {
@@ -88,6 +101,19 @@ impl VmReconcile<'_> {
             self.warn("DiskSizeIgnored", why);
         }
         Ok(outcome)
+    }
+
+    /// For vCenter's administrator. Nothing reads them back.
+    fn notes(&self) -> String {
+        let (object, cluster) = (&self.pass.object, self.cluster.as_ref().map_or("", |key| &key.name));
+        let machine = self.machine.as_ref().and_then(|machine| self.caches.machine_of(machine));
+        format!(
+            "Managed by Cluster API (capv-rs). To remove or replace this VM, delete its Machine.\n\
+             Cluster: {cluster}\nNamespace: {}\nMachine: {}\nTemplate: {}",
+            object.key().namespace,
+            machine.map_or(object.key(), |machine| machine.key()).name,
+            object.spec.clone.template,
+        )
     }
 
     /// Ends the pass if the folder has a VM of this name. It may be the machine's after all, which the plan then judges.

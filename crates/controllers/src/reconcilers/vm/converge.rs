@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use capv_api::VSphereVM;
-use capv_api::names::annotation::POWER_HOLD;
+use capv_api::names::annotation::{NO_GUEST_TOOLS, POWER_HOLD};
 use capv_runtime::Object;
 use capv_runtime::reconcile::Outcome;
 use capv_vsphere::{Action, Power, Session, Vm};
@@ -154,11 +154,11 @@ impl VmReconcile<'_> {
 
     async fn report_state(&mut self, session: &Session, vm: &Vm) -> Flow<()> {
         if let Some(host) = &vm.host {
-            self.pass.status.host =
-                Some(session.host_name(host).await?).filter(|name| (1..=1024).contains(&name.len()));
+            self.pass.status.host = Some(session.name_of(host).await?).filter(|name| (1..=1024).contains(&name.len()));
         }
         let runs = vm.power == Power::On && self.pass.status.is_true(&provisioned::TYPE);
-        guest::report(&mut self.pass.status, vm, runs);
+        let assumed = (vm.power == Power::On && self.lacks_guest_tools()).then(|| guest::with_given_addresses(vm));
+        guest::report(&mut self.pass.status, assumed.flatten().as_ref().unwrap_or(vm), runs);
         Ok(())
     }
 
@@ -187,12 +187,13 @@ impl VmReconcile<'_> {
         }
         (self.memory.tags_attached, self.memory.is_fresh_clone) = (is_in_charge, false);
         if self.pass.status.addresses.is_empty() {
-            return Err(self.halt(
-                provisioned::WAITING_FOR_GUEST,
-                "The VM is on, but VMware Tools reports no address",
-                Outcome::Waiting,
-            ));
+            let mut why = "The VM is on, but VMware Tools reports no address".to_owned();
+            if self.lacks_guest_tools() {
+                why += &format!(". The annotation {NO_GUEST_TOOLS} needs static or pool addresses, and no DHCP");
+            }
+            return Err(self.halt(provisioned::WAITING_FOR_GUEST, why, Outcome::Waiting));
         }
+        self.memory.tasks.booking = None;
         self.pass.status.ready = Some(true);
         self.pass.status.set(provisioned::PROVISIONED, "");
         self.pass.urgent |= !was_provisioned;
@@ -202,11 +203,12 @@ impl VmReconcile<'_> {
         }
         self.join_module(session, vm).await?;
         let tagged = self.attach_named_tags(session, vm).await?;
+        let has_attributes = self.set_attributes(session, vm).await?;
         let erasing = self.erase_bootstrap_data(session, vm).await?;
         if erasing.is_none() {
             self.memory.tasks = Tasks::default();
         }
-        Ok(if tagged { erasing.unwrap_or(Outcome::Settled) } else { Outcome::Retry })
+        Ok(if tagged && has_attributes { erasing.unwrap_or(Outcome::Settled) } else { Outcome::Retry })
     }
 }
 

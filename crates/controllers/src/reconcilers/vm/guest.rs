@@ -142,6 +142,20 @@ pub fn address_difference(vm: &Vm, wanted: &str) -> Option<String> {
     })
 }
 
+/// The VM as if its guest reported the addresses that it was given. `None` if it also gets some by DHCP.
+pub fn with_given_addresses(vm: &Vm) -> Option<Vm> {
+    let given = metadata::addresses(vm.metadata.as_deref()?);
+    if given.iter().any(|nic| nic.dhcp4 || nic.dhcp6) {
+        return None;
+    }
+    let mut vm = vm.clone();
+    for nic in vm.nics.iter_mut().filter(|nic| nic.addresses.is_empty()) {
+        let its = given.iter().filter(|it| it.mac.eq_ignore_ascii_case(&nic.mac)).flat_map(|it| &it.addresses);
+        nic.addresses = its.filter_map(|address| Some(address.parse::<IpNet>().ok()?.addr().to_string())).collect();
+    }
+    Some(vm)
+}
+
 /// With `keep`, an adapter that reports no address keeps those that it had. VMware Tools drops its report on a Node with
 /// many Pods, and while it is restarted.
 pub fn report(status: &mut VSphereVMStatus, vm: &Vm, keep: bool) {
@@ -209,6 +223,19 @@ mod tests {
         let [device, _] =
             rendered(json!({"devices": [{"nameservers": ["192.0.2.53, 192.0.2.54"], "searchDomains": ["a b,"]}]}));
         assert_eq!(device["nameservers"], json!({"addresses": ["192.0.2.53", "192.0.2.54"], "search": ["a", "b"]}));
+    }
+
+    #[test]
+    fn given_addresses_stand_in_for_a_report_unless_a_device_has_dhcp() {
+        let nic = |mac: &str| Nic { mac: mac.into(), ..Nic::default() };
+        let assumed = |second: Value| {
+            let mut vm = Vm { nics: vec![nic("00:50:56:00:00:0A"), nic("00:50:56:00:00:0B")], ..Vm::default() };
+            let devices = network(json!([{"ipAddrs": ["192.0.2.1/24", "2001:db8::1/64"]}, second]));
+            vm.metadata = render("web", &devices, &[], &vm).ok();
+            with_given_addresses(&vm).map(|vm| vm.nics.iter().map(|nic| nic.addresses.join(" ")).collect::<Vec<_>>())
+        };
+        assert_eq!(assumed(json!({"skipIPAllocation": true})).unwrap(), ["192.0.2.1 2001:db8::1", ""]);
+        assert_eq!(assumed(json!({"dhcp6": true})), None);
     }
 
     #[test]

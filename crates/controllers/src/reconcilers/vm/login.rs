@@ -4,14 +4,15 @@ use capv_vsphere::{Endpoint, Session};
 
 use super::halt::Flow;
 use super::reconcile::VmReconcile;
-use crate::access::LoginError;
+use crate::access::{AccountOf, LoginError};
 use crate::reconcilers::shared::identity::Verdict;
 use crate::reconcilers::shared::search::{Found, Search};
+use crate::reconcilers::shared::site::Site;
 
 impl VmReconcile<'_> {
     /// `spec.server` cannot change. So when it fails and the VSphereCluster names another, that one is used if it has the VM.
     pub async fn log_in(&mut self) -> Flow<Session> {
-        let of_cluster = self.infra.as_ref().map(|infra| infra.spec.server.clone());
+        let of_cluster = self.account().cluster().map(|infra| infra.spec.server.clone());
         self.memory.new_server.take_if(|server| Some(&*server) != of_cluster.as_ref());
         let server =
             (self.memory.new_server.clone()).or(self.pass.object.spec.clone.server.clone()).or(of_cluster.clone());
@@ -35,10 +36,17 @@ impl VmReconcile<'_> {
     }
 
     async fn log_in_as(&self, user: &str, server: &str) -> Result<Session, LoginError> {
-        let infra = self.infra.as_deref();
-        let thumbprints =
-            [self.pass.object.spec.clone.thumbprint.as_deref(), infra.and_then(|it| it.spec.thumbprint.as_deref())];
-        self.vms.logins.log_in(user, server, &thumbprints, infra).await
+        self.vms.logins.log_in(user, server, &[self.pass.object.spec.clone.thumbprint.as_deref()], self.account()).await
+    }
+
+    pub fn account(&self) -> AccountOf<'_> {
+        AccountOf::vm(&self.pass.object, self.infra.as_deref())
+    }
+
+    pub fn site(&self) -> Site {
+        let spec = &self.pass.object.spec.clone;
+        let server = self.memory.new_server.clone().or(spec.server.clone()).unwrap_or_default();
+        Site { server, identity: self.account().identity().map(str::to_owned), thumbprint: spec.thumbprint.clone() }
     }
 
     /// Not finding the VM there proves nothing, since a machine may be on another vCenter than its cluster.

@@ -1,10 +1,10 @@
 //! What this process has learnt about one VSphereVM. Losing it costs calls and waiting, never safety.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::Discriminant;
 
 use capv_runtime::Key;
-use capv_vsphere::{Action, LoggedAction, MoRef};
+use capv_vsphere::{Action, Booking, LoggedAction, MoRef};
 use tokio::time::Instant;
 
 use super::state::VmState;
@@ -28,6 +28,8 @@ pub struct Memory {
     pub tags_attached: bool,
     /// The IDs of the tags that are attached already, while another in the annotation is wrong.
     pub named_tags: BTreeSet<String>,
+    /// The same for custom attributes, with their values.
+    pub attributes: BTreeMap<String, String>,
     /// When the chain of owners was last read.
     pub owners_checked: Option<Instant>,
     /// An owner in that chain that should be there and was not.
@@ -52,6 +54,7 @@ impl Memory {
             tasks: Tasks::default(),
             tags_attached: false,
             named_tags: BTreeSet::new(),
+            attributes: BTreeMap::new(),
             owners_checked: None,
             lost_owner: None,
             held: None,
@@ -64,6 +67,8 @@ impl Memory {
 #[derive(Default)]
 pub struct Tasks {
     pub running: Option<Started>,
+    /// The place of our clone, until its VM runs.
+    pub booking: Option<Booking>,
     /// Since when the next one has waited for a slot.
     pub queued: Option<Instant>,
     /// The kind of task that succeeded last, and how often in a row.

@@ -5,6 +5,7 @@
 
 mod action_log;
 mod addresses;
+pub mod attributes;
 pub mod bootstrap_data;
 mod charge;
 mod clone;
@@ -22,6 +23,7 @@ mod observe;
 pub mod options;
 mod plan;
 mod power_on;
+mod prerequisites;
 mod reconcile;
 mod release;
 pub mod request;

@@ -62,13 +62,12 @@ impl VmReconcile<'_> {
     pub async fn clones_run(&mut self, session: &Session) -> Flow<bool> {
         if self.memory.awaited_clones.is_none() {
             let spec = &self.pass.object.spec.clone;
-            self.memory.awaited_clones = Some(
-                match session.running_clones(spec.datacenter.as_deref().unwrap_or_default(), &spec.template).await {
-                    // A template that does not exist has no clones.
-                    Err(Error::Invalid { .. }) => Vec::new(),
-                    running => running?,
-                },
-            );
+            let [datacenter, folder] = [&spec.datacenter, &spec.folder].map(|it| it.as_deref().unwrap_or_default());
+            self.memory.awaited_clones = Some(match session.running_clones(datacenter, folder, &spec.template).await {
+                // A template that does not exist has no clones.
+                Err(Error::Invalid { .. }) => Vec::new(),
+                running => running?,
+            });
         }
         for task in self.memory.awaited_clones.iter().flatten() {
             if session.task(&self.user, task).await?.is_some_and(|task| task.state == TaskState::Running) {

@@ -1,6 +1,7 @@
-//! What a user can ask for by annotation: tags by name, erasing the bootstrap data, and a power hold.
+//! What a user can ask for by annotation: tags by name, erasing the bootstrap data, a power hold, and doing without
+//! VMware Tools.
 
-use capv_api::names::annotation::{POWER_HOLD, TAGS};
+use capv_api::names::annotation::{NO_GUEST_TOOLS, POWER_HOLD, TAGS, is_on};
 use capv_runtime::Object;
 use capv_runtime::reconcile::Outcome;
 use capv_vsphere::{Action, BOOTSTRAP_KEYS, Error, Session, Vm};
@@ -29,6 +30,15 @@ impl VmReconcile<'_> {
     /// The VSphereVM's annotation, else its machine's.
     fn asked(&self, name: &str) -> Option<&str> {
         self.pass.object.annotation(name).or_else(|| self.machine.as_ref()?.annotation(name)).map(str::trim)
+    }
+
+    /// As [`asked`](Self::asked), else its VSphereCluster's.
+    pub fn asked_anywhere(&self, name: &str) -> Option<&str> {
+        self.asked(name).or_else(|| self.infra.as_ref()?.annotation(name).map(str::trim))
+    }
+
+    pub fn lacks_guest_tools(&self) -> bool {
+        is_on(self.asked_anywhere(NO_GUEST_TOOLS))
     }
 
     /// Any value but `false` holds: a VM that is wrongly left off is easier to put right than one wrongly started.

@@ -79,7 +79,7 @@ impl<'a> VmReconcile<'a> {
             Err(Halt::Kube(error)) => return Err(error),
             Err(Halt::NoAccount(problem)) => (problem, Outcome::Blocked, true),
             Err(Halt::VCenter(error)) if error.is_connection() => {
-                (self.vms.logins.source(self.infra.as_deref()).explain(&error), Outcome::Retry, true)
+                (self.vms.logins.source(self.account()).explain(&error), Outcome::Retry, true)
             }
             Err(Halt::VCenter(error)) => {
                 if matches!(error, Error::Invalid { .. }) {
@@ -140,7 +140,7 @@ impl<'a> VmReconcile<'a> {
         self.refuse_newcomers(&session).await?;
         self.follow_task(&session).await?;
         let mut seen = self.observe();
-        seen.may_take_any = self.vms.logins.may_take_any_vm(self.infra.as_deref()).await?;
+        seen.may_take_any = self.vms.logins.may_take_any_vm(self.account()).await?;
         loop {
             let Decision { next, state } = plan::plan(&seen, &self.memory.state, Instant::now());
             self.enter(state);

@@ -96,7 +96,7 @@ impl VmReconcile<'_> {
             }
             Release::Tombstone => {
                 self.confirm_destruction().await?;
-                let mut tombstone = Tombstone::new(&self.identity(), &object.spec.clone);
+                let mut tombstone = Tombstone::new(&self.identity(), &object);
                 tombstone.server = self.memory.new_server.clone().or(tombstone.server);
                 tombstone::add(self.caches, self.infra.as_ref(), tombstone).await?;
                 self.delete_node().await?;

@@ -104,6 +104,9 @@ impl VmReconcile<'_> {
         let end = match (state, started) {
             (Some(TaskState::Failed(fault)), _) => {
                 self.memory.state = self.memory.state.after(TaskEnd::Failed);
+                if self.pass.object.spec.bios_uuid.is_none() {
+                    (self.memory.tasks.booking, self.pass.status.host) = (None, None);
+                }
                 // Until a VM is bound, the only task is its clone.
                 self.pass.status.clone_mode.take_if(|_| self.pass.object.spec.bios_uuid.is_none());
                 return Err(self.fail(&format!("A vCenter task failed: {fault}")));

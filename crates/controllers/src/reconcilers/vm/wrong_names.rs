@@ -1,7 +1,7 @@
 //! Every name in a clone that vCenter does not have, and what each may have meant. `check` says the same.
 
 use capv_api::near_miss;
-use capv_vsphere::{CloneRequest, Error, Kind, Session};
+use capv_vsphere::{CloneRequest, Error, Kind, Session, is_library_item};
 
 /// A clone stops at its `first` mistake, and a user wants to mend them all at once.
 pub async fn all(session: &Session, request: &CloneRequest, first: Error) -> Vec<Error> {
@@ -16,7 +16,11 @@ pub async fn all(session: &Session, request: &CloneRequest, first: Error) -> Vec
 /// The path of the object that a name which was not found most likely means.
 pub async fn suggestion(session: &Session, error: &Error) -> Option<String> {
     let Error::Invalid { field, value, .. } = error else { return None };
-    let paths = session.paths(kind_of(field).filter(|_| error.is_not_found())?).await.ok()?;
+    let kind = kind_of(field).filter(|_| error.is_not_found() && !is_library_item(value))?;
+    let mut paths = session.paths(kind).await.ok()?.to_vec();
+    if kind == Kind::Datastore {
+        paths.extend_from_slice(&session.paths(Kind::DatastoreCluster).await.ok()?);
+    }
     meant(value, &paths).map(str::to_owned)
 }
 

@@ -5,6 +5,7 @@ mod plan;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use capv_api::names::annotation;
 use capv_api::{VSphereCluster, VSphereDeploymentZone, VSphereFailureDomain};
 use capv_runtime::cache::Cache;
 use capv_runtime::ownership::{Owner, Wanted, references};
@@ -16,10 +17,10 @@ use plan::Attempt;
 use super::shared::zone_check;
 use super::shared::zone_verdicts::{Check, ZoneVerdicts};
 use crate::Context;
-use crate::access::{self, Accounts, LoginError, Logins};
+use crate::access::{self, AccountOf, Accounts, LoginError, Logins};
 use crate::cache::Caches;
-use crate::cache::indexes::{CLUSTERS_BY_SERVER, ZONES_BY_FAILURE_DOMAIN};
-use crate::cache::zones::selects;
+use crate::cache::indexes::{CLUSTERS_BY_SERVER, CLUSTERS_WITH_REMOTE_ZONES, ZONES_BY_FAILURE_DOMAIN};
+use crate::cache::zones::{self, selects};
 use crate::ownership::Ownership;
 use crate::status::conditions::{self, Conditions, Summary};
 use crate::status::failures;
@@ -130,6 +131,10 @@ impl Reconciler for Zones {
     }
 }
 
+fn thumbprint<'a>(zone: &'a VSphereDeploymentZone, account: AccountOf<'a>) -> Option<&'a str> {
+    account.identity().map_or(account.thumbprint(), |_| zones::thumbprint(zone))
+}
+
 impl Zones {
     pub fn new(context: &Context, verdicts: Arc<ZoneVerdicts>) -> Self {
         Self {
@@ -144,6 +149,10 @@ impl Zones {
     fn selecting(&self, zone: &VSphereDeploymentZone) -> Vec<Arc<VSphereCluster>> {
         let server = zone.spec.server.as_deref().unwrap_or_default();
         let mut clusters = self.caches.vsphere_clusters.find(&CLUSTERS_BY_SERVER, &[server]);
+        if zone.annotation(annotation::IDENTITY).is_some() {
+            let remote = self.caches.vsphere_clusters.find(&CLUSTERS_WITH_REMOTE_ZONES, &[""]);
+            clusters.extend(remote.into_iter().filter(|infra| infra.spec.server != server));
+        }
         clusters.retain(|infra| selects(infra, zone));
         clusters
     }
@@ -154,10 +163,12 @@ impl Zones {
         clusters.sort_by_key(|infra| !conditions::is_true(&**infra, &vcenter::TYPE));
         let (mut logins, mut attempts, mut check) = (Vec::new(), Vec::new(), Check::default());
         for infra in &clusters {
-            let login = (self.logins.source(Some(infra)), infra.spec.thumbprint.as_deref());
+            let account = AccountOf::zone(zone, infra);
+            let creates_folders = annotation::is_on(infra.annotation(annotation::CREATE_FOLDERS));
+            let login = (self.logins.source(account), thumbprint(zone, account), creates_folders);
             let at = logins.iter().position(|tried| *tried == login).unwrap_or(logins.len());
             if at == logins.len() {
-                attempts.push(self.attempt(zone, domain, &[login.1], Some(infra)).await?);
+                attempts.push(self.attempt(zone, domain, &[login.1], account, creates_folders).await?);
                 logins.push(login);
             }
             match attempts[at] {
@@ -167,9 +178,12 @@ impl Zones {
             }
         }
         let best = match plan::best(&attempts) {
+            // A remote zone has named its account, and what is wrong with that is the news.
+            Some(best) if clusters.iter().all(|infra| zones::remote_identity(infra, zone).is_some()) => best.clone(),
             Some(Attempt::NoAccount(_)) | None => {
-                let thumbprints: Vec<_> = clusters.iter().map(|infra| infra.spec.thumbprint.as_deref()).collect();
-                self.attempt(zone, domain, &thumbprints, None).await?
+                let thumbprints: Vec<_> =
+                    clusters.iter().map(|infra| thumbprint(zone, AccountOf::zone(zone, infra))).collect();
+                self.attempt(zone, domain, &thumbprints, AccountOf::Cluster(None), false).await?
             }
             Some(best) => best.clone(),
         };
@@ -182,17 +196,18 @@ impl Zones {
         zone: &VSphereDeploymentZone,
         domain: &VSphereFailureDomain,
         thumbprints: &[Option<&str>],
-        infra: Option<&VSphereCluster>,
+        account: AccountOf<'_>,
+        creates_folders: bool,
     ) -> Result<Attempt> {
         let (user, server) = (access::user::<VSphereDeploymentZone>(&zone.key()), zone.spec.server.as_deref());
-        Ok(match self.logins.log_in(&user, server.unwrap_or_default(), thumbprints, infra).await {
+        Ok(match self.logins.log_in(&user, server.unwrap_or_default(), thumbprints, account).await {
             Err(LoginError::Kube(error)) => return Err(error),
             Err(error) if error.needs_a_change() => Attempt::NoAccount(error.to_string()),
             Err(error) => Attempt::Unanswered(error.to_string()),
-            Ok(session) => match zone_check::check(&session, &zone.spec, &domain.spec).await {
+            Ok(session) => match zone_check::check(&session, creates_folders, &zone.spec, &domain.spec).await {
                 Ok(()) => Attempt::Passed,
                 Err(failure) if failure.is_misconfiguration() => Attempt::Misconfigured(failure),
-                Err(failure) => Attempt::Unanswered(self.logins.source(infra).explain(&failure.error)),
+                Err(failure) => Attempt::Unanswered(self.logins.source(account).explain(&failure.error)),
             },
         })
     }

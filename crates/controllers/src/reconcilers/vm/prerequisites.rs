@@ -1,0 +1,65 @@
+//! What is made in vCenter before a clone: its folder, and the cached template of a library item.
+
+use std::time::Duration;
+
+use capv_api::names::annotation::{self, CACHED_TEMPLATE, CREATE_FOLDERS};
+use capv_runtime::Object;
+use capv_runtime::reconcile::Outcome;
+use capv_vsphere::{CloneRequest, Import, MissingFolders, MoRef, Progress, Session};
+use serde_json::json;
+
+use super::halt::Flow;
+use super::reconcile::VmReconcile;
+use crate::reconcilers::shared::created::{self, Created, Kind};
+use crate::status::reasons::provisioned;
+
+/// How often an import is asked after. Machines that wait for the same one share the calls.
+const LOOK_AGAIN: Duration = Duration::from_secs(3);
+/// Each step of progress is a write for every machine that waits.
+const PERCENT_STEP: u8 = 20;
+
+impl VmReconcile<'_> {
+    pub async fn create_folders(&mut self, session: &Session, request: &CloneRequest) -> Flow<()> {
+        if !self.infra.as_ref().is_some_and(|infra| annotation::is_on(infra.annotation(CREATE_FOLDERS))) {
+            return Ok(());
+        }
+        let missing = session.missing_folders(&request.datacenter, &request.folder, "folder").await?;
+        let Some(MissingFolders { mut parent, names }) = missing else { return Ok(()) };
+        self.confirm().await?;
+        for name in names {
+            let (folder, is_new) = session.create_folder(&parent, &name).await?;
+            // Recorded afterwards, so that a crash can leave our folder behind, and never make another's ours.
+            if is_new {
+                self.record(Kind::Folder, &folder, name).await?;
+            }
+            parent = folder;
+        }
+        Ok(())
+    }
+
+    /// The cached template. Until there is one, the pass ends.
+    pub async fn import(&mut self, session: &Session, import: &Import) -> Flow<MoRef> {
+        let cached = &import.cached;
+        // Recorded beforehand, since the template's own mark shows that it is ours.
+        if self.pass.object.annotation(CACHED_TEMPLATE) != Some(&cached.name) {
+            self.confirm().await?;
+            self.annotate(json!({CACHED_TEMPLATE: cached.name})).await?;
+        }
+        self.record(Kind::Template, &cached.folder, cached.name.clone()).await?;
+        let percent = match session.import(import).await? {
+            Progress::Ready(template) => return Ok(template),
+            Progress::Running(percent) => percent.unwrap_or_default() / PERCENT_STEP * PERCENT_STEP,
+        };
+        let done = if percent == 0 { String::new() } else { format!(": {percent}% done") };
+        let why = format!("Importing {} as the template {}{done}", self.pass.object.spec.clone.template, cached.name);
+        Err(self.halt(provisioned::IMPORTING, why, Outcome::WaitingFor(LOOK_AGAIN)))
+    }
+
+    async fn record(&mut self, kind: Kind, folder: &MoRef, name: String) -> Flow<()> {
+        if let Some(infra) = &self.infra {
+            let created = Created { kind, site: self.site(), folder: folder.id.clone(), name };
+            self.infra = Some(created::add(self.caches, infra, created).await?);
+        }
+        Ok(())
+    }
+}
