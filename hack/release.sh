@@ -94,6 +94,7 @@ flavor kube-vip >"$stage/cluster-template.yaml"
 flavor >"$stage/cluster-template-external-loadbalancer.yaml"
 flavor ignition kube-vip >"$stage/cluster-template-ignition.yaml"
 flavor node-ipam kube-vip >"$stage/cluster-template-node-ipam.yaml"
+flavor multi-vcenter kube-vip >"$stage/cluster-template-multi-vcenter.yaml"
 flavor topology kube-vip >"$stage/cluster-template-topology.yaml"
 compose '' "$fragments/topology/class.yaml" topology kube-vip base >"$stage/clusterclass-vsphere.yaml"
 

@@ -19,8 +19,13 @@ kind: VSphereCluster
 metadata:
   name: '${CLUSTER_NAME}'
   #include labels.yaml
+  annotations:
+    #include cluster-options.yaml
+    #include machine-options.yaml
+    #include? remote-zones.yaml
 spec:
   #include vsphere-cluster.yaml
+  #include? zone-selector.yaml
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: VSphereMachineTemplate

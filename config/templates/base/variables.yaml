@@ -4,3 +4,5 @@
 # Optional:
 #   ${VSPHERE_TLS_THUMBPRINT:=""} ${VSPHERE_DATASTORE:=""} ${VSPHERE_STORAGE_POLICY:=""}
 #   ${VSPHERE_FOLDER:=""} ${VSPHERE_RESOURCE_POOL:=""} ${VSPHERE_SSH_AUTHORIZED_KEY:=""}
+#   ${VSPHERE_CUSTOM_ATTRIBUTES:=""}
+#include? more-variables.yaml

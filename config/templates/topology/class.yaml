@@ -5,6 +5,9 @@ metadata:
   name: '${CLUSTER_CLASS_NAME:=vsphere}'
 spec:
   template:
+    metadata:
+      annotations:
+        #include cluster-options.yaml
     spec:
       server: set-by-variable
 ---

@@ -10,11 +10,17 @@ spec:
       name: '${CLUSTER_CLASS_NAME:=vsphere}'
     version: '${KUBERNETES_VERSION}'
     controlPlane:
+      metadata:
+        annotations:
+          #include machine-options.yaml
       replicas: ${CONTROL_PLANE_MACHINE_COUNT}
     workers:
       machineDeployments:
         - class: worker
           name: md-0
+          metadata:
+            annotations:
+              #include machine-options.yaml
           replicas: ${WORKER_MACHINE_COUNT}
     variables:
       - name: vsphereCluster

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use capv_simulation::scenario::Scenario;
-use capv_simulation::{Invariant, Schedule, Setup, Step, Wait, batch, run};
+use capv_simulation::{Extras, Invariant, Schedule, Setup, Step, Wait, batch, run};
 
 const SCHEDULES: u64 = 2000;
 

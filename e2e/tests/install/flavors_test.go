@@ -91,6 +91,22 @@ func TestThreeControlPlaneMachinesRoll(t *testing.T) {
 	c := w.NewCluster("three", "", install.Variables{"CONTROL_PLANE_MACHINE_COUNT": "3"})
 	c.Apply()
 	c.WaitAvailable()
+	rollControlPlane(t, c)
+	checkCluster(t, c)
+
+	var sizes []int
+	for _, vm := range w.VCenter.VMs() {
+		sizes = append(sizes, vm.CPUs)
+	}
+	slices.Sort(sizes)
+	harness.Equal(t, "the CPUs of the VMs", sizes, []int{2, 4, 4, 4})
+	harness.Equal(t, "the number of clones", len(w.VCenter.Tasks("CloneVM_Task")), 7)
+}
+
+// rollControlPlane replaces three control plane machines with ones that have 4 CPUs.
+func rollControlPlane(t *testing.T, c *install.Cluster) {
+	t.Helper()
+	w := c.World
 	var old []string
 	for _, guest := range c.Workload.Guests() {
 		if guest.ControlPlane() {
@@ -104,21 +120,12 @@ func TestThreeControlPlaneMachinesRoll(t *testing.T) {
 	w.Edit(install.KubeadmControlPlane, c.Name, func(o object.Object) { o.Set("spec.machineTemplate.spec.infrastructureRef.name", "bigger") })
 	for left := len(old) - 1; left >= 0; left-- {
 		w.Eventually("an old control plane VM to go", func() error {
-			remaining := slices.DeleteFunc(w.VMNames(), func(name string) bool { return !slices.Contains(old, name) })
+			remaining := slices.DeleteFunc(c.List(object.VSphereVM).Names(), func(name string) bool { return !slices.Contains(old, name) })
 			return harness.Expect(len(remaining) <= left, "%v remain; %s", remaining, w.Get(install.KubeadmControlPlane, c.Name).Condition("RollingOut"))
 		})
 	}
 	c.WaitAvailable()
 	w.WaitCondition(install.KubeadmControlPlane, c.Name, "EtcdClusterHealthy", "True", "")
-	checkCluster(t, c)
-
-	var sizes []int
-	for _, vm := range w.VCenter.VMs() {
-		sizes = append(sizes, vm.CPUs)
-	}
-	slices.Sort(sizes)
-	harness.Equal(t, "the CPUs of the VMs", sizes, []int{2, 4, 4, 4})
-	harness.Equal(t, "the number of clones", len(w.VCenter.Tasks("CloneVM_Task")), 7)
 }
 
 func TestClusterClassRollsOnlyWhatChanged(t *testing.T) {

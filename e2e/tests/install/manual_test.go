@@ -25,7 +25,7 @@ func TestTheManualsManifestsAreAccepted(t *testing.T) {
 	}
 	out, err := w.TryKubectl(strings.Join(manifests, "---\n"), "create", "--dry-run=server", "--validate=strict", "-f", "-")
 	harness.Must(t, err)
-	harness.Equal(t, "the number of objects", strings.Count(out, " created"), 7)
+	harness.Equal(t, "the number of objects", strings.Count(out, " created"), 8)
 }
 
 // It is not parallel, and has a management cluster of its own, because it uninstalls the provider.

@@ -127,6 +127,7 @@ func TestValuesReachEveryFlavorIntact(t *testing.T) {
 			"VSPHERE_SERVER": "192.0.2.1:8443", "VSPHERE_TLS_THUMBPRINT": "01:23:45", "VSPHERE_USERNAME": install.ManagerUsername, "VSPHERE_PASSWORD": install.ManagerPassword,
 			"VSPHERE_DATACENTER": `Bob's "DC" #1`, "VSPHERE_NETWORK": "a: [b", "VSPHERE_TEMPLATE": "{it's}",
 			"VSPHERE_STORAGE_POLICY": "Tier #1: fast", "VSPHERE_FOLDER": "-", "VSPHERE_DATASTORE": "*", "VSPHERE_RESOURCE_POOL": "*/Resources",
+			"VSPHERE_CUSTOM_ATTRIBUTES": `Owner=Bob's #1, Note="a: b"`, "VSPHERE_CREATE_FOLDERS": "true", "VSPHERE_NO_GUEST_TOOLS": "true",
 		},
 		"not strings": {
 			"VSPHERE_PASSWORD": "0123", "VSPHERE_CPI_PASSWORD": "0456", "VSPHERE_CSI_PASSWORD": "true",
@@ -160,6 +161,14 @@ func TestValuesReachEveryFlavorIntact(t *testing.T) {
 					}
 					harness.Equal(t, field, machine.Get("value."+field), want)
 				}
+
+				annotated := only(t, all, "Cluster").Get("spec.topology.controlPlane.metadata.annotations")
+				if flavor != "topology" {
+					annotated = only(t, all, "VSphereCluster").Get("metadata.annotations")
+					harness.EqualJSON(t, "create-folders", annotated.(object.Map)[object.Ours+"create-folders"], cmp.Or(v["VSPHERE_CREATE_FOLDERS"], "false"))
+				}
+				harness.EqualJSON(t, "no-guest-tools", annotated.(object.Map)[object.Ours+"no-guest-tools"], cmp.Or(v["VSPHERE_NO_GUEST_TOOLS"], "false"))
+				harness.EqualJSON(t, "custom-attributes", annotated.(object.Map)[object.Ours+"custom-attributes"], v["VSPHERE_CUSTOM_ATTRIBUTES"])
 
 				// A linked clone would ignore the size, and the provider would warn of that on every machine.
 				harness.EqualJSON(t, "diskGiB and cloneMode", object.List{machine.Get("value.diskGiB"), machine.Get("value.cloneMode")}, object.List{25, nil})

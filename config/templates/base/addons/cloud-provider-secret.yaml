@@ -8,3 +8,4 @@ stringData:
     ${VSPHERE_CPI_USERNAME}
   '${VSPHERE_SERVER%:*}.password': |2-
     ${VSPHERE_CPI_PASSWORD}
+  #include? addons/cloud-provider-accounts.yaml

@@ -14,6 +14,7 @@ data:
         server: ${VSPHERE_SERVER/:/
         port: }
         datacenters: ['${VSPHERE_DATACENTER//'/''}']
+    #include? addons/cloud-provider-servers.yaml
 ---
 apiVersion: v1
 kind: ServiceAccount

@@ -38,6 +38,7 @@ spec:
           image: registry.k8s.io/sig-storage/csi-provisioner:v4.0.1
           #include addons/csi-sidecar.yaml
             - --default-fstype=ext4
+            #include? addons/csi-topology.yaml
         - name: csi-attacher
           image: registry.k8s.io/sig-storage/csi-attacher:v4.9.0
           #include addons/csi-sidecar.yaml

@@ -18,3 +18,4 @@ stringData:
     port = }
     datacenters = "${VSPHERE_DATACENTER//"/\"}"
     thumbprint = "${VSPHERE_TLS_THUMBPRINT}"
+    #include? addons/csi-servers.conf

@@ -94,6 +94,13 @@ func (vc *VCenter) AddSnapshot(p, name string) (id string, err error) {
 	return id, err
 }
 
+// AddAttribute defines a custom attribute of VMs.
+func (vc *VCenter) AddAttribute(name string) error {
+	return vc.do(func(ctx *simulator.Context) {
+		vc.invoke(ctx, &types.AddCustomFieldDef{This: *vc.model.ServiceContent.CustomFieldsManager, Name: name, MoType: "VirtualMachine"})
+	})
+}
+
 // AddUnrelatedVMs adds VMs to Folder that are there only to be many: they have no devices or files.
 func (vc *VCenter) AddUnrelatedVMs(n int) error {
 	return vc.build(func(b builder) { b.unrelatedVMs(n) })

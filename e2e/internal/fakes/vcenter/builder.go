@@ -23,12 +23,12 @@ type builder struct {
 
 func (b builder) create(request any) ref { return b.vc.invoke(b.ctx, request).(ref) }
 
-// folder returns the one at p, creating it and its parents as needed.
 // shownName is the last element of a path as a user types it. The simulator escapes the names of folders and VMs.
 func shownName(p string) string {
 	return strings.NewReplacer("%25", "%", "%2f", "/", "%5c", `\`).Replace(path.Base(p))
 }
 
+// folder returns the one at p, creating it and its parents as needed.
 func (b builder) folder(p string) *simulator.Folder {
 	if path.IsAbs(p) && lookup(b.ctx, p) == nil {
 		b.create(&types.CreateFolder{This: b.folder(path.Dir(p)).Self, Name: shownName(p)})
@@ -132,7 +132,7 @@ func (b builder) vApp(p, vmName string) {
 		This: parent.Self, Name: path.Base(p), ResSpec: types.DefaultResourceConfigSpec(), ConfigSpec: simulator.NewVAppConfigSpec(), VmFolder: &dc.VmFolder,
 	})
 	folder := get[*simulator.Folder](b.ctx, dc.VmFolder)
-	vm := b.vc.createVM(b.ctx, folder, app, get[*simulator.Datastore](b.ctx, dc.Datastore[0]), machineSpec(vmName, TemplateDiskGiB))
+	vm := b.vc.createVM(b.ctx, folder, app, nil, get[*simulator.Datastore](b.ctx, dc.Datastore[0]), machineSpec(vmName, TemplateDiskGiB))
 	// In vCenter the folder lists the vApp, and only the vApp lists its VMs.
 	folder.ChildEntity = append(without(without(folder.ChildEntity, vm.Self), app), app)
 	vm.ParentVApp = &app
@@ -189,7 +189,7 @@ func (b builder) machine(folder *simulator.Folder, spec types.VirtualMachineConf
 	if len(dc.Datastore) == 0 {
 		throw(new(types.NotFound), "the VM %q needs a datastore in its datacenter", spec.Name)
 	}
-	return b.vc.createVM(b.ctx, folder, *computeOf(b.ctx, b.hostsOf(dc)[0]).ResourcePool, get[*simulator.Datastore](b.ctx, dc.Datastore[0]), spec)
+	return b.vc.createVM(b.ctx, folder, *computeOf(b.ctx, b.hostsOf(dc)[0]).ResourcePool, nil, get[*simulator.Datastore](b.ctx, dc.Datastore[0]), spec)
 }
 
 func (b builder) template(p string, disksGiB ...int64) *simulator.VirtualMachine {

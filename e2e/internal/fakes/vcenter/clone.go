@@ -35,13 +35,14 @@ func (vc *VCenter) clone(ctx *simulator.Context, source *simulator.VirtualMachin
 	if pool == nil {
 		throw(&types.InvalidArgument{InvalidProperty: "spec.location.pool"}, "A specified parameter was not correct: spec.location.pool")
 	}
+	requireHostWithoutDRS(ctx, *pool, to.Host)
 	linked := to.DiskMoveType == string(types.VirtualMachineRelocateDiskMoveOptionsCreateNewChildDiskBacking)
 	if linked && req.Spec.Snapshot == nil {
 		throw(&types.InvalidArgument{InvalidProperty: "spec.snapshot"}, "A specified parameter was not correct: spec.snapshot")
 	}
 	hardware := source.Config.Hardware
 	spec := types.VirtualMachineConfigSpec{
-		Name: req.Name, Version: source.Config.Version, GuestId: source.Config.GuestId, ExtraConfig: source.Config.ExtraConfig,
+		Name: req.Name, Version: source.Config.Version, GuestId: source.Config.GuestId, ExtraConfig: source.Config.ExtraConfig, Annotation: source.Config.Annotation,
 		NumCPUs: hardware.NumCPU, NumCoresPerSocket: hardware.NumCoresPerSocket, MemoryMB: int64(hardware.MemoryMB),
 	}
 	parents := map[int32]*types.VirtualDiskFlatVer2BackingInfo{}
@@ -62,7 +63,7 @@ func (vc *VCenter) clone(ctx *simulator.Context, source *simulator.VirtualMachin
 		spec.DeviceChange = append(spec.DeviceChange, change)
 	}
 	datastore := get[*simulator.Datastore](ctx, *cmp.Or(to.Datastore, &source.Datastore[0]))
-	vm := vc.createVM(ctx, get[*simulator.Folder](ctx, req.Folder), *pool, datastore, spec)
+	vm := vc.createVM(ctx, get[*simulator.Folder](ctx, req.Folder), *pool, to.Host, datastore, spec)
 	if linked {
 		for key, parent := range parents {
 			child := deviceOf(vm, key).GetVirtualDevice().Backing.(*types.VirtualDiskFlatVer2BackingInfo)
@@ -100,7 +101,8 @@ var escapeName = strings.NewReplacer("%", "%25", "/", "%2f", `\`, "%5c")
 // fileName keeps a VM's name from being read as a path, or as an escape, by vcsim.
 var fileName = strings.NewReplacer("%", "_", "/", "_", `\`, "_", ".vmx", "_vmx", "..", "__", "[", "_", "]", "_")
 
-func (vc *VCenter) createVM(ctx *simulator.Context, folder *simulator.Folder, pool ref, datastore *simulator.Datastore, spec types.VirtualMachineConfigSpec) *simulator.VirtualMachine {
+// createVM chooses a host unless one is named.
+func (vc *VCenter) createVM(ctx *simulator.Context, folder *simulator.Folder, pool ref, named *ref, datastore *simulator.Datastore, spec types.VirtualMachineConfigSpec) *simulator.VirtualMachine {
 	name := escapeName.Replace(spec.Name)
 	if name == "" || len([]rune(name)) > 80 {
 		throw(&types.InvalidName{Name: name}, "'%s' is invalid or exceeds the maximum number of characters permitted.", name)
@@ -112,7 +114,7 @@ func (vc *VCenter) createVM(ctx *simulator.Context, folder *simulator.Folder, po
 		throw(&types.InvalidFolder{Target: folder.Self}, "The folder '%s' cannot hold virtual machines.", folder.Name)
 	}
 	hosts := slices.DeleteFunc(slices.Clone(computeOf(ctx, get[mo.Entity](ctx, pool)).Host), func(host ref) bool {
-		return !slices.Contains(get[*simulator.HostSystem](ctx, host).Datastore, datastore.Self)
+		return named != nil && host != *named || !slices.Contains(get[*simulator.HostSystem](ctx, host).Datastore, datastore.Self)
 	})
 	if len(hosts) == 0 || datacenterOf(ctx, datastore) != datacenterOf(ctx, folder) {
 		throw(&types.InvalidDatastore{Datastore: &datastore.Self, Name: datastore.Name}, "The datastore '%s' cannot be reached from there.", datastore.Name)

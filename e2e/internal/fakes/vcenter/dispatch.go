@@ -90,7 +90,7 @@ func (vc *VCenter) handleSOAP(ctx *simulator.Context, m *simulator.Method) soap.
 	if obj == nil {
 		throwNotFound(m.This)
 	}
-	if !stockMethod(obj, m.Name).IsValid() {
+	if !stockMethod(obj, m.Name).IsValid() && m.Name != "UnregisterAndDestroy_Task" {
 		return nil
 	}
 	if role := vc.role.Load(); role != nil && vc.call != nil && vc.call.viaFront {
@@ -119,6 +119,8 @@ func (vc *VCenter) handleSOAP(ctx *simulator.Context, m *simulator.Method) soap.
 		if req.VmSearch {
 			return &methods.FindAllByUuidBody{Res: &types.FindAllByUuidResponse{Returnval: findByUUID(ctx, req)}}
 		}
+	case *types.RecommendDatastores:
+		return vc.recommendDatastores(ctx, req)
 	case *types.ShutdownGuest:
 		return vc.shutdownGuest(ctx, req)
 	}

@@ -32,7 +32,9 @@
 //   - A VM that is not connected refuses every task, except that an orphan can be destroyed.
 //   - Destroy deletes the files of attached disks, wherever they are, and no other disk.
 //   - Storage policies know their datastores and disks.
+//   - A clone into a compute cluster whose DRS is off must name a host.
+//   - Content libraries (library.go) and UnregisterAndDestroy_Task (folders.go) are this package's own.
 //
-// These follow VMware's API reference. None was compared with a real vCenter. DRS, capacity and
+// These follow VMware's API reference. None was compared with a real vCenter. DRS's balancing, capacity and
 // partialUpdates are not modelled.
 package vcenter

@@ -56,7 +56,10 @@ func (vc *VCenter) serveFront(w http.ResponseWriter, r *http.Request) {
 			c.gate = f.cleared
 		}
 	}
-	reply := vc.currentQuirks().distort(request.Method, vc.forward(r, body, c))
+	reply := vc.serveLibrary(r, request.Method, body, c)
+	if reply == nil {
+		reply = vc.currentQuirks().distort(request.Method, vc.forward(r, body, c))
+	}
 	vc.accounts.trackREST(r, reply)
 	if hook := vc.traffic.afterCall.Load(); hook != nil && *hook != nil {
 		(*hook)(request)

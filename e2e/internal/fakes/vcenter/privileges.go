@@ -44,6 +44,12 @@ func (r *Role) require(on ref, privileges ...string) {
 	}
 }
 
+func (r *Role) requireIfSet(on ref, privileges ...string) {
+	if r != nil {
+		r.require(on, privileges...)
+	}
+}
+
 // refusesService returns the failure of a PBM or REST call that the role does not allow.
 func (r *Role) refusesService(method string) *failure {
 	switch {
@@ -70,6 +76,10 @@ var methodPrivileges = map[string]string{
 	"UpgradeVM_Task":                  "VirtualMachine.Config.UpgradeVirtualHardware",
 	"RemoveAllSnapshots_Task":         "VirtualMachine.State.RemoveSnapshot",
 	"ReconfigureComputeResource_Task": "Host.Inventory.EditCluster",
+	"CreateFolder":                    "Folder.Create",
+	"UnregisterAndDestroy_Task":       "Folder.Delete",
+	"CreateSnapshot_Task":             "VirtualMachine.State.CreateSnapshot",
+	"MarkAsTemplate":                  "VirtualMachine.Provisioning.MarkAsTemplate",
 	"GenerateKey":                     "Cryptographer.ManageKeys",
 }
 
@@ -83,6 +93,8 @@ func (r *Role) authorize(ctx *simulator.Context, m *simulator.Method) soap.HasFa
 		r.authorizeClone(ctx, req)
 	case *types.ReconfigVM_Task:
 		r.authorizeConfig(req.This, get[*simulator.VirtualMachine](ctx, req.This), req.Spec)
+	case *types.SetField:
+		r.require(req.Entity, "Global.SetCustomField")
 	case *types.HasPrivilegeOnEntities:
 		answer := new(types.HasPrivilegeOnEntitiesResponse)
 		for _, entity := range req.Entity {

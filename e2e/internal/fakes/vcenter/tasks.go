@@ -187,5 +187,9 @@ func (vc *VCenter) execute(ctx *simulator.Context, this ref, request any) any {
 			return nil
 		}
 	}
+	if _, ok := request.(*types.UnregisterAndDestroy_Task); ok {
+		vc.unregisterAndDestroy(ctx, get[*simulator.Folder](ctx, this))
+		return nil
+	}
 	return vc.invoke(ctx, request)
 }

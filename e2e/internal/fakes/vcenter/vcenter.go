@@ -21,6 +21,7 @@ import (
 	pbmsim "github.com/vmware/govmomi/pbm/simulator"
 	"github.com/vmware/govmomi/simulator"
 	_ "github.com/vmware/govmomi/vapi/cluster/simulator" // cluster modules
+	"github.com/vmware/govmomi/vapi/library"
 	"github.com/vmware/govmomi/vapi/rest"
 	_ "github.com/vmware/govmomi/vapi/simulator" // REST sessions and tags
 	"github.com/vmware/govmomi/vim25/types"
@@ -87,6 +88,7 @@ type VCenter struct {
 	unfinished map[ref]ref // VMs that are listed while being cloned, to their tasks
 	policies   []policy
 	attached   map[ref]map[int32]string // VM, then disk key or vmHome, to policy ID
+	items      []library.Item           // each LibraryID is the library's name
 	serial     int                      // the source of unique numbers
 }
 

@@ -35,6 +35,8 @@ type VM struct {
 	Disks        []Disk            `json:"disks"`
 	PCIDevices   int               `json:"pciDevices"`
 	HasSnapshot  bool              `json:"hasSnapshot"`
+	Notes        string            `json:"notes"`
+	Attributes   map[string]string `json:"attributes"` // the custom ones
 }
 
 // NIC is an Ethernet card.
@@ -111,7 +113,14 @@ func (vc *VCenter) describeVM(ctx *simulator.Context, vm *simulator.VirtualMachi
 		ToolsRunning: isTrue(vm.Guest.GuestStateChangeSupported), Version: vm.Config.Version,
 		CPUs: int(vm.Config.Hardware.NumCPU), MemoryMiB: int(vm.Config.Hardware.MemoryMB),
 		Policy: vc.policyName(vm.Self, vmHome), ExtraConfig: extraConfigOf(vm), NICs: []NIC{}, Disks: []Disk{},
-		HasSnapshot: vm.Snapshot != nil,
+		HasSnapshot: vm.Snapshot != nil, Notes: vm.Config.Annotation, Attributes: map[string]string{},
+	}
+	for _, field := range get[*simulator.CustomFieldsManager](ctx, *vc.model.ServiceContent.CustomFieldsManager).Field {
+		for _, value := range vm.CustomValue {
+			if text := value.(*types.CustomFieldStringValue); text.Key == field.Key {
+				out.Attributes[field.Name] = text.Value
+			}
+		}
 	}
 	if vm.ResourcePool != nil {
 		out.Pool = pathOf(ctx, get[mo.Entity](ctx, *vm.ResourcePool))

@@ -1,0 +1,8 @@
+'${VSPHERE_SERVER_2%:*}.username': |2-
+  ${VSPHERE_CPI_USERNAME}
+'${VSPHERE_SERVER_2%:*}.password': |2-
+  ${VSPHERE_CPI_PASSWORD}
+'${VSPHERE_SERVER_3%:*}.username': |2-
+  ${VSPHERE_CPI_USERNAME}
+'${VSPHERE_SERVER_3%:*}.password': |2-
+  ${VSPHERE_CPI_PASSWORD}

@@ -1,0 +1,2 @@
+- --feature-gates=Topology=true
+- --strict-topology
