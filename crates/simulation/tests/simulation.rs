@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use capv_simulation::scenario::Scenario;
-use capv_simulation::{Extras, Invariant, Schedule, Setup, Step, Wait, batch, run};
+use capv_simulation::{Invariant, Schedule, Setup, Step, Wait, batch, run};
 
 const SCHEDULES: u64 = 2000;
 
@@ -83,5 +83,29 @@ fn a_vm_that_is_newer_than_the_backup_is_named_once_its_namesake_is_deleted() {
     for seed in 0..5 {
         let outcome = run(&Schedule { seed, setup: Setup::CALM, steps: steps.to_vec() }, true).unwrap();
         assert!(outcome.violation.is_none() && outcome.trace.contains("NameTaken"), "{}", outcome.trace);
+    }
+}
+
+/// The checks see that the machine runs and that nothing is left. The trace shows that the feature was at work.
+#[test]
+fn each_feature_beyond_capvs_takes_a_machine_through_its_life() {
+    type Case = (fn(&mut Setup), &'static [&'static str]);
+    let cases: [Case; 7] = [
+        (|it| it.style.extras.library = true, &["mark-as-template", "remove-template"]),
+        (|it| it.style.extras.datastore_cluster = true, &["RecommendDatastores"]),
+        (|it| it.style.extras.no_drs = true, &["CloneVM_Task"]),
+        (|it| (it.style.extras.remote_zone, it.style.identity) = (true, true), &["VSphereDeploymentZone"]),
+        (|it| it.style.extras.new_folder = true, &["create-folder", "remove-folder"]),
+        (|it| it.style.extras.attributes = true, &["set-attribute"]),
+        (|it| it.style.extras.no_tools = true, &["CloneVM_Task"]),
+    ];
+    for (turn_on, words) in cases {
+        let mut setup = Setup::CALM;
+        turn_on(&mut setup);
+        let steps = ["{do: Add, name: c-a}", "{do: Delete, kind: Cluster, name: c, cascade: Background}"];
+        let steps = steps.map(|text| (Wait::Rest, serde_saphyr::from_str(text).unwrap())).into();
+        let outcome = run(&Schedule { seed: 0, setup, steps }, true).unwrap();
+        let is_complete = words.iter().all(|word| outcome.trace.contains(word));
+        assert!(outcome.violation.is_none() && is_complete, "{words:?}\n{}", outcome.trace);
     }
 }

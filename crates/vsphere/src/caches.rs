@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    net::IpAddr,
     sync::Arc,
     time::Duration,
 };
@@ -33,6 +34,7 @@ pub(crate) struct Caches {
     /// The path of every object of a kind.
     pub paths: Cache<Kind, Arc<[String]>>,
     pub stamps: Cache<(), Arc<Vec<(MoRef, String)>>>,
+    pub given_addresses: Cache<(), Arc<Vec<(MoRef, Vec<IpAddr>)>>>,
     pub owner_records: Cache<(), Arc<Vec<RecordedVm>>>,
     pub pbm: Cache<(), PbmManagers>,
     /// Storage policy IDs, by name and field.
@@ -83,6 +85,7 @@ impl Caches {
             places: Cache::new(INVENTORY),
             paths: Cache::new(INVENTORY),
             stamps: Cache::new(Duration::ZERO),
+            given_addresses: Cache::new(Duration::ZERO),
             owner_records: Cache::new(Duration::ZERO),
             pbm: Cache::new(INVENTORY),
             policies: Cache::new(INVENTORY),

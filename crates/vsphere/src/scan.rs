@@ -1,11 +1,11 @@
-//! Finding VMs by their stamp or owner record, which vCenter cannot search for: this reads every VM.
+//! Finding VMs by their stamp, owner record or metadata, which vCenter cannot search for: this reads every VM.
 
-use std::sync::Arc;
+use std::{net::IpAddr, sync::Arc};
 
 use crate::{
-    MoRef, OwnerRecord, Result, Session,
+    MoRef, OwnerRecord, Result, Session, metadata,
     properties::{Object, referred_by, wanted},
-    vm::{OWNER, STAMP, VmFacts},
+    vm::{METADATA, OWNER, STAMP, VmFacts},
     wire::{soap::method, xml::el},
 };
 
@@ -30,6 +30,15 @@ impl Session {
         let found = self.caches.owner_records.get_since_now((), read).await?;
         self.mirror.note_found(&found.iter().map(|(vm, ..)| vm.clone()).collect::<Vec<_>>());
         Ok(found.to_vec())
+    }
+
+    /// The VMs whose guest metadata has the address. Callers who wait together share a reading.
+    pub async fn vms_given_address(&self, address: IpAddr) -> Result<Vec<MoRef>> {
+        let all = self.caches.given_addresses.get_since_now((), || self.scan(&[METADATA], given_addresses)).await?;
+        let found: Vec<MoRef> =
+            all.iter().filter(|(_, its)| its.contains(&address)).map(|(vm, _)| vm.clone()).collect();
+        self.mirror.note_found(&found);
+        Ok(found)
     }
 
     /// Reads `paths` of every VM, page by page, and keeps what `pick` makes of each.
@@ -57,6 +66,13 @@ impl Session {
 fn stamped(vm: Object) -> Option<(MoRef, String)> {
     let stamp = vm.get(STAMP)?.text_at("value").to_owned();
     (!stamp.is_empty()).then_some((vm.moref, stamp))
+}
+
+fn given_addresses(object: Object) -> Option<(MoRef, Vec<IpAddr>)> {
+    let mut facts = VmFacts::new(&object.moref);
+    facts.set(METADATA, object.get(METADATA));
+    let given = metadata::addresses(facts.vm.metadata.as_deref()?).into_iter().flat_map(|nic| nic.addresses);
+    Some((object.moref, given.filter_map(|text| text.split('/').next()?.parse().ok()).collect()))
 }
 
 fn recorded(object: Object) -> Option<(MoRef, String, OwnerRecord)> {

@@ -33,7 +33,7 @@ func TestWithoutDRSAControlPlaneLandsOnThreeHosts(t *testing.T) {
 			w.VCenter.ClearFaults()
 			w.WaitMachinesProvisioned(a, b, c)
 			harness.Equal(t, "the hosts", hostsInUse(w), []string{host0, host1, host2})
-			w.WaitCondition(object.VSphereCluster, cluster.Name, "ClusterModulesReady", "", "NotEnforced", vcenter.Cluster)
+			w.WaitCondition(object.VSphereCluster, cluster.Name, "ClusterModulesReady", "False", "NotEnforced", vcenter.Cluster)
 			w.WaitReady(object.VSphereCluster, cluster.Name)
 
 			// Another process fills the gap that a machine leaves.

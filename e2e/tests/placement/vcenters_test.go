@@ -65,7 +65,7 @@ func TestRemoteZonesAreOptInAndAnOutageStopsOnlyItsOwnMachines(t *testing.T) {
 	gone := near.takes(cluster.Worker("gone"))
 	w.Provision(home.takes(cluster.Worker("home")), near.takes(cluster.Worker("near")), gone)
 	w.DeleteMachines(gone)
-	w.WaitReady(object.VSphereCluster, cluster.Name)
+	waitOffered(w, cluster, home.name, far.name, near.name)
 	farVC.ClearFault(outage)
 	w.WaitMachinesProvisioned(stopped, running)
 	harness.Equal(t, "the VMs on each vCenter", []int{len(w.VCenter.VMs()), len(farVC.VMs()), len(nearVC.VMs())}, []int{1, 2, 1})

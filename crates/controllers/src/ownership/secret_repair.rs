@@ -47,8 +47,11 @@ impl SecretRepair {
     async fn repair(&self, key: &Key) -> Result<Next> {
         let ownership @ Ownership { caches, secrets, accounts, events, repair } = &*self.0;
         let cache = caches.credential_secrets.of(&key.namespace);
-        let (identities, clusters) = caches.referrers(key);
-        let unused = identities.is_empty() && clusters.is_empty();
+        let is_unused = || {
+            let (identities, clusters) = caches.referrers(key);
+            identities.is_empty() && clusters.is_empty()
+        };
+        let unused = is_unused();
         let secret = if unused { cache.get(key) } else { secrets.meta(key).await? };
         let Some(secret) = secret else { return Ok(if unused { Next::Forget } else { Next::OnChange }) };
 
@@ -70,8 +73,8 @@ impl SecretRepair {
         let row = |secret: &SecretMeta| table::login_secret(ownership, secret, holds_login);
         let was_terminating = secret.is_terminating();
         let wanted = |secret: &SecretMeta| {
-            // What was decided above does not hold for a Secret that has been deleted since. Another pass follows.
-            if secret.is_terminating() != was_terminating {
+            // What was decided above does not hold once the Secret is deleted or gets a user. Another pass follows.
+            if secret.is_terminating() != was_terminating || is_unused() != unused {
                 return Wanted::default();
             }
             let mut wanted: Wanted = row(secret).map(DesiredMetadata::allowed).unwrap_or_default();

@@ -82,7 +82,12 @@ impl Ledger {
 
     pub fn powered_on(&mut self, id: &str, address: Option<String>) {
         // A VM that has been missing for the grace period counts as gone, and its address is released.
-        let counts = |vm: &&Vm| vm.is_on && !trace::has_happened(&vm.subjects(), Circumstance::HiddenForLong);
+        // One that no object names can be known only while vCenter shows it.
+        let counts = |vm: &&Vm| {
+            let has = |circumstance| trace::has_happened(&vm.subjects(), circumstance);
+            let is_unknowable = has(Circumstance::Hidden) && has(Circumstance::BackupLacksVm);
+            vm.is_on && !has(Circumstance::HiddenForLong) && !is_unknowable
+        };
         let rival = self
             .existing()
             .filter(counts)

@@ -25,6 +25,8 @@ pub type Faults = Arc<Mutex<Rates>>;
 const LATEST_REQUEST: u64 = 20_000;
 /// Longer than the deadline of a call, so that some late replies come too late.
 const LATEST_REPLY: u64 = 40_000;
+/// Longer than the real one, so that it ends only calls with a very long deadline.
+const KEEP_ALIVE: Duration = Duration::from_secs(120);
 /// After an isolation, a watch that got no answer waits for its deadline and its backoff.
 const RECOVERY: Duration = Duration::from_secs(110);
 
@@ -115,8 +117,11 @@ impl Process {
         if matches!(fate, Fate::CrashBefore | Fate::CrashAfter | Fate::CrashDuring) {
             self.ended.cancel();
         }
-        // A caller learns of a loss at once, or only by its deadline.
-        if self.ended.is_cancelled() || per_mille(250) { pending().await } else { Err(Broken) }
+        // A caller learns of a loss at once, or only by its deadline or the connection's keep-alive.
+        if self.ended.is_cancelled() || per_mille(250) {
+            sleep(KEEP_ALIVE).await;
+        }
+        if self.ended.is_cancelled() { pending().await } else { Err(Broken) }
     }
 
     fn fate(&self, is_write: bool) -> Fate {

@@ -22,6 +22,9 @@ use crate::trace;
 use crate::violation::Circumstance;
 use observer::{Activity, Observer};
 
+/// What failed during an outage is tried again within this time: the backoff of a login, and then that of its user.
+const LONGEST_BACKOFF: Duration = Duration::from_secs(65);
+
 #[derive(Clone)]
 pub struct Vcenter {
     model: model::Vcenter,
@@ -136,6 +139,7 @@ impl Vcenter {
         if !activity.cloning.is_empty() {
             activity.stay_busy(Duration::from_millis(self.setup.clone_time));
         }
+        activity.stay_busy(time + LONGEST_BACKOFF);
         drop(activity);
         self.after(time, |model| model.set_reachable(true));
     }

@@ -13,7 +13,7 @@ pub(crate) const STAMP: &str = r#"config.extraConfig["capv-rs.stamp"]"#;
 pub(crate) const OWNER: &str = r#"config.extraConfig["capv-rs.owner"]"#;
 const REQUEST: &str = r#"config.extraConfig["capv-rs.request"]"#;
 const REFUSED: &str = r#"config.extraConfig["capv-rs.refused"]"#;
-const METADATA: &str = r#"config.extraConfig["guestinfo.metadata"]"#;
+pub(crate) const METADATA: &str = r#"config.extraConfig["guestinfo.metadata"]"#;
 // Their encodings show that bootstrap data is there, and the data itself stays off the wire.
 const USER_DATA: &str = r#"config.extraConfig["guestinfo.userdata.encoding"]"#;
 const IGNITION: &str = r#"config.extraConfig["guestinfo.ignition.config.data.encoding"]"#;

@@ -5,7 +5,7 @@ mod facts;
 mod marks;
 
 pub use disks::DISKS_KEY;
-pub(crate) use facts::{DEVICES, OWNER, PATHS, STAMP, VmFacts, is_disk, is_nic};
+pub(crate) use facts::{DEVICES, METADATA, OWNER, PATHS, STAMP, VmFacts, is_disk, is_nic};
 pub use marks::{Marks, OWNER_KEY, OwnerRecord, REFUSED_KEY, REQUEST_KEY};
 
 use crate::{MoRef, metadata};

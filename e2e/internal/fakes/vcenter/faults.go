@@ -103,7 +103,7 @@ type injected struct {
 }
 
 func (f *injected) selects(r Request) bool {
-	if (f.Kind == FailTask || f.Kind == BlockTask) && !strings.HasSuffix(r.Method, "_Task") {
+	if (f.Kind == FailTask || f.Kind == BlockTask) && !strings.HasSuffix(r.Method, "_Task") && r.Method != DeployOVF && r.Method != DeployTemplate {
 		return false
 	}
 	return f.cleared.Err() == nil && (f.Method == "" || f.Method == r.Method) && (f.This == "" || f.This == r.This)

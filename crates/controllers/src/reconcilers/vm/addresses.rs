@@ -24,11 +24,14 @@ impl KnownVms {
     }
 
     /// The first of the addresses that another VM has on one of this VM's networks, and that VM.
+    ///
+    /// vCenter can search only the addresses that VMware Tools reports. Where guests lack them, every VM is read too.
     pub async fn conflict(
         &self,
         session: &Session,
         vm: &Vm,
         addresses: &[IpAddr],
+        guests_lack_tools: bool,
     ) -> Result<Option<(IpAddr, Arc<Vm>)>> {
         for &address in addresses {
             let is_rival = |other: &Vm| other.moref != vm.moref && has(other, address) && other.shares_network_with(vm);
@@ -37,7 +40,11 @@ impl KnownVms {
             if let Some((_, other)) = known {
                 return Ok(Some((address, other)));
             }
-            for moref in session.vms_with_address(address).await? {
+            let mut candidates = session.vms_with_address(address).await?;
+            if guests_lack_tools {
+                candidates.extend(session.vms_given_address(address).await?);
+            }
+            for moref in candidates.into_iter().filter(|other| *other != vm.moref) {
                 if let Some(other) = session.read_vm(&moref).await?.filter(|other| is_rival(other)) {
                     return Ok(Some((address, other)));
                 }

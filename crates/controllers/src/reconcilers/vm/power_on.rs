@@ -36,7 +36,8 @@ impl VmReconcile<'_> {
     }
 
     async fn check_addresses(&mut self, session: &Session, vm: &Vm, addresses: &[IpAddr]) -> Flow<()> {
-        let Some((address, other)) = self.vms.known_vms.conflict(session, vm, addresses).await? else { return Ok(()) };
+        let conflict = self.vms.known_vms.conflict(session, vm, addresses, self.lacks_guest_tools());
+        let Some((address, other)) = conflict.await? else { return Ok(()) };
         let why = format!(
             "The pool gave this machine {address}, which VM {} ({}) still has on the same network. This VM stays off until \
              that one is stopped or has another address",
