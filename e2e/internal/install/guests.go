@@ -131,7 +131,7 @@ func (w *Workload) stop() {
 func (w *Workload) boot(guest Guest) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if slices.ContainsFunc(w.guests, func(known Guest) bool { return known.VM == guest.VM }) {
+	if slices.ContainsFunc(w.guests, func(known Guest) bool { return known.BIOSUUID == guest.BIOSUUID }) {
 		return nil
 	}
 	w.guests = append(w.guests, guest)
