@@ -21,6 +21,7 @@ use crate::{
 /// Long enough for a burst of clones to share one read, short enough to notice a new snapshot or a full datastore.
 const BRIEF: Duration = Duration::from_secs(3);
 
+type GivenAddresses = (MoRef, Vec<IpAddr>);
 /// A VM, its name and its record.
 type RecordedVm = (MoRef, String, OwnerRecord);
 
@@ -34,7 +35,7 @@ pub(crate) struct Caches {
     /// The path of every object of a kind.
     pub paths: Cache<Kind, Arc<[String]>>,
     pub stamps: Cache<(), Arc<Vec<(MoRef, String)>>>,
-    pub given_addresses: Cache<(), Arc<Vec<(MoRef, Vec<IpAddr>)>>>,
+    pub given_addresses: Cache<(), Arc<Vec<GivenAddresses>>>,
     pub owner_records: Cache<(), Arc<Vec<RecordedVm>>>,
     pub pbm: Cache<(), PbmManagers>,
     /// Storage policy IDs, by name and field.
