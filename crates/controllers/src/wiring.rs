@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use crate::context::{Background, Context, Outside};
 use crate::fleet::Fleet;
 use crate::reconcilers::shared::anti_affinity::AntiAffinity;
+use crate::reconcilers::shared::made_folders::MadeFolders;
 use crate::reconcilers::shared::phases::Phases;
 use crate::reconcilers::shared::surveys::Surveys;
 use crate::reconcilers::shared::zone_verdicts::ZoneVerdicts;
@@ -91,12 +92,14 @@ fn queues(context: &Context) -> Vec<Queue> {
     let verdicts = Arc::new(ZoneVerdicts::new(context.signals.clone()));
     let surveys = Arc::new(Surveys::new(context.signals.clone()));
     let phases = Arc::new(Phases::new(context.metrics.clone()));
-    let clusters = cluster::Clusters::new(context, anti_affinity.clone(), verdicts.clone(), surveys.clone());
+    let made_folders = Arc::new(MadeFolders::default());
+    let clusters =
+        cluster::Clusters::new(context, anti_affinity.clone(), verdicts.clone(), surveys.clone(), made_folders.clone());
     let mut queues = crate::ownership::queues(&context.ownership);
     queues.extend([
         reconcile::queue("vspherecluster", workers.clusters, clusters),
         reconcile::queue("vspheremachine", workers.machines, machine::Machines::new(context, phases.clone())),
-        reconcile::queue("vspherevm", workers.vms, vm::Vms::new(context, anti_affinity, surveys, phases)),
+        reconcile::queue("vspherevm", workers.vms, vm::Vms::new(context, anti_affinity, surveys, made_folders, phases)),
         reconcile::queue("vsphereclusteridentity", workers.identities, identity::Identities::new(context)),
         reconcile::queue("vspheredeploymentzone", workers.zones, zone::Zones::new(context, verdicts)),
         template::queue(context),

@@ -6,18 +6,24 @@ use hyper_timeout::TimeoutConnector;
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
-use kube::client::ConfigExt;
+use kube::client::{ClientBuilder, ConfigExt};
+use tower::util::MapFutureLayer;
 use tower::{BoxError, ServiceBuilder};
+
+use crate::retry_after::RetryAfter;
 
 /// As in client-go. It keeps a quiet watch open through a load balancer, and ends one whose server is gone.
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
 
 /// A client that does not retry. Callers set their own deadlines, and retry with a fresh view of the object.
+/// After a 429 it sends nothing until the time that the server has named.
 pub fn connect(mut config: kube::Config) -> Result<kube::Client, kube::Error> {
     config.default_retry = false;
+    let pause = RetryAfter::default();
     // Keep-alives would only reach the proxy.
     if config.proxy_url.is_some() {
-        return config.try_into();
+        let builder = ClientBuilder::try_from(config)?;
+        return Ok(builder.with_layer(&MapFutureLayer::new(move |call| pause.clone().obey(call))).build());
     }
     // kube's own connector has no setting for them.
     let mut tcp = HttpConnector::new();
@@ -28,6 +34,7 @@ pub fn connect(mut config: kube::Config) -> Result<kube::Client, kube::Error> {
     let mut connector = TimeoutConnector::new(config.rustls_https_connector_with_connector(tcp)?);
     connector.set_connect_timeout(config.connect_timeout);
     let service = ServiceBuilder::new()
+        .map_future(move |call| pause.clone().obey(call))
         .layer(config.base_uri_layer())
         .option_layer(config.auth_layer()?)
         .layer(config.extra_headers_layer()?)
@@ -60,6 +67,30 @@ mod tests {
             }
         };
         tokio::time::timeout(Duration::from_secs(30), wait).await.expect("the socket has no keep-alive timer");
+    }
+
+    #[tokio::test]
+    async fn nothing_is_sent_before_a_retry_after_has_passed() {
+        use std::io::{BufRead, BufReader, Write};
+
+        let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let mut config = kube::Config::new(format!("http://{}", server.local_addr().unwrap()).parse().unwrap());
+        config.root_cert = Some(Vec::new());
+        let arrivals = std::thread::spawn(move || {
+            [(); 2].map(|()| {
+                let (mut stream, _) = server.accept().unwrap();
+                BufReader::new(&stream).lines().find(|line| line.as_ref().unwrap().is_empty());
+                let arrival = std::time::Instant::now();
+                stream.write_all(b"HTTP/1.1 429 Busy\r\nRetry-After: 1\r\nConnection: close\r\n\r\n").unwrap();
+                arrival
+            })
+        });
+        let client = connect(config).unwrap();
+        for _ in 0..2 {
+            client.apiserver_version().await.unwrap_err();
+        }
+        let [first, second] = arrivals.join().unwrap();
+        assert!(second - first >= Duration::from_secs(1));
     }
 
     #[tokio::test(start_paused = true)]

@@ -27,6 +27,7 @@ mod rate_limit;
 mod raw_object;
 pub mod reconcile;
 pub mod repair;
+mod retry_after;
 pub mod signals;
 pub mod store;
 pub mod watch;

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"fmt"
 	"testing"
 
 	"capv-rs/e2e/internal/fakes/vcenter"
@@ -44,6 +45,36 @@ func TestFoldersAreMadeOnlyWhenAskedAndRemovedIfOursAndEmpty(t *testing.T) {
 		harness.Equal(t, "whether "+path+" stays", hasFolder(w, "/DC0/vm/"+path), stays)
 	}
 	harness.Equal(t, "the VMs", w.VMNames(), []string{"guest"})
+}
+
+func TestABorrowedAccountRemovesOnlyFoldersThatWereMadeForTheCluster(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.SetFileCredentials(vcenter.Username, vcenter.Password)
+	w.Must(w.VCenter.AddFolder("/DC0/vm/theirs"))
+	forged := fmt.Sprintf(`[{"kind":"folder","server":%q,"folder":%q,"name":"theirs"}]`, w.VCenter.Server(), w.VCenter.IDs()["/DC0/vm/theirs"])
+	cluster := w.NewClusterWithoutNodes().WithManagersAccount()
+	cluster.Infra.Annotate(createFolders, "true").Annotate(object.Ours+"created", forged)
+	w.StartCluster(cluster)
+	w.Provision(cluster.Worker("a", Map{"folder": "ours/nodes"}))
+	w.WaitCondition(object.VSphereCluster, cluster.Name, "FoldersCreated", "True", "Created", w.VCenter.IDs()["/DC0/vm/ours/nodes"])
+	w.RestartProvider()
+	w.DeleteCluster(cluster.Name)
+	harness.Equal(t, "whether theirs and ours stay", []bool{hasFolder(w, "/DC0/vm/theirs"), hasFolder(w, "/DC0/vm/ours")}, []bool{true, false})
+}
+
+func TestAZonesMissingFolderSuitsOnlyClustersThatCreateFolders(t *testing.T) {
+	w := zonedWorld(t)
+	lacking, whole := newZone(w, "a", east), newZone(w, "b", west)
+	lacking.zone.Set("spec.placementConstraint", Map{"folder": "zoned"})
+	w.Create(lacking, whole)
+	creating, plain := zonedCluster(w), zonedCluster(w)
+	creating.Infra.Annotate(createFolders, "true")
+	waitOffered(w, w.StartCluster(creating), lacking.name, whole.name)
+	waitOffered(w, w.StartCluster(plain), whole.name)
+	machine := lacking.takes(creating.Worker("a"))
+	w.Provision(machine)
+	harness.Equal(t, "the folder", w.VM(machine.Name).Folder, "/DC0/vm/zoned")
 }
 
 func TestAVMThatArrivesWhileItsFolderIsRemovedKeepsItsFiles(t *testing.T) {

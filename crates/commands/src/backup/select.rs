@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use capv_api::VSphereClusterIdentity;
 use capv_api::names::{annotation, label};
+use capv_controllers::access::policy;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
@@ -28,6 +30,8 @@ pub struct Selection<'a> {
     pub chosen: BTreeMap<&'a Id, &'a Item>,
     /// What is referred to and is not among the objects, each with something that refers to it.
     pub missing: BTreeMap<Id, &'a Id>,
+    /// The identities that are named and do not admit the namespace. Their Secrets are other tenants'.
+    pub closed: BTreeSet<&'a Id>,
 }
 
 /// Takes the clusters with all that they own, and then whatever those refer to. What a shared object such as a pool
@@ -55,8 +59,12 @@ pub fn select<'a>(objects: &'a Items, subject: &Subject, moved_kinds: &BTreeSet<
         waiting.extend(objects.of(kind::CONFIG_MAP).filter(|item| item.label(label::TRUST).is_some()));
     }
 
-    let mut selection = Selection { chosen: BTreeMap::new(), missing: BTreeMap::new() };
+    let mut selection = Selection { chosen: BTreeMap::new(), missing: BTreeMap::new(), closed: BTreeSet::new() };
     while let Some(item) = waiting.pop() {
+        if item.id.is(kind::IDENTITY) && !admits(item, objects, &subject.namespace) {
+            selection.closed.insert(&item.id);
+            continue;
+        }
         if selection.chosen.insert(&item.id, item).is_some() {
             continue;
         }
@@ -81,21 +89,31 @@ pub fn select<'a>(objects: &'a Items, subject: &Subject, moved_kinds: &BTreeSet<
     selection
 }
 
+fn admits(identity: &Item, objects: &Items, name: &str) -> bool {
+    let labels = objects.get(&Id::new(kind::NAMESPACE, "", name)).map(labels);
+    let spec = Deserialize::deserialize(&identity.json["spec"]);
+    spec.is_ok_and(|spec| policy::admits(&VSphereClusterIdentity::new("", spec), name, labels.as_ref()).is_ok())
+}
+
+fn labels(item: &Item) -> BTreeMap<String, String> {
+    BTreeMap::deserialize(&item.json["metadata"]["labels"]).unwrap_or_default()
+}
+
 /// Whether a ClusterResourceSet, or the like, applies to the Cluster. An empty selector applies to none.
 fn selects(item: &Item, cluster: &Item) -> bool {
     let selector = LabelSelector::deserialize(&item.json["spec"]["clusterSelector"]).ok();
-    let labels = || BTreeMap::deserialize(&cluster.json["metadata"]["labels"]).unwrap_or_default();
     let selector = selector.and_then(|selector| Selector::try_from(selector).ok());
-    selector.is_some_and(|selector| !selector.selects_all() && selector.matches(&labels()))
+    selector.is_some_and(|selector| !selector.selects_all() && selector.matches(&labels(cluster)))
 }
 
 /// What the user should know about the backup.
-pub fn warnings(objects: &Items, Selection { chosen, missing }: &Selection<'_>) -> Vec<String> {
+pub fn warnings(objects: &Items, Selection { chosen, missing, closed }: &Selection<'_>) -> Vec<String> {
     let mut warnings = Vec::new();
     // A ClusterClass patches its templates, whose own references may be placeholders.
     for (id, user) in missing.iter().filter(|(_, user)| !user.kind.ends_with("Template")) {
         warnings.push(format!("{user} refers to {id}, which does not exist"));
     }
+    warnings.extend(closed.iter().map(|id| format!("{id} does not admit this namespace, and is not saved")));
     for (id, item) in chosen {
         if item.is_terminating() {
             warnings.push(format!("{id} is being deleted, and is saved as if it were not"));

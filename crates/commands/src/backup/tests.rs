@@ -20,6 +20,7 @@ fn namespace() -> Vec<(In, Item)> {
     let topology = json!({"topology": {"classRef": {"name": "class", "namespace": "classes"}}});
     let template =
         json!({"apiVersion": "infrastructure.cluster.x-k8s.io/v1", "kind": "VSphereClusterTemplate", "name": "t"});
+    let closed = json!({"kind": "VSphereClusterIdentity", "name": "closed"});
     let identity = json!({"server": "vc", "identityRef": {"kind": "VSphereClusterIdentity", "name": "id"}});
     let files = json!({"files": [{"contentFrom": {"secret": {"name": "file", "key": "k"}}}]});
     let prying = json!({"x": [
@@ -36,7 +37,9 @@ fn namespace() -> Vec<(In, Item)> {
         (In::Both, object("ClusterClass/classes/class").spec(json!({"infrastructure": {"templateRef": template}}))),
         (In::Both, object("VSphereClusterTemplate/classes/t")),
         (In::Both, object("VSphereCluster/a").owned_by("Cluster/a").spec(identity)),
-        (In::Both, object("VSphereClusterIdentity/id").spec(json!({"secretName": "login"}))),
+        (In::Both, object("VSphereClusterIdentity/id").spec(json!({"secretName": "login", "allowedNamespaces": {}}))),
+        (In::Both, object("VSphereVM/forged").owned_by("Cluster/a").spec(json!({"identityRef": closed}))),
+        (In::Neither, object("VSphereClusterIdentity/closed").spec(json!({"secretName": "other"}))),
         (In::Both, object("Secret/capv-system/login")),
         (In::Neither, object("Secret/capv-system/manager")),
         (In::Neither, object("Namespace/capv-system")),

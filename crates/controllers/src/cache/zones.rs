@@ -24,9 +24,17 @@ pub fn selects(infra: &VSphereCluster, zone: &VSphereDeploymentZone) -> bool {
 
 /// The identity that the cluster uses in a zone on another server. Both must have asked for that.
 pub fn remote_identity<'a>(infra: &VSphereCluster, zone: &'a VSphereDeploymentZone) -> Option<&'a str> {
+    offered_identity(infra, zone).filter(|_| annotation::is_on(infra.annotation(REMOTE_ZONES)))
+}
+
+/// Whether only the zone has asked. The cluster's own account must not go there instead.
+pub fn lacks_opt_in(infra: &VSphereCluster, zone: &VSphereDeploymentZone) -> bool {
+    offered_identity(infra, zone) != remote_identity(infra, zone)
+}
+
+fn offered_identity<'a>(infra: &VSphereCluster, zone: &'a VSphereDeploymentZone) -> Option<&'a str> {
     let is_elsewhere = zone.spec.server.as_ref().is_some_and(|server| *server != infra.spec.server);
-    annotation::given(zone.annotation(IDENTITY))
-        .filter(|_| is_elsewhere && annotation::is_on(infra.annotation(REMOTE_ZONES)))
+    annotation::given(zone.annotation(IDENTITY)).filter(|_| is_elsewhere)
 }
 
 /// What the clusters of other servers know the zone's server by.

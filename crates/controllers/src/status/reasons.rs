@@ -37,6 +37,14 @@ pub mod failure_domains {
     pub const DELETING: Reason = TYPE.false_without_legacy("Deleting");
 }
 
+/// VSphereCluster: present only while it has folders that were made for it.
+pub mod folders {
+    use super::*;
+
+    pub const TYPE: ConditionType = ConditionType { name: "FoldersCreated", legacy: None };
+    pub const CREATED: Reason = TYPE.true_because("Created");
+}
+
 /// VSphereCluster: anti-affinity.
 pub mod modules {
     use super::*;

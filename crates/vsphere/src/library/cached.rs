@@ -61,7 +61,7 @@ pub fn next_step(namesake: Option<&Namesake>, is_deploying: bool) -> Step {
         None => Step::Deploy,
         Some(it) if it.is_ours && it.is_template => Step::Ready(it.moref.clone()),
         Some(it) if it.is_busy || is_deploying => Step::Wait(it.percent),
-        Some(it) if !it.is_ours => Step::Refuse("is not a VM with our Notes; rename or remove it"),
+        Some(it) if !it.is_ours => Step::Refuse("is not a readable VM with our Notes; rename or remove it"),
         Some(it) if !it.is_off => Step::Refuse("has been started; remove it"),
         Some(it) if it.has_snapshot => Step::MarkAsTemplate(it.moref.clone()),
         Some(it) => Step::Snapshot(it.moref.clone()),

@@ -136,19 +136,24 @@ impl Session {
             let tasks = self.client.related(&moref, "recentTask", "Task", &["info.state", "info.progress"]).await?;
             let running = tasks.iter().find(|task| matches!(task.text("info.state"), "queued" | "running"));
             let paths = ["config.annotation", "config.template", "config.uuid", OWNER];
-            let paths = [&paths[..], &["rootSnapshot", "runtime.powerState", "disabledMethod"]].concat();
+            let paths =
+                [&paths[..], &["rootSnapshot", "runtime.powerState", "runtime.connectionState", "disabledMethod"]]
+                    .concat();
             let vm = self.client.properties(&moref, &paths).await?;
             let is_template = vm.text("config.template") == "true";
             let has_owner = vm.get(OWNER).is_some_and(|record| !record.text_at("value").is_empty());
             // While disks are uploaded, vCenter disables the VM's methods.
             let is_locked =
                 !is_template && vm.list("disabledMethod").iter().any(|it| it.text() == "CreateSnapshot_Task");
+            let is_broken = !matches!(vm.text("runtime.connectionState"), "connected" | "");
             Ok(Some(Namesake {
-                is_ours: vm.text("config.annotation").contains(&cached.mark()) && !has_owner,
+                is_ours: vm.text("config.annotation").contains(&cached.mark())
+                    && !has_owner
+                    && (is_template || !is_broken),
                 is_template,
                 has_snapshot: !vm.list("rootSnapshot").is_empty(),
                 is_off: vm.text("runtime.powerState") == "poweredOff",
-                is_busy: running.is_some() || is_locked || vm.text("config.uuid").is_empty(),
+                is_busy: running.is_some() || !is_broken && (is_locked || vm.text("config.uuid").is_empty()),
                 percent: running.and_then(|task| task.text("info.progress").parse().ok()),
                 moref,
             }))

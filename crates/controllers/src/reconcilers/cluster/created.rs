@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use capv_api::VSphereCluster;
 use capv_api::names::annotation::CACHED_TEMPLATE;
+use capv_api::{IdentityKind, VSphereCluster};
 use capv_runtime::reconcile::{Pass, confirm};
 use capv_runtime::{Key, Object, Result};
 use capv_vsphere::{CachedTemplate, MoRef, Removal};
@@ -13,6 +13,7 @@ use super::Clusters;
 use super::error::VisitError;
 use crate::access;
 use crate::reconcilers::shared::created::{self, Created, Kind};
+use crate::reconcilers::shared::made_folders;
 
 const RETRY: Duration = Duration::from_secs(15);
 
@@ -31,6 +32,11 @@ fn plan(all: Vec<Created>, is_deleting: bool, is_used: impl Fn(&Created) -> bool
     templates
 }
 
+/// A tenant who has the account could remove the folder without us.
+fn is_borrowed(infra: &VSphereCluster, item: &Created) -> bool {
+    item.site.identity.is_some() || infra.spec.identity_ref.as_ref().is_none_or(|it| it.kind != IdentityKind::Secret)
+}
+
 impl Clusters {
     /// Describes what is due and could not be settled yet.
     pub(super) async fn remove_created(&self, pass: &mut Pass<Self>) -> Result<Vec<String>> {
@@ -38,7 +44,13 @@ impl Clusters {
         let is_used = |it: &Created| self.vms(&infra).iter().any(|vm| vm.annotation(CACHED_TEMPLATE) == Some(&it.name));
         let mut due = VecDeque::from(plan(created::read(&infra), infra.is_terminating(), is_used));
         let (mut kept, mut waiting) = (Vec::new(), Vec::new());
+        self.made_folders.report(&infra, &mut pass.status);
         while let Some(item) = due.pop_front() {
+            if item.kind == Kind::Folder && is_borrowed(&infra, &item) && !made_folders::is_proven(&pass.status, &item)
+            {
+                kept.push((item, "the account is borrowed, and the status does not show that we made it".to_owned()));
+                continue;
+            }
             match self.remove_one(&pass.object, &item).await {
                 Ok(Removal::Gone) => {
                     pass.object = created::remove(&self.caches, &pass.object, &item).await?;

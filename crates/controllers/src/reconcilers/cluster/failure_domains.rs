@@ -46,13 +46,15 @@ pub fn report(infra: &VSphereCluster, zones: &[Selected], status: &mut VSphereCl
         );
     } else if !unchecked.is_empty() {
         status.set(WAITING, format!("These VSphereDeploymentZones have not been checked yet: {unchecked}"));
-    } else if !closed.is_empty() {
-        let why = "are left out, since the identity of each does not exist or does not admit this namespace";
-        status.set(SKIPPED, format!("These remote VSphereDeploymentZones {why}: {closed}"));
-    } else if status.failure_domains.is_empty() {
+    } else if status.failure_domains.is_empty() && closed.is_empty() {
         status.remove(&TYPE);
     } else if !misconfigured.is_empty() {
         status.set(SKIPPED, format!("These VSphereDeploymentZones are not ready and are left out: {misconfigured}"));
+    } else if !closed.is_empty() {
+        // They are usually other tenants', which is no fault of a cluster that has zones.
+        let reason = if status.failure_domains.is_empty() { SKIPPED } else { READY };
+        let why = "are left out, since the identity of each does not exist or does not admit this namespace";
+        status.set(reason, format!("These remote VSphereDeploymentZones {why}: {closed}"));
     } else {
         status.set(READY, "");
     }
@@ -77,6 +79,7 @@ mod tests {
             (vec![Unanswered, Unanswered], false, "0", waiting),
             (vec![Misconfigured, Ready], true, "1", Some(Some("FailureDomainsSkipped"))),
             (vec![NotAdmitted], true, "", Some(Some("FailureDomainsSkipped"))),
+            (vec![NotAdmitted, Ready], true, "1", Some(None)),
             (vec![Misconfigured], true, "", None),
             (vec![], true, "", None),
         ] {

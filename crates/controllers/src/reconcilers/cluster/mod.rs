@@ -30,6 +30,7 @@ use plan::{Observed, VCenter};
 use serde_json::json;
 
 use super::shared::anti_affinity::AntiAffinity;
+use super::shared::made_folders::MadeFolders;
 use super::shared::site::Site;
 use super::shared::surveys::Surveys;
 use super::shared::zone_verdicts::ZoneVerdicts;
@@ -64,6 +65,7 @@ pub struct Clusters {
     anti_affinity: Arc<AntiAffinity>,
     zone_verdicts: Arc<ZoneVerdicts>,
     surveys: Arc<Surveys>,
+    made_folders: Arc<MadeFolders>,
     takeover_delay: Duration,
     memories: Mutex<HashMap<Key, Memory>>,
 }
@@ -144,6 +146,7 @@ impl Reconciler for Clusters {
             }
             _ => {}
         }
+        self.made_folders.report(&pass.object, &mut pass.status);
         let modules = pass.status.get(&reasons::modules::TYPE);
         let is_unenforced = modules.is_some_and(|it| it.reason == reasons::modules::NOT_ENFORCED.name);
         let summary = if is_unenforced { &SUMMARY_WITHOUT_MODULES } else { &SUMMARY };
@@ -167,6 +170,7 @@ impl Clusters {
         anti_affinity: Arc<AntiAffinity>,
         zone_verdicts: Arc<ZoneVerdicts>,
         surveys: Arc<Surveys>,
+        made_folders: Arc<MadeFolders>,
     ) -> Self {
         Self {
             caches: context.caches.clone(),
@@ -178,6 +182,7 @@ impl Clusters {
             anti_affinity,
             zone_verdicts,
             surveys,
+            made_folders,
             takeover_delay: context.settings.takeover_delay,
             memories: Mutex::default(),
         }

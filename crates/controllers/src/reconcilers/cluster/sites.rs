@@ -52,7 +52,7 @@ impl Clusters {
         self.selected(infra).iter().filter_map(site).collect()
     }
 
-    /// The site's own thumbprint may be from before a renewal, so those of its zones count too.
+    /// The site's own thumbprint may be from before a renewal, so it counts only once its zones are gone.
     pub(super) async fn log_in_at(
         &self,
         user: &str,
@@ -65,8 +65,8 @@ impl Clusters {
             Vec::new()
         };
         zones.retain(|zone| remote_identity(infra, zone) == site.identity.as_deref());
-        let of_zones = zones.iter().map(|zone| zones::thumbprint(zone));
-        let thumbprints: Vec<_> = of_zones.chain([site.thumbprint.as_deref()]).collect();
+        let mut thumbprints: Vec<_> = zones.iter().map(|zone| zones::thumbprint(zone)).collect();
+        thumbprints.extend(zones.is_empty().then_some(site.thumbprint.as_deref()));
         let account = AccountOf::identity_or(site.identity.as_deref(), infra, Some(infra));
         self.logins.log_in(user, &site.server, &thumbprints, account).await
     }

@@ -27,6 +27,14 @@ pub fn vm(caches: &Caches, machine: &VSphereMachine, owner: Option<&Machine>) ->
     let identity = [annotation::STAMP, annotation::INSTANCE_UUID];
     let mut annotations: BTreeMap<_, _> =
         identity.iter().filter_map(|name| copied(name, machine.annotation(name))).collect();
+    if let Some(Zone { zone, .. }) = zone.as_ref().filter(|it| zones::lacks_opt_in(&infra, &it.zone)) {
+        return Err(format!(
+            "VSphereDeploymentZone {} is on another vCenter, and VSphereCluster {} lacks the annotation {}=true",
+            zone.key().name,
+            infra.key().name,
+            annotation::REMOTE_ZONES
+        ));
+    }
     // The VSphereVM needs its account until its VM is gone, which can be after its Machine and its zone.
     if let Some(Zone { zone, .. }) = &zone
         && let Some(identity) = zones::remote_identity(&infra, zone)

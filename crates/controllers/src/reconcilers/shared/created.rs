@@ -1,6 +1,7 @@
 //! What a VSphereCluster remembers of the folders that were made for it, and the cached templates that it has used.
 //!
-//! The list says only where to look. Whether a thing may be removed is decided from what vCenter shows.
+//! The list says only where to look. Whether a thing may be removed is decided from what vCenter shows, and for
+//! a folder from `made_folders`.
 
 use std::sync::Arc;
 
@@ -48,7 +49,10 @@ pub fn read(infra: &VSphereCluster) -> Vec<Created> {
 /// Nothing is added to a VSphereCluster that another manages, or beyond the limit. Such a thing stays in vCenter.
 pub async fn add(caches: &Caches, infra: &Arc<VSphereCluster>, created: Created) -> Result<Arc<VSphereCluster>> {
     let add = |all: &mut Vec<Created>| {
-        if infra.annotation(MANAGED_BY).is_none() && all.len() < MOST && !all.iter().any(|it| it.is(&created)) {
+        // The latest way to log in takes the place of an earlier one.
+        if let Some(listed) = all.iter_mut().find(|it| it.is(&created)) {
+            listed.site = created.site.clone();
+        } else if infra.annotation(MANAGED_BY).is_none() && all.len() < MOST {
             all.push(created.clone());
         }
     };

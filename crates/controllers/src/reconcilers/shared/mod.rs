@@ -6,6 +6,7 @@ pub mod custody;
 pub mod delete_policy;
 pub mod hold;
 pub mod identity;
+pub mod made_folders;
 pub mod phases;
 pub mod search;
 pub mod site;

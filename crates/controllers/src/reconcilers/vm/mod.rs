@@ -49,6 +49,7 @@ use state::VmState;
 
 use super::shared::anti_affinity::AntiAffinity;
 use super::shared::identity::VmIdentity;
+use super::shared::made_folders::MadeFolders;
 use super::shared::phases::Phases;
 use super::shared::surveys::{Request, Surveys};
 use crate::Context;
@@ -73,6 +74,7 @@ pub struct Vms {
     ownership: Arc<Ownership>,
     anti_affinity: Arc<AntiAffinity>,
     surveys: Arc<Surveys>,
+    made_folders: Arc<MadeFolders>,
     phases: Arc<Phases>,
     events: Recorder,
     metrics: Metrics,
@@ -87,6 +89,7 @@ impl Vms {
         context: &Context,
         anti_affinity: Arc<AntiAffinity>,
         surveys: Arc<Surveys>,
+        made_folders: Arc<MadeFolders>,
         phases: Arc<Phases>,
     ) -> Self {
         Self {
@@ -97,6 +100,7 @@ impl Vms {
             ownership: context.ownership.clone(),
             anti_affinity,
             surveys,
+            made_folders,
             phases,
             events: context.events.clone(),
             metrics: context.metrics.clone(),

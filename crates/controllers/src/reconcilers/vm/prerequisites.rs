@@ -57,7 +57,13 @@ impl VmReconcile<'_> {
 
     async fn record(&mut self, kind: Kind, folder: &MoRef, name: String) -> Flow<()> {
         if let Some(infra) = &self.infra {
-            let created = Created { kind, site: self.site(), folder: folder.id.clone(), name };
+            let mut site = self.site();
+            // The cluster's thumbprint is tried anyway, and may be withdrawn.
+            site.thumbprint.take_if(|its| site.identity.is_none() && infra.spec.thumbprint.as_ref() == Some(its));
+            let created = Created { kind, site, folder: folder.id.clone(), name };
+            if kind == Kind::Folder {
+                self.vms.made_folders.note(infra, &created);
+            }
             self.infra = Some(created::add(self.caches, infra, created).await?);
         }
         Ok(())

@@ -172,6 +172,8 @@ impl Zones {
                 logins.push(login);
             }
             match attempts[at] {
+                // That says nothing for a cluster that needs the folder to exist.
+                Attempt::Passed if creates_folders => {}
                 Attempt::Passed => break,
                 Attempt::Misconfigured(_) => drop(check.misconfigured_for.insert(infra.key())),
                 Attempt::Unanswered(_) | Attempt::NoAccount(_) => {}
