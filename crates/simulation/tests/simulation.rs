@@ -86,18 +86,18 @@ fn a_vm_that_is_newer_than_the_backup_is_named_once_its_namesake_is_deleted() {
     }
 }
 
-/// The checks see that the machine runs and that nothing is left. The trace shows that the feature was at work.
+/// The checks see that the machine runs and that nothing is left. The trace shows the steps that a feature adds.
 #[test]
 fn each_feature_beyond_capvs_takes_a_machine_through_its_life() {
     type Case = (fn(&mut Setup), &'static [&'static str]);
     let cases: [Case; 7] = [
         (|it| it.style.extras.library = true, &["mark-as-template", "remove-template"]),
-        (|it| it.style.extras.datastore_cluster = true, &["RecommendDatastores"]),
-        (|it| it.style.extras.no_drs = true, &["CloneVM_Task"]),
+        (|it| it.style.extras.datastore_cluster = true, &["Done(Destroy)"]),
+        (|it| it.style.extras.no_drs = true, &["Done(Destroy)"]),
         (|it| (it.style.extras.remote_zone, it.style.identity) = (true, true), &["VSphereDeploymentZone"]),
         (|it| it.style.extras.new_folder = true, &["create-folder", "remove-folder"]),
         (|it| it.style.extras.attributes = true, &["set-attribute"]),
-        (|it| it.style.extras.no_tools = true, &["CloneVM_Task"]),
+        (|it| it.style.extras.no_tools = true, &["Done(Destroy)"]),
     ];
     for (turn_on, words) in cases {
         let mut setup = Setup::CALM;

@@ -110,13 +110,15 @@ fn a_backup_has_what_its_clusters_need_and_nothing_else() {
 #[test]
 fn what_a_restore_would_lack_is_said() {
     let whole: Items = namespace().into_iter().map(|(_, item)| item).collect();
-    assert_eq!(back_up(&whole, None).1, [""; 0]);
+    let closed = "VSphereClusterIdentity closed does not admit this namespace, and is not saved";
+    assert_eq!(back_up(&whole, None).1, [closed]);
     let mut damaged: Items = whole.iter().filter(|item| item.id.name != "file").cloned().collect();
     damaged.insert(object("VSphereCluster/a").owned_by("Cluster/a").terminating());
     assert_eq!(
         back_up(&damaged, Some("a")).1,
         [
             "KubeadmControlPlane ns/a refers to Secret ns/file, which does not exist",
+            closed,
             "VSphereCluster ns/a is being deleted, and is saved as if it were not",
             "VSphereCluster ns/a uses the manager's account, which is not saved",
             "GlobalPool pool has addresses in use outside this backup; restored without their users, it gives them out again",

@@ -67,6 +67,7 @@ async fn a_vm_is_found_by_each_search_once_its_clone_has_ended() {
 async fn empty_fields_have_their_defaults_and_a_larger_disk_is_given() {
     let it = Fixture::new(Settings::default()).await;
     let request = CloneRequest { name: "a".into(), template: TEMPLATE.into(), disk_gib: 50, ..Default::default() };
+    let request = CloneRequest { datastore: "datastore1".into(), ..request };
     let prepared = it.session.prepare_clone(&request).await.unwrap();
     assert_eq!(prepared.snapshot, None);
     it.succeed(Action::Clone(prepared)).await;
