@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use capv_api::{VSphereCluster, VSphereClusterStatus};
-use capv_runtime::Object;
 use parking_lot::Mutex;
 
 use super::created::{self, Created, Kind};
@@ -18,13 +17,13 @@ pub struct MadeFolders(Mutex<BTreeMap<Option<String>, BTreeSet<String>>>);
 
 impl MadeFolders {
     pub fn note(&self, infra: &VSphereCluster, folder: &Created) {
-        self.0.lock().entry(infra.meta().uid.clone()).or_default().insert(describe(folder));
+        self.0.lock().entry(infra.metadata.uid.clone()).or_default().insert(describe(folder));
     }
 
     /// Names in the status each listed folder that this process or an earlier one has made.
     pub fn report(&self, infra: &VSphereCluster, status: &mut VSphereClusterStatus) {
         let mut all = self.0.lock();
-        let made = all.entry(infra.meta().uid.clone()).or_default();
+        let made = all.entry(infra.metadata.uid.clone()).or_default();
         made.retain(|folder| !infra.status.as_ref().is_some_and(|stored| names(stored, folder)));
         let listed = created::read(infra).into_iter().filter(|it| it.kind == Kind::Folder).map(|it| describe(&it));
         let proven: Vec<_> = listed.filter(|it| made.contains(it) || names(status, it)).collect();
