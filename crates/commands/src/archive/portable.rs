@@ -11,8 +11,8 @@ use super::{Id, Item, Owner, kind};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
-/// Marks that say that an object's deletion is held or under way.
-pub const DELETION_MARKS: [&str; 2] = [annotation::DELETION_HELD, annotation::VM_DELETED];
+/// Marks that say that an object's deletion is held or under way, or would be held.
+pub const DELETION_MARKS: [&str; 3] = [annotation::DELETION_HELD, annotation::VM_DELETED, annotation::STALE_OWNER];
 
 /// Marks about one object with one UID, and orders that were given to it alone.
 const NOT_CARRIED_OVER: [&str; 8] = [

@@ -1,6 +1,6 @@
 //! Plans as tables, and whole restores against a list of objects that has finalizers and a garbage collector.
 
-use capv_api::names::annotation::{DELETION_HELD, ON_DELETE, RESTORING, SAVED_METADATA};
+use capv_api::names::annotation::{DELETION_HELD, ON_DELETE, RESTORING, SAVED_METADATA, STALE_OWNER};
 use serde_json::{Value, json};
 
 use super::plan::{Verdict, plan};
@@ -69,6 +69,7 @@ fn each_object_gets_its_verdict() {
     let replaced = || [without(original(), "/a"), machine("b", "192.0.2.1")].concat();
     let scaling_down = || deleted(edit(original(), "MachineSet/s", |it| it.spec(json!({"replicas": 0}))), "Machine/a");
     let hold = json!({"metadata": {"annotations": {DELETION_HELD: "uid-VSphereVM/a"}}});
+    let noted = json!({"metadata": {"annotations": {STALE_OWNER: "uid-VSphereVM/a"}}});
     let orphan = json!({"metadata": {"ownerReferences": null}});
     for (case, live, name, wanted) in [
         ("nothing there", vec![], "Namespace/ns", Create),
@@ -81,6 +82,7 @@ fn each_object_gets_its_verdict() {
         ("its owner is being deleted", deleted(original(), "Machine/a"), "VSphereMachine/a", Repair),
         ("its namespace is being deleted", deleted(original(), "Namespace/ns"), "Pool/p", Replace),
         ("orphaned", vm(original(), orphan), "VSphereVM/a", Repair),
+        ("seen with a stale owner", vm(original(), noted), "VSphereVM/a", Repair),
         ("marked as held", vm(original(), hold.clone()), "VSphereVM/a", Repair),
         ("a backup was applied", applied(original().iter().map(portable).collect()), "Machine/a", Repair),
         ("given another address", moved(original()), "IPAddress/a-0-0", Readdress),
