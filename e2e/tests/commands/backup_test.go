@@ -30,7 +30,7 @@ func TestABackupBringsWhatIsOutsideTheNamespaceAndNoOtherCluster(t *testing.T) {
 	source.Patch(object.Namespace, name, object.Labels("team", "red"))
 	source.Create(cluster, source.NewCluster(), login, fixture.CABundle("ca", source.VCenter.CA()),
 		object.New(object.ConfigMap, "awkward", Map{"data": awkward}).Label(object.ClusterNameLabel, cluster.Name),
-		object.New(object.VSphereClusterIdentity, name, Map{"spec": Map{"secretName": name}}),
+		fixture.Identity(name, name),
 		object.New(object.VSphereDeploymentZone, name, Map{"spec": Map{"server": source.VCenter.Server(), "failureDomain": name}}),
 		object.New(object.VSphereFailureDomain, name, Map{"spec": Map{
 			"region":   Map{"name": "europe", "tagCategory": "region", "type": "Datacenter"},

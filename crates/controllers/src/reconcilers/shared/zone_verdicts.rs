@@ -30,6 +30,8 @@ pub enum Verdict {
 pub struct Check {
     /// Some account found nothing wrong.
     pub passed: bool,
+    /// The VSphereClusters that create folders and found nothing wrong, which says nothing for others.
+    pub passed_for: BTreeSet<Key>,
     /// The VSphereClusters whose accounts found a fault.
     pub misconfigured_for: BTreeSet<Key>,
 }
@@ -55,7 +57,7 @@ impl ZoneVerdicts {
         let stored = zone.status.as_ref().and_then(|status| status.ready);
         match (self.checks.lock().get(&zone.key()).filter(|(uid, _)| *uid == zone.metadata.uid), stored) {
             (_, None) => Verdict::Unchecked,
-            (Some((_, check)), _) if check.passed => Verdict::Ready,
+            (Some((_, check)), _) if check.passed || check.passed_for.contains(infra) => Verdict::Ready,
             (Some((_, check)), _) if check.misconfigured_for.contains(infra) => Verdict::Misconfigured,
             (None, Some(true)) => Verdict::Ready,
             (None, Some(false)) if conditions::is_true(zone, &vcenter::TYPE) => Verdict::Misconfigured,

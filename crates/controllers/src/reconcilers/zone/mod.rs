@@ -172,9 +172,8 @@ impl Zones {
                 logins.push(login);
             }
             match attempts[at] {
-                // That says nothing for a cluster that needs the folder to exist.
-                Attempt::Passed if creates_folders => {}
-                Attempt::Passed => break,
+                Attempt::Passed if creates_folders => drop(check.passed_for.insert(infra.key())),
+                Attempt::Passed => return Ok((Attempt::Passed, Check { passed: true, ..check })),
                 Attempt::Misconfigured(_) => drop(check.misconfigured_for.insert(infra.key())),
                 Attempt::Unanswered(_) | Attempt::NoAccount(_) => {}
             }
@@ -189,7 +188,7 @@ impl Zones {
             }
             Some(best) => best.clone(),
         };
-        check.passed = best == Attempt::Passed;
+        check.passed = best == Attempt::Passed && check.passed_for.is_empty();
         Ok((best, check))
     }
 
