@@ -4,10 +4,10 @@ package swap
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"capv-rs/e2e/internal/environment"
@@ -78,11 +78,9 @@ func TestALiveSwapThereAndBack(t *testing.T) {
 	}
 
 	w.Patch(object.Secret, s.cluster.Bootstrap.GetName(), object.Labels("clusterctl.cluster.x-k8s.io/move", ""))
-	for _, command := range []string{"audit", "check"} {
+	for command, want := range map[string][]string{"audit": {"erase-bootstrap-data", " 1 finding"}, "check": {" 0 errors"}} {
 		out, err := exec.Command(ourBinary, command, "--kubeconfig", w.Management.KubeconfigFile, "-n", w.Namespace).CombinedOutput()
-		if err != nil || !strings.Contains(string(out), " 0 ") {
-			t.Errorf("%s of what CAPV runs: %v\n%s", command, err, out)
-		}
+		harness.Mentions(t, fmt.Sprint(command, " of what CAPV runs, which ended with ", err), string(out), want...)
 	}
 	handOver("there", capv, w.Provider, ourBinary)
 	handOver("back", w.Provider, capv, capvBinary)
