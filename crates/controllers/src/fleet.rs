@@ -13,8 +13,9 @@ use prometheus_client::metrics::MetricType;
 
 use crate::cache::Caches;
 use crate::metrics::label;
+use crate::reconcilers::cluster;
 use crate::status::conditions::Conditions;
-use crate::status::reasons::{failure_domains, modules, node, provisioned, vcenter};
+use crate::status::reasons::{node, provisioned, vcenter};
 
 pub struct Fleet(pub Arc<Caches>);
 
@@ -63,9 +64,8 @@ impl Collector for Fleet {
 
 fn cluster_reason(status: &VSphereClusterStatus) -> Option<&str> {
     status.get(&vcenter::TYPE)?;
-    let mut inputs =
-        [&vcenter::TYPE, &failure_domains::TYPE, &modules::TYPE].into_iter().filter_map(|it| status.get(it));
-    Some(inputs.find(|it| it.status != "True").map_or("Ready", |it| &it.reason))
+    let mut inputs = cluster::SUMMARY.inputs.iter().filter_map(|(input, _)| status.get(input));
+    Some(inputs.find(|it| cluster::SUMMARY.counts(it)).map_or("Ready", |it| &it.reason))
 }
 
 impl fmt::Debug for Fleet {

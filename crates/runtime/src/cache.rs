@@ -174,6 +174,22 @@ impl<K: Object> Cache<K> {
         self.edit(seen, Part::Main, change).await
     }
 
+    /// Sets a label on whichever version the object has by now, so that the writes of its own controller cause no conflict.
+    pub async fn label(&self, seen: &K, name: &str, value: &str) -> Result<()> {
+        if seen.label(name) == Some(value) || seen.annotation(MOVED_AWAY).is_some() {
+            return Ok(());
+        }
+        // A UID cannot change, so a successor of the same name refuses the patch.
+        let patch = json!({"metadata": {"uid": seen.meta().uid, "labels": {name: value}}});
+        match self.kube.patch(&seen.key(), Part::Main, patch).await {
+            Err(error) if matches!(error.code(), Some(404 | 409 | 422)) => {
+                let is_same = self.live(&seen.key()).await?.is_some_and(|live| live.meta().uid == seen.meta().uid);
+                Err(if is_same { error } else { Error::Stale })
+            }
+            written => written.map(|object| drop(self.keep(object))),
+        }
+    }
+
     fn keep(&self, object: K) -> Arc<K> {
         let included = self.selection.includes(&object);
         let gone = object.is_terminating() && object.meta().finalizers.as_ref().is_none_or(Vec::is_empty);

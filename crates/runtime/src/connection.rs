@@ -15,6 +15,9 @@ use crate::retry_after::RetryAfter;
 /// As in client-go. It keeps a quiet watch open through a load balancer, and ends one whose server is gone.
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
 
+/// A connection keeps its read buffer, which one list would otherwise grow to 400 kB.
+const READ_BUFFER: usize = 32 << 10;
+
 /// A client that does not retry. Callers set their own deadlines, and retry with a fresh view of the object.
 /// After a 429 it sends nothing until the time that the server has named.
 pub fn connect(mut config: kube::Config) -> Result<kube::Client, kube::Error> {
@@ -33,13 +36,17 @@ pub fn connect(mut config: kube::Config) -> Result<kube::Client, kube::Error> {
     tcp.set_keepalive_retries(Some(3));
     let mut connector = TimeoutConnector::new(config.rustls_https_connector_with_connector(tcp)?);
     connector.set_connect_timeout(config.connect_timeout);
+    let http = Client::builder(TokioExecutor::new())
+        .pool_timer(TokioTimer::new())
+        .http1_max_buf_size(READ_BUFFER)
+        .build(connector);
     let service = ServiceBuilder::new()
         .map_future(move |call| pause.clone().obey(call))
         .layer(config.base_uri_layer())
         .option_layer(config.auth_layer()?)
         .layer(config.extra_headers_layer()?)
         .map_err(BoxError::from)
-        .service(Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(connector));
+        .service(http);
     Ok(kube::Client::new(service, config.default_namespace))
 }
 

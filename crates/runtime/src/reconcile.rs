@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use kube::Resource;
+use kube::core::ObjectMeta;
 use kube::core::object::HasStatus;
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -118,12 +119,15 @@ pub async fn confirm<R: Reconciler>(reconciler: &R, object: &R::Kind) -> Result<
     // In this order, since a move pauses first and removes the Cluster last.
     let open = reconciler.is_open_live(object).await?;
     let live = reconciler.cache().live(&object.key()).await?.ok_or(Error::Stale)?;
-    let (live, seen) = (live.meta(), object.meta());
-    let same = live.uid == seen.uid
+    if open && asks_the_same(live.meta(), object.meta()) { Ok(()) } else { Err(Error::Stale) }
+}
+
+/// Whether what was decided for one version of an object holds for another.
+fn asks_the_same(live: &ObjectMeta, seen: &ObjectMeta) -> bool {
+    live.uid == seen.uid
         && live.generation == seen.generation
         && live.annotations == seen.annotations
-        && live.deletion_timestamp == seen.deletion_timestamp;
-    if open && same { Ok(()) } else { Err(Error::Stale) }
+        && live.deletion_timestamp == seen.deletion_timestamp
 }
 
 /// A queue that reconciles every object in the reconciler's cache.
@@ -272,9 +276,13 @@ impl<R: Reconciler> Loop<R> {
         result
     }
 
+    /// The write names a version, which stands in for a live read. A pause that the cache does not show yet is harmless
+    /// here, since each step of the clean-up was confirmed.
     async fn release(&self, object: &Arc<R::Kind>) -> Result<()> {
-        confirm(&*self.reconciler, object).await?;
-        let without = |current: &R::Kind| Ok(ownership::without_finalizer(current.meta(), R::FINALIZER));
+        let without = |current: &R::Kind| match asks_the_same(current.meta(), object.meta()) {
+            true => Ok(ownership::without_finalizer(current.meta(), R::FINALIZER)),
+            false => Err(Error::Stale),
+        };
         self.reconciler.cache().edit(object, Part::Main, without).await.map(drop)
     }
 }

@@ -17,6 +17,8 @@ use crate::{Error, Key, Object};
 
 /// The server ends a watch after this many seconds, which is also how soon a dead connection is noticed.
 const WATCH_SECONDS: u32 = 90;
+/// A page is held whole and as text, which for Nodes is over a megabyte.
+const PAGE_SIZE: u32 = 125;
 const PAGE_DEADLINE: Duration = Duration::from_secs(60);
 
 /// Which objects of a kind are watched.
@@ -77,7 +79,7 @@ fn events<const METADATA_ONLY: bool>(client: Client, kind: &ApiResource, selecti
         Some(namespace) => Api::namespaced_with(client, namespace, kind),
         None => Api::all_with(client, kind),
     };
-    let mut config = watcher::Config::default().timeout(WATCH_SECONDS);
+    let mut config = watcher::Config::default().timeout(WATCH_SECONDS).page_size(PAGE_SIZE);
     config.label_selector = selection.label.map(str::to_owned);
     let unwrap = |event| match event {
         Event::Init => Event::Init,

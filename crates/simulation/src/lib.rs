@@ -2,13 +2,14 @@
 //!
 //! A seed makes a [`Schedule`], and [`run`] plays it: `user` takes its steps in a `world` of API servers (`api`), other
 //! controllers (`models`), a `vcenter` and the provider's `manager`s, whose calls cross a faulty `network`. `checks`
-//! watch every change. docs/simulation.md has the rest.
+//! watch every change. [`load`] measures a large fleet on the same models. docs/simulation.md has the rest.
 
 mod api;
 pub mod batch;
 mod chance;
 mod checks;
 mod fixture;
+pub mod load;
 mod manager;
 mod models;
 mod network;

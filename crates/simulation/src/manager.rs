@@ -6,6 +6,8 @@ use std::time::Duration;
 use capv_controllers::{Concurrency, Controllers, Outside, Settings};
 use capv_runtime::health::Health;
 use capv_runtime::leader::{Election, Elector};
+use capv_vcenter_model::Millis;
+use capv_vsphere::Connector;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use tokio::time::{sleep, timeout};
@@ -14,9 +16,7 @@ use crate::api::{ApiServer, Workloads};
 use crate::chance;
 use crate::fixture::{self, GRACE, MANAGER_NAMESPACE};
 use crate::network::{Faults, Process, kubernetes};
-use crate::schedule::Setup;
 use crate::trace::{self, note};
-use crate::vcenter::Vcenter;
 use crate::violation::Invariant;
 
 /// How long the binary lets running passes go on after SIGTERM.
@@ -25,14 +25,20 @@ const FINISH: Duration = Duration::from_secs(6);
 /// The process whose reconcilers run in a management cluster, or ran last.
 pub type Leader = Arc<Mutex<Option<Arc<Process>>>>;
 
+/// Leads a process to the vCenters.
+pub type Connect = Box<dyn Fn(&Arc<Process>) -> Arc<dyn Connector> + Send + Sync>;
+
 /// One Pod of the provider.
 pub struct Manager {
     pub name: String,
-    pub setup: Setup,
+    /// It leads only while it holds the Lease.
+    pub has_election: bool,
+    pub task_limit: usize,
+    pub latency: Millis,
     pub leader: Leader,
     pub api: ApiServer,
     pub workloads: Workloads,
-    pub vcenter: Vcenter,
+    pub vcenter: Connect,
     pub faults: Faults,
 }
 
@@ -40,7 +46,7 @@ impl Manager {
     pub async fn run(self, delay: Duration) {
         sleep(delay).await;
         for start in 1.. {
-            let process = Process::new(format!("{}#{start}", self.name), self.faults.clone());
+            let process = Process::new(format!("{}#{start}", self.name), self.latency.clone(), self.faults.clone());
             let ends = process.ended.clone().drop_guard();
             note!(process.name, "starts");
             tokio::select! {
@@ -54,7 +60,7 @@ impl Manager {
     }
 
     async fn live(&self, process: &Arc<Process>) {
-        if !self.setup.two_managers {
+        if !self.has_election {
             return self.reconcile(process).await;
         }
         // Longer than the defaults, since most of a run's calls would otherwise be renewals.
@@ -83,7 +89,7 @@ impl Manager {
         if let Some(earlier) = earlier.filter(|earlier| !earlier.ended.is_cancelled()) {
             trace::violate(Invariant::OneLeader, &[], format!("{} leads while {} does", process.name, earlier.name));
         }
-        let settings = settings(&process.name, self.setup.task_limit);
+        let settings = settings(&process.name, self.task_limit);
         let controllers =
             Controllers::with(self.outside(process), settings, Health::default(), &mut Registry::default());
         let mut running = Box::pin(controllers.run(process.stop.clone()));
@@ -103,7 +109,7 @@ impl Manager {
         Outside {
             management: kubernetes::client(process, &self.api),
             workload: Arc::new(workload),
-            vcenter: self.vcenter.connector(process),
+            vcenter: (self.vcenter)(process),
         }
     }
 }

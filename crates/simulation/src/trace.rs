@@ -13,6 +13,9 @@ use crate::violation::{Circumstance, Invariant, Violation};
 /// Every run starts at 2030-01-01T00:00:00Z.
 const EPOCH: Timestamp = Timestamp::constant(1_893_456_000, 0);
 
+/// Several times what the busiest schedule needs.
+pub const MOST_PASSES: u32 = 20_000;
+
 thread_local! {
     static RECORD: RefCell<Option<Record>> = const { RefCell::new(None) };
 }
@@ -23,7 +26,8 @@ struct Record {
     text: Option<String>,
     /// Each with the machine or the namespace that it concerns.
     circumstances: BTreeSet<(String, Circumstance)>,
-    passes: u32,
+    /// `None` if there is no limit.
+    passes_left: Option<u32>,
     violation: Option<Violation>,
     violated: CancellationToken,
 }
@@ -33,7 +37,14 @@ pub fn begin(traced: bool) -> CancellationToken {
     let violated = CancellationToken::new();
     let text = traced.then(String::new);
     let (start, circumstances) = (Instant::now(), BTreeSet::new());
-    RECORD.set(Some(Record { start, text, circumstances, passes: 0, violation: None, violated: violated.clone() }));
+    RECORD.set(Some(Record {
+        start,
+        text,
+        circumstances,
+        passes_left: Some(MOST_PASSES),
+        violation: None,
+        violated: violated.clone(),
+    }));
     violated
 }
 
@@ -50,14 +61,18 @@ pub fn is_kept() -> bool {
     RECORD.with_borrow(|record| record.as_ref().is_some_and(|record| record.text.is_some()))
 }
 
-/// Counts a pass of a reconciler, and returns how many the run has had.
-pub fn count_pass() -> u32 {
+/// Counts a pass of a reconciler, and returns whether it is the last that the run may have.
+pub fn count_pass() -> bool {
     RECORD.with_borrow_mut(|record| {
-        record.as_mut().map_or(0, |record| {
-            record.passes += 1;
-            record.passes
+        record.as_mut().is_some_and(|record| {
+            record.passes_left = record.passes_left.and_then(|left| left.checked_sub(1));
+            record.passes_left == Some(0)
         })
     })
+}
+
+pub fn allow_any_number_of_passes() {
+    RECORD.with_borrow_mut(|record| record.iter_mut().for_each(|record| record.passes_left = None));
 }
 
 /// The simulated time of day.

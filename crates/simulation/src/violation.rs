@@ -48,6 +48,8 @@ pub enum Circumstance {
     AccountLost,
     /// An object went while it lacked our finalizer, so the provider had no say.
     ForcedOut,
+    /// A restored VSphereMachine was deleted before the provider had reported on it, as the garbage collector would.
+    DeletedUnseen,
     /// The machine has `on-delete: retain`.
     Retained,
     /// The restored backup has a claim that was just being released.

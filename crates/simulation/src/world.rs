@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use capv_vcenter_model::Millis;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
@@ -24,6 +25,8 @@ use crate::violation::{Invariant, Violation};
 const QUIET: Duration = Duration::from_secs(45);
 /// Longer than the longest backoff of a failed task.
 const PATIENCE: Duration = Duration::from_secs(400);
+/// Of a request, and again of its reply.
+const LATENCY: Millis = 1..=8;
 
 pub struct World {
     pub common: Common,
@@ -68,7 +71,7 @@ impl Common {
                 ledger.lock().workload_write(namespace, change);
                 changed.notify_waiters();
             });
-            (namespace, Arc::new(Mutex::new(store)))
+            (namespace.to_owned(), Arc::new(Mutex::new(store)))
         };
         let workloads = Workloads::from([NAMESPACE, NEIGHBOUR].map(workload));
         let faults = Arc::new(Mutex::new(setup.faults));
@@ -117,13 +120,16 @@ impl Common {
         let (api, leader) = (Arc::new(Mutex::new(store)), Leader::default());
         let mut running = models::start(&api, &self.workloads, &self.changed, setup.delays);
         for pod in &["a", "b"][..if setup.two_managers { 2 } else { 1 }] {
+            let vcenter = self.vcenter.clone();
             let manager = Manager {
                 name: format!("{name}/{pod}"),
-                setup,
+                has_election: setup.two_managers,
+                task_limit: setup.task_limit,
+                latency: LATENCY,
                 leader: leader.clone(),
                 api: api.clone(),
                 workloads: self.workloads.clone(),
-                vcenter: self.vcenter.clone(),
+                vcenter: Box::new(move |process| vcenter.connector(process)),
                 faults: self.faults.clone(),
             };
             running.spawn(manager.run(manager_delay));

@@ -84,6 +84,15 @@ impl State {
         Ok(members.into_iter().collect())
     }
 
+    fn is_member(&mut self, session: &str, view: &MoRef, moref: &MoRef) -> Result<bool> {
+        let is_visible = self.is_visible(moref);
+        let members = self.session(session)?.views.get_mut(view).ok_or_else(|| Fault::not_found(view))?;
+        if !is_visible {
+            members.remove(moref);
+        }
+        Ok(members.contains(moref))
+    }
+
     /// The update set that ends `wait`, or `None` while nothing has changed.
     pub fn updates(&mut self, who: &str, wait: &Wait) -> Result<Option<String>> {
         let collector = self.session(&wait.session)?.collectors.remove(&wait.collector);
@@ -97,21 +106,17 @@ impl State {
         if wait.version != collector.version {
             return Err(Fault::new("InvalidCollectorVersion", "The version is not the latest."));
         }
-        let members = self.view_members(&wait.session, &collector.view)?;
-        let left: Vec<MoRef> = collector.reported.keys().filter(|moref| !members.contains(moref)).cloned().collect();
-        let (mut updates, mut truncated) = (Vec::new(), false);
-        for moref in left.iter().chain(&members) {
-            if updates.len() == wait.max_objects {
-                truncated = true;
-                break;
-            }
-            if left.contains(moref) {
-                collector.reported.remove(moref);
-                updates.push(object_update("leave", moref, ""));
-            } else {
-                updates.extend(self.changes(who, moref, collector)?);
+        let mut updates = Vec::new();
+        while updates.len() < wait.max_objects
+            && let Some(moref) = collector.touched.pop_first()
+        {
+            if self.is_member(&wait.session, &collector.view, &moref)? {
+                updates.extend(self.changes(who, &moref, collector)?);
+            } else if collector.reported.remove(&moref).is_some() {
+                updates.push(object_update("leave", &moref, ""));
             }
         }
+        let truncated = !collector.touched.is_empty();
         if updates.is_empty() {
             return Ok(None);
         }
@@ -123,13 +128,9 @@ impl State {
 
     /// What the collector has not yet reported of one object.
     fn changes(&mut self, who: &str, moref: &MoRef, collector: &mut Collector) -> Result<Option<String>> {
-        let revision = self.revisions.get(moref).copied().unwrap_or_default();
-        if collector.reported.get(moref).is_some_and(|(reported, _)| *reported == revision) {
-            return Ok(None);
-        }
         let paths = paths_of(&collector.paths, moref).unwrap_or_default();
         let values = paths.iter().map(|path| self.property(who, moref, path)).collect::<Result<Vec<_>>>()?;
-        let before = collector.reported.get(moref).map(|(_, values)| values);
+        let before = collector.reported.get(moref);
         let mut changes = String::new();
         for (index, (path, value)) in paths.iter().zip(&values).enumerate() {
             if before.and_then(|before| before[index].as_ref()) != value.as_ref() {
@@ -137,7 +138,7 @@ impl State {
                 changes += &nested("changeSet", &[leaf("name", path), leaf("op", "assign"), value].concat());
             }
         }
-        Ok(match collector.reported.insert(moref.clone(), (revision, values)) {
+        Ok(match collector.reported.insert(moref.clone(), values) {
             None => Some(object_update("enter", moref, &changes)),
             Some(_) => (!changes.is_empty()).then(|| object_update("modify", moref, &changes)),
         })

@@ -31,7 +31,7 @@ impl State {
         let fails = self.chance(self.settings.faults.failed_task);
         self.vms.insert(vm.moref.clone(), Vm { is_unfinished: true, ..vm.clone() });
         self.after(time, move |state| match fails {
-            true => drop(state.vms.remove(&vm.moref)),
+            true => drop(state.take_vm(&vm.moref)),
             false => state.store(&who, Change::Imported, vm),
         });
         (json!({"succeeded": !fails}), time)

@@ -129,7 +129,10 @@ fn of_vm(vm: &Vm, path: &str) -> Property {
         "runtime.connectionState" => Value::text("connected"),
         "runtime.host" => Value::Reference(vm.host.clone().unwrap_or(MoRef::new("HostSystem", HOST_ID))),
         "guest.net" => {
-            Value::Data("ArrayOfGuestNicInfo", vm.nics.iter().filter(|_| vm.guest_running).map(guest_nic).collect())
+            let pod =
+                (vm.pods > 0).then(|| Nic { mac: format!("ee:ee:ee:ee:ee:{:02x}", vm.pods % 256), ..Nic::default() });
+            let nics = vm.nics.iter().chain(&pod).filter(|_| vm.guest_running);
+            Value::Data("ArrayOfGuestNicInfo", nics.map(guest_nic).collect())
         }
         "guest.toolsRunningStatus" if vm.guest_running => Value::text("guestToolsRunning"),
         "guest.toolsRunningStatus" => Value::text("guestToolsNotRunning"),

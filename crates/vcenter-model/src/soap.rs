@@ -16,6 +16,8 @@ use crate::{
 };
 
 const COOKIE: &str = "vmware_soap_session=";
+/// vCenter sends no more objects in one update set, whatever the client allows.
+const MOST_UPDATES: usize = 100;
 
 pub(crate) enum Answer {
     Now(Response<String>),
@@ -67,7 +69,11 @@ impl State {
                     collector: call.moref_at("_this"),
                     version: call.text_at("version").parse().unwrap_or_default(),
                     max_seconds: call.text_at("options.maxWaitSeconds").parse().unwrap_or_default(),
-                    max_objects: call.text_at("options.maxObjectUpdates").parse().unwrap_or(usize::MAX),
+                    max_objects: call
+                        .text_at("options.maxObjectUpdates")
+                        .parse()
+                        .unwrap_or(usize::MAX)
+                        .min(MOST_UPDATES),
                 });
             }
             _ => self.call(who, session, call),
@@ -124,6 +130,7 @@ impl State {
                 let members = self.session(session)?.views.get_mut(&this).ok_or_else(gone)?;
                 members.extend(found);
                 call.each("remove").for_each(|removed| _ = members.remove(&removed.moref()));
+                call.each("add").chain(call.each("remove")).for_each(|member| self.touch(&member.moref()));
                 unresolved
             }
             "DestroyView" => self.session(session)?.views.remove(&this).map(|_| Vec::new()).ok_or_else(gone)?,
@@ -134,8 +141,10 @@ impl State {
             }
             "CreateFilter" => {
                 let spec = call.at("spec").unwrap_or(call);
-                let collector = self.session(session)?.collectors.get_mut(&this).ok_or_else(gone)?;
-                (collector.view, collector.paths) = (spec.moref_at("objectSet.obj"), wanted_paths(spec));
+                let (view, session) = (spec.moref_at("objectSet.obj"), self.session(session)?);
+                let touched = session.views.get(&view).cloned().unwrap_or_default();
+                let collector = session.collectors.get_mut(&this).ok_or_else(gone)?;
+                (collector.view, collector.paths, collector.touched) = (view, wanted_paths(spec), touched);
                 vec![self.new_moref("PropertyFilter", "filter")]
             }
             "DestroyPropertyCollector" => {

@@ -38,8 +38,8 @@ pub(crate) struct State {
     pub calls: BTreeMap<String, usize>,
     pub log: Vec<Event>,
     pub timers: Vec<Timer>,
-    /// How often each VM and task has changed, so that a collector need not compare the others.
-    pub revisions: BTreeMap<MoRef, u64>,
+    /// Every clone fails.
+    pub is_datastore_full: bool,
     pub has_new_folder: bool,
     pub began: Instant,
     last_number: u32,
@@ -67,8 +67,10 @@ pub(crate) struct Collector {
     /// By type of object.
     pub paths: BTreeMap<String, Vec<String>>,
     pub version: u64,
-    /// What the client has been told of each object: its revision, and a value for each path.
-    pub reported: BTreeMap<MoRef, (u64, Vec<Option<Value>>)>,
+    /// What the client has been told of each object: a value for each path.
+    pub reported: BTreeMap<MoRef, Vec<Option<Value>>>,
+    /// The objects that may differ from that.
+    pub touched: BTreeSet<MoRef>,
 }
 
 impl State {
@@ -87,7 +89,7 @@ impl State {
             calls: BTreeMap::new(),
             log: Vec::new(),
             timers: Vec::new(),
-            revisions: BTreeMap::new(),
+            is_datastore_full: false,
             has_new_folder: false,
             began: Instant::now(),
             last_number: 99,
@@ -130,8 +132,21 @@ impl State {
         MoRef::new(kind, format!("{prefix}-{}", self.number()))
     }
 
+    /// Has every collector look at an object that has changed or vanished, or has joined or left a view.
     pub fn touch(&mut self, moref: &MoRef) {
-        *self.revisions.entry(moref.clone()).or_default() += 1;
+        for collector in self.sessions.values_mut().flat_map(|session| session.collectors.values_mut()) {
+            collector.touched.insert(moref.clone());
+        }
+    }
+
+    pub fn take_vm(&mut self, moref: &MoRef) -> Option<Vm> {
+        self.touch(moref);
+        self.vms.remove(moref)
+    }
+
+    pub fn forget_task(&mut self, task: &MoRef) {
+        self.touch(task);
+        self.tasks.remove(task);
     }
 
     pub fn visible_vms(&self) -> impl Iterator<Item = &Vm> {
@@ -161,7 +176,7 @@ impl State {
     }
 
     pub fn remove_vm(&mut self, who: &str, moref: &MoRef) -> bool {
-        let Some(vm) = self.vms.remove(moref) else { return false };
+        let Some(vm) = self.take_vm(moref) else { return false };
         self.modules.values_mut().for_each(|members| members.retain(|member| member != moref));
         self.record(who, Change::Done(Operation::Destroy), Some(vm));
         true

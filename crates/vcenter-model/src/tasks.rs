@@ -27,7 +27,10 @@ impl State {
         effect: impl FnOnce(&mut Self, &str) -> Result<()> + Send + 'static,
     ) -> MoRef {
         let (task, now) = (self.new_moref("Task", "task"), Instant::now());
-        let ends = if operation == Operation::Clone {
+        let lacks_space = operation == Operation::Clone && self.is_datastore_full;
+        let ends = if lacks_space {
+            now + self.duration(|settings| &settings.task_time)
+        } else if operation == Operation::Clone {
             now + self.duration(|settings| &settings.clone_time)
         } else {
             // The tasks of one VM run one after another.
@@ -39,16 +42,17 @@ impl State {
         let (who, fault, moref) = (who.to_owned(), self.task_fault(operation), task.clone());
         self.after(ends - now, move |state| {
             let outcome = match fault {
+                _ if lacks_space => Err(Fault::new("NoDiskSpace", "Insufficient disk space on the datastore.")),
                 None | Some(TaskFault::Forgotten { takes_effect: true }) => effect(state, &who),
                 Some(_) => Err(Fault::new("SystemError", "A general system error occurred.")),
             };
             if outcome.is_err() && operation == Operation::Clone {
                 // It is there if it was listed early.
-                state.vms.remove(&vm.moref);
+                state.take_vm(&vm.moref);
             }
             let vm = state.vms.get(&vm.moref).cloned().unwrap_or(vm);
             if let Some(TaskFault::Forgotten { .. }) = fault {
-                state.tasks.remove(&moref);
+                state.forget_task(&moref);
                 return state.record(&who, Change::Forgotten(operation), Some(vm));
             }
             let result = (operation == Operation::Clone).then(|| vm.moref.clone());
@@ -63,7 +67,7 @@ impl State {
     fn end_task(&mut self, task: MoRef, outcome: Result<Option<MoRef>>) {
         self.touch(&task);
         self.tasks.entry(task.clone()).and_modify(|task| task.outcome = Some(outcome));
-        self.after(RECENT, move |state| drop(state.tasks.remove(&task)));
+        self.after(RECENT, move |state| state.forget_task(&task));
     }
 
     fn task_fault(&mut self, operation: Operation) -> Option<TaskFault> {

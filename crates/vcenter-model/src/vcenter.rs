@@ -171,6 +171,14 @@ impl Vcenter {
         self.add_copy(&Vm { folder, ..inventory::template() }, name)
     }
 
+    /// A Pod on the guest takes the place of another, which changes `guest.net` alone. That is too common to be logged.
+    pub fn replace_pod(&self, moref: &MoRef) -> bool {
+        self.update(|state| {
+            state.touch(moref);
+            state.vms.get_mut(moref).map(|vm| vm.pods += 1).is_some()
+        })
+    }
+
     pub fn remove_module(&self, id: &str) -> bool {
         self.update(|state| state.remove_module(ADMINISTRATOR, id))
     }
@@ -206,6 +214,11 @@ impl Vcenter {
         self.0.state.lock().task_faults.push((operation, fault));
     }
 
+    /// While it is full, each clone fails after the time of a short task.
+    pub fn set_datastore_full(&self, is_full: bool) {
+        self.0.state.lock().is_datastore_full = is_full;
+    }
+
     /// Ends every session, with its views and collectors.
     pub fn lapse_sessions(&self) {
         self.update(|state| {
@@ -216,7 +229,7 @@ impl Vcenter {
 
     /// Drops every task, as a restart does. Those that were running go on and take effect.
     pub fn forget_tasks(&self) {
-        self.update(|state| state.tasks.clear());
+        self.update(|state| take(&mut state.tasks).keys().for_each(|task| state.touch(task)));
     }
 
     /// While it is unreachable, connections are refused and open ones break. Tasks and guests go on.

@@ -23,6 +23,8 @@ pub struct Vm {
     pub guest_running: bool,
     /// How often it has been powered on.
     pub boots: u32,
+    /// How many Pods have started. The guest reports an interface for the latest.
+    pub pods: u32,
     pub hardware_version: u32,
     pub nics: Vec<Nic>,
     pub disks: Vec<Disk>,

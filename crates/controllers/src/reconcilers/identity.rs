@@ -18,7 +18,7 @@ use crate::status::conditions::{self, Conditions, Reason, Summary};
 use crate::status::failures;
 use crate::status::reasons::identity;
 
-const SUMMARY: Summary = Summary { inputs: &[], legacy_inputs: &[&identity::TYPE] };
+const SUMMARY: Summary = Summary { legacy_inputs: &[&identity::TYPE], ..Summary::EMPTY };
 
 pub struct Identities {
     caches: Arc<Caches>,

@@ -39,6 +39,18 @@ pub struct Summary {
     pub inputs: &'static [(&'static ConditionType, bool)],
     /// In the order that breaks ties.
     pub legacy_inputs: &'static [&'static ConditionType],
+    /// What an input may show without counting against `Ready`.
+    pub harmless: &'static [Reason],
+}
+
+impl Summary {
+    pub const EMPTY: Self = Self { inputs: &[], legacy_inputs: &[], harmless: &[] };
+
+    /// Whether the condition keeps the object from being Ready.
+    pub fn counts(&self, condition: &Condition) -> bool {
+        let is_shown = |it: &Reason| it.condition_type.name == condition.type_ && it.name == condition.reason;
+        condition.status != "True" && !self.harmless.iter().any(is_shown)
+    }
 }
 
 impl ConditionType {
@@ -193,7 +205,7 @@ fn summarize(status: &mut impl HasConditions, summary: &Summary) {
     let (mut failing, mut lines) = (false, Vec::new());
     for (condition_type, mandatory) in summary.inputs {
         match status.get(condition_type) {
-            Some(condition) if condition.status != "True" => {
+            Some(condition) if summary.counts(condition) => {
                 failing |= condition.status == "False";
                 let why = if condition.message.is_empty() { &condition.reason } else { &condition.message };
                 lines.push(format!("* {}: {}", condition_type.name, why.replace('\n', "\n  ")));
@@ -229,6 +241,7 @@ mod tests {
     const SUMMARY: Summary = Summary {
         inputs: &[(&vcenter::TYPE, false), (&provisioned::TYPE, true), (&claims::TYPE, false)],
         legacy_inputs: &[&vcenter::TYPE, &claims::TYPE, &provisioned::TYPE],
+        ..Summary::EMPTY
     };
 
     fn finished(object: &VSphereVM, paused: Option<&str>, reasons: &[(Reason, &str)]) -> VSphereVMStatus {

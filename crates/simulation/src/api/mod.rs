@@ -27,4 +27,4 @@ pub use watch::Watches;
 pub type ApiServer = Arc<Mutex<Store>>;
 
 /// The API server of each workload cluster, by the namespace of its Cluster.
-pub type Workloads = BTreeMap<&'static str, ApiServer>;
+pub type Workloads = BTreeMap<String, ApiServer>;

@@ -101,6 +101,8 @@ pub fn serve(store: &mut Store, call: &Call) -> Result<Answer, Refusal> {
     if target.plural == "events" {
         return record_event(&call.body);
     }
+    store.reads +=
+        u64::from(call.method == Method::GET && target.plural != "leases" && !call.query.contains_key("watch"));
     let selection = call.selection(Kind::from_plural(target.plural).ok_or_else(unknown)?, target.namespace);
     let stored = |id: Id| store.get(&id).ok_or(Refusal::NotFound(id));
     let object = match (&call.method, call.object().map(stored).transpose()?) {

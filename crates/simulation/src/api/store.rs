@@ -36,6 +36,8 @@ pub struct Store {
     pub watches: Watches,
     /// The writes so far, apart from those to Leases.
     pub writes: u64,
+    /// The provider's gets and pages of lists, apart from those of Leases.
+    pub reads: u64,
     pub has_policies: bool,
     objects: BTreeMap<Id, Arc<Object>>,
     version: u64,
@@ -48,6 +50,7 @@ impl Store {
             name: name.to_owned(),
             watches,
             writes: 0,
+            reads: 0,
             has_policies: false,
             objects: BTreeMap::new(),
             version: 1,
@@ -78,11 +81,15 @@ impl Store {
 
     /// In the order of namespaces and names.
     pub fn list(&self, kind: Kind) -> Vec<Arc<Object>> {
-        self.all().filter(|object| object.kind == kind).cloned().collect()
+        self.from(kind, "").take_while(|object| object.kind == kind).cloned().collect()
     }
 
     pub fn list_in(&self, kind: Kind, namespace: &str) -> Vec<Arc<Object>> {
-        self.all().filter(|object| object.kind == kind && object.metadata.namespace == namespace).cloned().collect()
+        self.from(kind, namespace).take_while(|it| it.kind == kind && it.namespace() == namespace).cloned().collect()
+    }
+
+    fn from(&self, kind: Kind, namespace: &str) -> impl Iterator<Item = &Arc<Object>> {
+        self.objects.range(Id::new(kind, namespace, "")..).map(|(_, object)| object)
     }
 
     pub fn create(&mut self, by: Actor, mut object: Object) -> Written {

@@ -74,7 +74,7 @@ impl View<'_> {
         let after = |circumstance| trace::has_happened(&vm.subjects(), circumstance);
         // Only a VSphereCluster that is at work can name a VM.
         let can_be_named = infra.is_some_and(|infra| self.is_equipped(&infra) && !self.is_paused(&infra));
-        let lost_its_objects = after(BackupLacksVm) || after(ForcedOut) || after(StaleExportApplied);
+        let lost_its_objects = [BackupLacksVm, ForcedOut, StaleExportApplied, DeletedUnseen].into_iter().any(after);
         let is_second = self.ledger.vms.values().any(|other| other.machine == vm.machine && other.id != vm.id);
         let outlasted_its_tombstone =
             after(Abandoned) && (after(HiddenForLong) || after(CloneForgotten) || after(CloneArrivedLate));

@@ -9,11 +9,8 @@ use tracing_subscriber::util::SubscriberInitExt;
 
 use crate::api::CONFLICT;
 use crate::fixture::PASSWORD;
-use crate::trace::{self, note};
+use crate::trace::{self, MOST_PASSES, note};
 use crate::violation::{Circumstance, Invariant};
-
-/// Several times what the busiest schedule needs.
-const MOST_PASSES: u32 = 20_000;
 
 /// Installs the logger and the panic hook, once for the process. Outside a run, panics are reported as usual.
 pub fn capture() {
@@ -39,7 +36,7 @@ struct Passes;
 
 impl<S: Subscriber> Layer<S> for Passes {
     fn on_new_span(&self, span: &span::Attributes<'_>, _: &span::Id, _: Context<'_, S>) {
-        if span.metadata().name() == "reconcile" && trace::count_pass() == MOST_PASSES {
+        if span.metadata().name() == "reconcile" && trace::count_pass() {
             trace::violate(Invariant::NoBusyLoop, &[], format!("pass {MOST_PASSES} is of {}", span.values()));
         }
     }

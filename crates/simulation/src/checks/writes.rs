@@ -21,6 +21,10 @@ impl Ledger {
         {
             trace::remark(object.name(), Circumstance::AccountLost);
         }
+        let is_unseen = !object.spec["providerID"].is_null() && object.status["initialization"]["provisioned"] != true;
+        if (change.by, object.kind) == (Actor::User, Kind::VSphereMachine) && change.begins_deletion() && is_unseen {
+            trace::remark(object.name(), Circumstance::DeletedUnseen);
+        }
         if let (Actor::Provider, Some(before)) = (change.by, &change.before) {
             keeps_foreign_metadata(before, &change.after);
             keeps_settled_values(before, &change.after, self.has_copy);

@@ -40,16 +40,13 @@ fn collect(store: &mut Store, object: &Object) {
         return store.edit(Collector, &object.id(), |object| object.metadata.owner_references = present);
     }
     let is_awaited = owners.iter().any(|owner| is(OwnerState::AwaitsDependants, owner));
-    let has_dependants = !dependants(store, object).is_empty();
-    let cascade = if is_awaited && has_dependants { Cascade::Foreground } else { Cascade::Background };
+    let cascade =
+        if is_awaited && !dependants(store, object).is_empty() { Cascade::Foreground } else { Cascade::Background };
     store.delete(Collector, &object.id(), cascade);
 }
 
 fn state_of(store: &Store, object: &Object, owner: &Owner) -> OwnerState {
-    match store.all().find(|it| it.kind == owner.kind && it.metadata.uid == owner.uid) {
-        Some(found) if found.kind.is_namespaced() && found.metadata.namespace != object.metadata.namespace => {
-            OwnerState::Gone
-        }
+    match store.get(&object.sibling(owner.kind, &owner.name)).filter(|found| found.metadata.uid == owner.uid) {
         Some(found) if found.is_terminating() && found.has_finalizer(FOREGROUND_FINALIZER) => {
             OwnerState::AwaitsDependants
         }

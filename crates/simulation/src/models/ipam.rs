@@ -42,9 +42,10 @@ fn bind(store: &mut Store, claim: &Object) {
     let owners = vec![claim.as_controller(), Owner { block_owner_deletion: true, ..pool.as_owner() }];
     match store.get(&id) {
         None => {
-            let Some(address) = lowest_free(store, &id.namespace) else { return };
+            let network = text(&pool.spec["network"]);
+            let Some(address) = lowest_free(store, &id.namespace, network) else { return };
             let spec = json!({
-                "address": address, "prefix": 24, "gateway": "192.0.2.1",
+                "address": address, "prefix": 24, "gateway": format!("{network}.1"),
                 "claimRef": {"name": claim.name()}, "poolRef": claim.spec["poolRef"],
             });
             let mut address = Object::new(&id, spec);
@@ -62,7 +63,8 @@ fn bind(store: &mut Store, claim: &Object) {
     }
 }
 
-fn lowest_free(store: &Store, namespace: &str) -> Option<String> {
+/// `network` is the first three numbers of an address.
+fn lowest_free(store: &Store, namespace: &str, network: &str) -> Option<String> {
     let taken = store.list_in(Kind::IPAddress, namespace);
-    (10..250).map(|host| format!("192.0.2.{host}")).find(|it| taken.iter().all(|taken| taken.spec["address"] != *it))
+    (10..250).map(|host| format!("{network}.{host}")).find(|it| taken.iter().all(|taken| taken.spec["address"] != *it))
 }

@@ -3,9 +3,9 @@
 //! Each reads the store as it is, with no cache. They are late instead: each comes to an object at a random time after
 //! a change, so their writes and the provider's interleave in many orders.
 
-mod cluster_api;
-mod collector;
-mod ipam;
+pub mod cluster_api;
+pub mod collector;
+pub mod ipam;
 mod machine_set;
 
 use std::sync::Arc;

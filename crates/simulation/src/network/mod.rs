@@ -10,6 +10,7 @@ use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
+use capv_vcenter_model::Millis;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -33,6 +34,8 @@ const RECOVERY: Duration = Duration::from_secs(110);
 /// One manager process, from its start to its end.
 pub struct Process {
     pub name: String,
+    /// Of a request, and again of its reply.
+    latency: Millis,
     pub faults: Faults,
     /// Nothing more is sent once it is cancelled.
     pub ended: CancellationToken,
@@ -60,10 +63,11 @@ enum Fate {
 }
 
 impl Process {
-    pub fn new(name: String, faults: Faults) -> Arc<Self> {
+    pub fn new(name: String, latency: Millis, faults: Faults) -> Arc<Self> {
         let (ended, stop) = Default::default();
         Arc::new(Self {
             name,
+            latency,
             faults,
             ended,
             stop,
@@ -89,7 +93,7 @@ impl Process {
         is_write: bool,
         serve: impl Future<Output = T> + Send + 'static,
     ) -> Result<T, Broken> {
-        sleep(millis(1..=8)).await;
+        sleep(millis(self.latency.clone())).await;
         if self.ended.is_cancelled() {
             return pending().await;
         }
@@ -100,7 +104,7 @@ impl Process {
         match fate {
             Fate::Answered | Fate::LateReply => {
                 let reply = serve.await;
-                sleep(millis(1..=if fate == Fate::LateReply { LATEST_REPLY } else { 8 })).await;
+                sleep(millis(if fate == Fate::LateReply { 1..=LATEST_REPLY } else { self.latency.clone() })).await;
                 return Ok(reply);
             }
             Fate::LostRequest | Fate::CrashBefore => {}

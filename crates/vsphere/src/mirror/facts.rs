@@ -77,6 +77,12 @@ impl Facts {
                 return None;
             }
         }
+        // Users hold on to what they were shown, so an equal copy would be kept twice.
+        if let (Self::Vm(old), Self::Vm(new)) = (self, &mut facts)
+            && old.vm == new.vm
+        {
+            new.vm = old.vm.clone();
+        }
         match (self, &facts) {
             (_, Self::Task(task)) if task.lacks_fault() => None,
             (Self::Vm(old), Self::Vm(new)) if old.change_version != new.change_version && !reports_keys => None,

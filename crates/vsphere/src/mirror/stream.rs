@@ -29,8 +29,8 @@ use crate::{
 const IDLE_WAIT: Duration = Duration::from_secs(40);
 /// Objects per read. A VM takes some 15 kB of text and thrice that as a tree, so this sets the peak of memory.
 const BATCH: usize = 20;
-/// Objects per update set. Fewer, since any connection may carry one, and keeps a buffer of its largest answer's size.
-const UPDATES: usize = 10;
+/// Objects per update set, unless whole ones are expected. vCenter sends no more.
+const UPDATES: usize = 100;
 /// Removals wait this long for an addition with which they can share a call.
 const REMOVAL_DELAY: Duration = Duration::from_secs(3);
 /// Under load, a read waits until no object has been asked for in this long.
@@ -265,16 +265,17 @@ impl Mirror {
                 missing.iter().for_each(|moref| state.left(moref));
             });
             drop(reply);
-            let pace = self.pace();
-            if !truncated && !pace.is_zero() {
+            let pause = self.state.lock().pause();
+            if !truncated && !pause.is_zero() {
                 // An addition to the view ends the pause: it has waited once already, and may be a task with a slot.
-                let _ = timeout(pace, joined.notified()).await;
+                let _ = timeout(pause, joined.notified()).await;
             }
         }
     }
 
     async fn wait(&self, stream: &Stream, version: &str, longest: Duration) -> Result<Node> {
-        let options = el("options").set("maxWaitSeconds", longest.as_secs()).set("maxObjectUpdates", UPDATES);
+        let most = if self.state.lock().expects_entries() { BATCH } else { UPDATES };
+        let options = el("options").set("maxWaitSeconds", longest.as_secs()).set("maxObjectUpdates", most);
         let call = method("WaitForUpdatesEx", &stream.collector).set("version", version).with(options);
         self.client.call_in(&stream.soap, &call, longest + self.client.timeout()).await
     }

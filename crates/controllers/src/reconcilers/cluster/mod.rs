@@ -46,14 +46,11 @@ use crate::status::conditions::{self, Conditions, Summary};
 use crate::status::failures;
 use crate::status::reasons::{self, vcenter};
 
-const SUMMARY: Summary = Summary {
+pub const SUMMARY: Summary = Summary {
     inputs: &[(&vcenter::TYPE, true), (&reasons::failure_domains::TYPE, false), (&reasons::modules::TYPE, false)],
     legacy_inputs: &[&vcenter::TYPE],
+    harmless: &[reasons::modules::NOT_ENFORCED],
 };
-
-/// A cluster whose modules DRS does not enforce still works, and is Ready.
-const SUMMARY_WITHOUT_MODULES: Summary =
-    Summary { inputs: &[(&vcenter::TYPE, true), (&reasons::failure_domains::TYPE, false)], ..SUMMARY };
 
 pub struct Clusters {
     caches: Arc<Caches>,
@@ -147,10 +144,7 @@ impl Reconciler for Clusters {
             _ => {}
         }
         self.made_folders.report(&pass.object, &mut pass.status);
-        let modules = pass.status.get(&reasons::modules::TYPE);
-        let is_unenforced = modules.is_some_and(|it| it.reason == reasons::modules::NOT_ENFORCED.name);
-        let summary = if is_unenforced { &SUMMARY_WITHOUT_MODULES } else { &SUMMARY };
-        conditions::finish(&*pass.object, &mut pass.status, summary, paused, clock::now());
+        conditions::finish(&*pass.object, &mut pass.status, &SUMMARY, paused, clock::now());
     }
 
     fn forget(&self, key: &Key) {

@@ -19,8 +19,9 @@ use crate::status::reasons::provisioned;
 impl Machines {
     pub(super) async fn delete(&self, pass: &mut Pass<Self>) -> Result<Outcome> {
         let (caches, seen) = (&self.caches, self.observe(&pass.object));
-        // The cache may not have seen the VSphereVM yet.
+        // The cache may not have seen the VSphereVM yet, unless the deletion has reached that.
         if seen.vm.is_none()
+            && !seen.machine.is_marked(annotation::VM_DELETED)
             && let Some(Ok(name)) = caches.vm_name_of(&seen.machine)
             && caches.vms.get(&seen.machine.sibling(&name)).is_none()
             && caches.vms.live(&seen.machine.sibling(&name)).await?.is_some()
@@ -54,10 +55,9 @@ impl Machines {
             }
             updated => updated?,
         };
-        if !pass.object.is_marked(annotation::VM_DELETED) {
-            // The write starts another pass.
+        let was_marked = pass.object.is_marked(annotation::VM_DELETED);
+        if !was_marked {
             self.mark(pass, annotation::VM_DELETED).await?;
-            return Ok(Outcome::Waiting);
         }
         let name = vm.key().name;
         let why = match (self.caches.vm_gate(&vm), vm.metadata.finalizers.as_deref().unwrap_or_default()) {
@@ -70,7 +70,10 @@ impl Machines {
         };
         pass.status.set(provisioned::DELETING, why);
         if !vm.is_terminating() {
-            confirm(self, &pass.object).await?;
+            // The mark's write has just shown the machine as it is. The VSphereVM reads the Cluster before it acts.
+            if was_marked {
+                confirm(self, &pass.object).await?;
+            }
             self.caches.vms.delete(&vm).await?;
         }
         Ok(Outcome::Waiting)

@@ -28,7 +28,8 @@ use crate::status::conditions::{self, Conditions, Summary};
 use crate::status::failures;
 use crate::status::reasons::{node, provisioned};
 
-const SUMMARY: Summary = Summary { inputs: &[(&provisioned::TYPE, true)], legacy_inputs: &[&provisioned::TYPE] };
+const SUMMARY: Summary =
+    Summary { inputs: &[(&provisioned::TYPE, true)], legacy_inputs: &[&provisioned::TYPE], ..Summary::EMPTY };
 
 pub struct Machines {
     caches: Arc<Caches>,
@@ -69,7 +70,10 @@ impl Reconciler for Machines {
             }
             Step::Create(vm) => {
                 // A move takes the VSphereVM away first, and a late cache would not show the pause that came before.
-                confirm(self, &seen.machine).await?;
+                // A machine that was never cloned has had nothing to take, and its clone is confirmed in its turn.
+                if !seen.machine.is_marked(annotation::NEVER_CLONED) {
+                    confirm(self, &seen.machine).await?;
+                }
                 self.caches.vms.create(&vm).await?
             }
             Step::Follow(vm) => self.update_vm(&seen, vm).await?,
@@ -215,11 +219,6 @@ impl Machines {
 
     async fn label_host(&self, owner: &Arc<Machine>, vm: &VSphereVM) -> Result<()> {
         let Some(host) = vm.status.as_ref().and_then(|status| status.host.as_deref()) else { return Ok(()) };
-        let value = report::host_label(host);
-        let change = |current: &Machine| {
-            let differs = current.label(label::ESXI_HOST) != Some(&value);
-            Ok(differs.then(|| json!({"metadata": {"labels": { label::ESXI_HOST: value }}})))
-        };
-        self.caches.machines.edit(owner, Part::Main, change).await.map(drop)
+        self.caches.machines.label(owner, label::ESXI_HOST, &report::host_label(host)).await
     }
 }

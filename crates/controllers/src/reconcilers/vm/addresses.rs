@@ -2,7 +2,7 @@
 //!
 //! An IPAM provider hands an address out again once its claim is deleted or lost, whatever became of the VM.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
 use std::sync::Arc;
 
@@ -10,13 +10,42 @@ use capv_runtime::Key;
 use capv_vsphere::{Power, Result, Session, Vm, metadata};
 use parking_lot::Mutex;
 
-/// The VM of each object as it was last seen, with its server. It covers those that VMware Tools says nothing of.
+/// The VM of each object as it was last seen. It covers those that VMware Tools says nothing of.
 #[derive(Default)]
-pub struct KnownVms(Mutex<BTreeMap<Key, (String, Arc<Vm>)>>);
+pub struct KnownVms(Mutex<Known>);
+
+#[derive(Default)]
+struct Known {
+    /// Each with its server.
+    by_object: HashMap<Key, (String, Arc<Vm>)>,
+    by_address: BTreeSet<(IpAddr, Key)>,
+}
+
+impl Known {
+    fn remove(&mut self, object: &Key) {
+        for address in self.by_object.remove(object).iter().flat_map(|(_, vm)| addresses_in_use(vm)) {
+            self.by_address.remove(&(address, object.clone()));
+        }
+    }
+
+    fn with(&self, address: IpAddr, server: &str) -> impl Iterator<Item = &Arc<Vm>> {
+        let entries = self.by_address.range((address, Key::default())..).take_while(move |(its, _)| *its == address);
+        entries
+            .filter_map(|(_, object)| self.by_object.get(object))
+            .filter(move |(its, _)| its == server)
+            .map(|(_, vm)| vm)
+    }
+}
 
 impl KnownVms {
     pub fn record(&self, object: Key, session: &Session, vm: &Arc<Vm>) {
-        self.0.lock().insert(object, (session.server().to_owned(), vm.clone()));
+        let mut known = self.0.lock();
+        if known.by_object.get(&object).is_some_and(|(_, recorded)| Arc::ptr_eq(recorded, vm)) {
+            return;
+        }
+        known.remove(&object);
+        known.by_address.extend(addresses_in_use(vm).into_iter().map(|address| (address, object.clone())));
+        known.by_object.insert(object, (session.server().to_owned(), vm.clone()));
     }
 
     pub fn forget(&self, object: &Key) {
@@ -34,10 +63,11 @@ impl KnownVms {
         guests_lack_tools: bool,
     ) -> Result<Option<(IpAddr, Arc<Vm>)>> {
         for &address in addresses {
-            let is_rival = |other: &Vm| other.moref != vm.moref && has(other, address) && other.shares_network_with(vm);
-            let known =
-                self.0.lock().values().find(|(server, other)| server == session.server() && is_rival(other)).cloned();
-            if let Some((_, other)) = known {
+            let is_rival = |other: &Vm| {
+                other.moref != vm.moref && other.shares_network_with(vm) && addresses_in_use(other).contains(&address)
+            };
+            let known = self.0.lock().with(address, session.server()).find(|other| is_rival(other)).cloned();
+            if let Some(other) = known {
                 return Ok(Some((address, other)));
             }
             let mut candidates = session.vms_with_address(address).await?;
@@ -54,14 +84,14 @@ impl KnownVms {
     }
 }
 
-/// Whether the VM runs or is suspended, and reports the address or was given it.
-fn has(vm: &Vm, address: IpAddr) -> bool {
-    let is_it = |text: &String| text.split('/').next().and_then(|text| text.parse().ok()) == Some(address);
-    let was_given = |text: &String| metadata::addresses(text).iter().flat_map(|nic| &nic.addresses).any(is_it);
-    // The text search spares parsing the metadata of every VM.
-    vm.power != Power::Off
-        && (vm.nics.iter().flat_map(|nic| &nic.addresses).any(is_it)
-            || vm.metadata.as_ref().is_some_and(|text| text.contains(&address.to_string()) && was_given(text)))
+/// Those that the VM reports or was given, if it runs or is suspended.
+fn addresses_in_use(vm: &Vm) -> Vec<IpAddr> {
+    if vm.power == Power::Off {
+        return Vec::new();
+    }
+    let given = metadata::addresses(vm.metadata.as_deref().unwrap_or_default());
+    let texts = vm.nics.iter().flat_map(|nic| &nic.addresses).chain(given.iter().flat_map(|nic| &nic.addresses));
+    texts.filter_map(|text| text.split('/').next()?.parse().ok()).collect()
 }
 
 #[cfg(test)]
@@ -82,7 +112,7 @@ mod tests {
             (Power::Off, "192.0.2.10", false),
         ] {
             let vm = Vm { power, metadata: given.clone(), nics: nics.clone(), ..Vm::default() };
-            assert_eq!(has(&vm, address.parse().unwrap()), expected, "{address}");
+            assert_eq!(addresses_in_use(&vm).contains(&address.parse().unwrap()), expected, "{address}");
         }
     }
 }

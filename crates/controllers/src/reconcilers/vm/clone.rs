@@ -5,6 +5,8 @@ use capv_api::names::annotation;
 use capv_runtime::Object;
 use capv_runtime::reconcile::Outcome;
 use capv_vsphere::{Action, Bootstrap, BootstrapFormat, CloneRequest, Session};
+use serde_json::json;
+use tokio::time::Instant;
 
 use super::halt::{Flow, Halt};
 use super::reconcile::VmReconcile;
@@ -16,7 +18,6 @@ use crate::reconcilers::shared::identity::Verdict;
 use crate::reconcilers::shared::search::{Found, Search};
 use crate::reconcilers::shared::{anti_affinity, zone_check};
 use crate::status::reasons::provisioned;
-use serde_json::json;
 
 impl VmReconcile<'_> {
     pub async fn clone_vm(&mut self, session: &Session) -> Flow<Outcome> {
@@ -28,6 +29,11 @@ impl VmReconcile<'_> {
             return Err(self.halt(provisioned::CLONING, "The object has no stamp yet", Outcome::Waiting));
         };
         self.pass.status.clone_mode = None;
+        if let Some((fault, left)) = self.vms.shared_failures.wait(&object, Instant::now()) {
+            session.unreserve(&self.user);
+            let why = format!("The clones of several machines fail for one cause, so they try in turn: {fault}");
+            return Err(self.halt(provisioned::TASK_FAILED, why, Outcome::WaitingFor(left)));
+        }
         let zone = self.zone()?;
         let mut request = CloneRequest {
             name: object.key().name,

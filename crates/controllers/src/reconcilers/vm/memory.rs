@@ -83,6 +83,7 @@ pub struct Tasks {
 #[derive(Clone)]
 pub struct Started {
     pub task: MoRef,
+    pub began: Instant,
     pub log: LoggedAction,
     pub kind: Discriminant<Action>,
     pub clones: bool,

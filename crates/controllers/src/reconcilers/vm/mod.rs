@@ -27,6 +27,7 @@ mod prerequisites;
 mod reconcile;
 mod release;
 pub mod request;
+mod shared_failures;
 mod state;
 mod tasks;
 pub mod wrong_names;
@@ -45,6 +46,7 @@ use capv_runtime::{Error, Key, Object, Result, clock};
 use memory::Memory;
 use parking_lot::Mutex;
 use reconcile::VmReconcile;
+use shared_failures::SharedFailures;
 use state::VmState;
 
 use super::shared::anti_affinity::AntiAffinity;
@@ -64,6 +66,7 @@ use crate::status::reasons::{claims, provisioned, vcenter as available};
 const SUMMARY: Summary = Summary {
     inputs: &[(&available::TYPE, false), (&provisioned::TYPE, true), (&claims::TYPE, false)],
     legacy_inputs: &[&available::TYPE, &claims::TYPE, &provisioned::TYPE],
+    ..Summary::EMPTY
 };
 
 pub struct Vms {
@@ -81,6 +84,7 @@ pub struct Vms {
     missing_vm_grace: Duration,
     takeover_delay: Duration,
     known_vms: KnownVms,
+    shared_failures: SharedFailures,
     memories: Mutex<HashMap<Key, Memory>>,
 }
 
@@ -107,6 +111,7 @@ impl Vms {
             missing_vm_grace: context.settings.missing_vm_grace,
             takeover_delay: context.settings.takeover_delay,
             known_vms: KnownVms::default(),
+            shared_failures: SharedFailures::new(context.signals.clone()),
             memories: Mutex::default(),
         }
     }
@@ -198,6 +203,7 @@ impl Reconciler for Vms {
             self.surveys.request(infra, if may_be_cloning { Request::Repeatedly } else { Request::Once });
         }
         self.known_vms.forget(key);
+        self.shared_failures.forget(key);
         self.phases.forget(key);
         self.logins.release(&access::user::<VSphereVM>(key));
     }

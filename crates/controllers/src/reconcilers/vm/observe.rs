@@ -1,5 +1,6 @@
 //! Gathers what the plan decides on: from the objects, and from vCenter when the plan asks.
 
+use capv_api::VSphereMachine;
 use capv_runtime::Object;
 use capv_vsphere::{Error, Kind, Session, TaskState};
 
@@ -35,6 +36,7 @@ impl VmReconcile<'_> {
             identity: self.identity(),
             goal: self.goal(),
             lost_owner: self.memory.lost_owner.clone(),
+            lost_machine_unseen: self.machine.as_deref().is_some_and(|machine| self.was_lost_unseen(machine)),
             folder: self.pass.object.spec.clone.folder.clone().unwrap_or_default(),
             clone_was_accepted: self.pass.status.clone_mode.is_some(),
             unanswered_clone: self.memory.unanswered_clone,
@@ -42,6 +44,12 @@ impl VmReconcile<'_> {
             takeover_delay: self.vms.takeover_delay,
             ..Observed::default()
         }
+    }
+
+    fn was_lost_unseen(&self, machine: &VSphereMachine) -> bool {
+        machine.is_terminating()
+            && machine.status.as_ref().is_none_or(|status| status.initialization.provisioned != Some(true))
+            && self.caches.machine_of(machine).is_some_and(|owner| !owner.is_terminating())
     }
 
     /// The VM that is found is watched from now on.

@@ -104,7 +104,9 @@ impl VmReconcile<'_> {
             Release::Gone => self.delete_node().await?,
         }
         if ip_claims::has_any(self.caches, &object) {
-            self.confirm().await?;
+            if self.memory.state != VmState::Destroyed {
+                self.confirm().await?;
+            }
             match release {
                 Release::Leave(_) => ip_claims::retain_all(ownership, &object).await?,
                 Release::Gone | Release::Tombstone => ip_claims::release_all(ownership, &object).await?,

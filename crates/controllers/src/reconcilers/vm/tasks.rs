@@ -7,12 +7,13 @@ use capv_api::Time;
 use capv_runtime::backoff::Backoff;
 use capv_runtime::reconcile::Outcome;
 use capv_runtime::{Object, clock};
-use capv_vsphere::{Action, Error, MoRef, Session, TaskState};
+use capv_vsphere::{Action, Error, Fault, MoRef, Session, TaskState};
 use tokio::time::Instant;
 
 use super::halt::{Flow, Halt};
 use super::memory::Started;
 use super::reconcile::VmReconcile;
+use super::shared_failures::Cause;
 use super::state::{TaskEnd, VmState};
 use crate::reconcilers::shared::phases::Phase;
 use crate::status::conditions::{self, Conditions, Reason};
@@ -43,11 +44,21 @@ impl VmReconcile<'_> {
                 self.vms.metrics.task_started(session.server(), waited.unwrap_or_default());
                 if clones {
                     self.vms.phases.begin(&self.pass.object, session.server());
+                    self.vms.shared_failures.started(&self.pass.object.key(), Instant::now());
                     self.memory.state = VmState::Cloning { first: self.memory.state == VmState::NeverCloned };
                 }
                 self.pass.status.task_ref = Some(task.id.clone());
-                self.memory.tasks.running =
-                    Some(Started { task, log, kind, clones, destroys, applies_policy, reason, doing });
+                self.memory.tasks.running = Some(Started {
+                    task,
+                    began: Instant::now(),
+                    log,
+                    kind,
+                    clones,
+                    destroys,
+                    applies_policy,
+                    reason,
+                    doing,
+                });
                 self.pass.status.set(reason, doing);
                 Ok(Outcome::Waiting)
             }
@@ -55,6 +66,9 @@ impl VmReconcile<'_> {
             Err(error) => {
                 if clones && error.may_have_started() {
                     (self.memory.state, self.memory.unanswered_clone) = (VmState::MaybeCloning, Some(Instant::now()));
+                }
+                if clones && let Error::Fault(fault) = &error {
+                    self.clone_failed(session, fault, Duration::ZERO);
                 }
                 Err(error.into())
             }
@@ -102,7 +116,10 @@ impl VmReconcile<'_> {
         self.pass.status.task_ref = None;
         self.memory.tasks.running = None;
         let end = match (state, started) {
-            (Some(TaskState::Failed(fault)), _) => {
+            (Some(TaskState::Failed(fault)), started) => {
+                if let Some(clone) = started.filter(|it| it.clones) {
+                    self.clone_failed(session, &fault, clone.began.elapsed());
+                }
                 self.memory.state = self.memory.state.after(TaskEnd::Failed);
                 if self.pass.object.spec.bios_uuid.is_none() {
                     (self.memory.tasks.booking, self.pass.status.host) = (None, None);
@@ -114,6 +131,9 @@ impl VmReconcile<'_> {
             (Some(TaskState::Succeeded { result }), Some(started)) => self.succeeded(&started, result),
             _ => TaskEnd::Unknown,
         };
+        if let TaskEnd::Cloned(_) = end {
+            self.vms.shared_failures.succeeded(&self.pass.object.key());
+        }
         self.memory.state = self.memory.state.after(end);
         self.pass.status.retry_after = None;
         Ok(())
@@ -137,6 +157,12 @@ impl VmReconcile<'_> {
         TaskEnd::Cloned(result)
     }
 
+    fn clone_failed(&self, session: &Session, fault: &Fault, after: Duration) {
+        let (server, account) = (session.server().to_owned(), session.account().to_owned());
+        let cause = Cause { server, account, fault: fault.clone() };
+        self.vms.shared_failures.failed(&self.pass.object, cause, after, Instant::now());
+    }
+
     fn fail(&mut self, message: &str) -> Halt {
         let deleting = self.is_deleting();
         let tasks = &mut self.memory.tasks;
@@ -158,10 +184,16 @@ impl VmReconcile<'_> {
         Duration::try_from(left).ok().filter(|left| *left <= BACKOFF.longest)
     }
 
+    /// Whether the clone's next attempt is timed together with those of other machines.
+    fn takes_turns(&self) -> bool {
+        self.pass.object.spec.bios_uuid.is_none() && self.vms.shared_failures.is_shared(&self.pass.object.key())
+    }
+
     fn wait_out_failure(&mut self) -> Flow<()> {
         match (self.backoff_left(), self.is_deleting(), &self.memory.tasks.deletion_failure) {
             // A VM that runs is still reported on.
             (Some(_), false, _) if self.pass.status.is_true(&provisioned::TYPE) => {}
+            (Some(_), false, _) if self.takes_turns() => self.pass.status.retry_after = None,
             (Some(left), false, _) => return Err(Halt::With(Outcome::WaitingFor(left))),
             (Some(left), true, Some(message)) => {
                 self.halt(provisioned::DELETION_FAILED, message.clone(), Outcome::Retry);

@@ -29,6 +29,7 @@ use crate::status::reasons::{placement, validated, vcenter};
 const SUMMARY: Summary = Summary {
     inputs: &[(&placement::TYPE, true), (&vcenter::TYPE, true), (&validated::TYPE, true)],
     legacy_inputs: &[&vcenter::TYPE, &validated::TYPE, &placement::TYPE],
+    ..Summary::EMPTY
 };
 
 pub struct Zones {

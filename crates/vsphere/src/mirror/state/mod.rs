@@ -23,6 +23,9 @@ use crate::{Error, MoRef, Result, Task, Vm, context::User, server::Slot};
 const RETRY: Duration = Duration::from_millis(500);
 /// A user counts towards the pace for this long after its last watch or change.
 const ACTIVE: Duration = Duration::from_secs(3);
+/// The longest pause after updates that were news to nobody, and the same while a task runs.
+const AFTER_NOISE: Duration = Duration::from_secs(5);
+const AFTER_NOISE_WITH_TASKS: Duration = Duration::from_millis(500);
 
 /// What users are shown.
 #[derive(Clone, Debug, PartialEq)]
@@ -80,6 +83,8 @@ pub(crate) struct State {
     /// Tasks that have ended but are still shown as running.
     ending: BTreeSet<MoRef>,
     active: BTreeMap<User, Instant>,
+    /// When a user last began a watch or was shown a change.
+    last_news: Option<Instant>,
     /// A clone has failed, perhaps on an object that a remembered lookup led to.
     clone_failed: bool,
     clock: u64,
@@ -104,6 +109,7 @@ impl State {
             entry.users.push(user.clone());
             self.watches.entry(user.clone()).or_default().push(moref.clone());
             self.active.insert(user, Instant::now());
+            self.last_news = Some(Instant::now());
         }
         if read && !self.stale.contains_key(moref) {
             self.invalidate(moref);
@@ -224,6 +230,7 @@ impl State {
         };
         entry.shown = Some(now);
         if changed {
+            self.last_news = Some(Instant::now());
             self.woken.extend(entry.users.iter().cloned());
             self.active.extend(entry.users.iter().map(|user| (user.clone(), Instant::now())));
         }
@@ -259,5 +266,19 @@ impl State {
         self.active.retain(|_, since| since.elapsed() < ACTIVE);
         let others = self.active.len().max(self.running.len()).saturating_sub(1);
         Duration::from_millis(20 * others.min(8) as u64)
+    }
+
+    /// How long to pause after a set of updates. Each Pod that starts or ends on a node changes its `guest.net`, so a
+    /// fleet is never silent. News tends to follow news, so the pause is a tenth of the time since the last.
+    pub fn pause(&mut self) -> Duration {
+        let longest = if self.running.is_empty() { AFTER_NOISE } else { AFTER_NOISE_WITH_TASKS };
+        let is_awaited = !self.stale.is_empty() || !self.unreported.is_empty();
+        let calm = self.last_news.filter(|_| !is_awaited).map(|at| at.elapsed()).unwrap_or_default();
+        self.pace().max(longest.min(calm / 10))
+    }
+
+    /// Whether the next updates may bring whole objects, which are far larger than changes.
+    pub fn expects_entries(&self) -> bool {
+        !self.unreported.is_empty() || !self.to_add.is_empty()
     }
 }

@@ -92,3 +92,6 @@ pub fn unreadable(vm: &Vm) -> String {
 pub fn orphaned(vm: &Vm, grace: Duration) -> String {
     format!("VM {} ({}) is orphaned; it is removed once it has been so for {} s", vm.name, vm.moref.id, grace.as_secs())
 }
+
+pub const LOST_MACHINE_UNSEEN: &str =
+    "since its VSphereMachine was deleted just after a restore, without its Machine, as the garbage collector would";

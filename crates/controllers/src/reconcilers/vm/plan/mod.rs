@@ -48,6 +48,8 @@ pub struct Observed {
     pub goal: Goal,
     /// An owner that vanished before its dependants, which no ordinary deletion does.
     pub lost_owner: Option<String>,
+    /// Its VSphereMachine was deleted before it had ever been provisioned here, and the Machine lives on.
+    pub lost_machine_unseen: bool,
     /// `spec.folder`.
     pub folder: String,
     /// vCenter accepted a clone that is not known to have failed.
@@ -264,6 +266,10 @@ fn contest(seen: &Observed, state: &VmState, vm: &Arc<Vm>, now: Instant) -> Deci
             Next::Act(Action::Release(Release::Leave(format!(
                 "since this object was not yet in charge of it when it lost {owner}"
             ))))
+        }
+        // That is how it looks when Cluster API has repaired the stale reference that the garbage collector acted on.
+        (Contest::TakeOver, Goal::Delete { policy: DeletePolicy::Unset, .. }) if seen.lost_machine_unseen => {
+            Next::Act(Action::Release(Release::Leave(messages::LOST_MACHINE_UNSEEN.to_owned())))
         }
         (Contest::Request, _) => Next::Act(Action::Request(vm.clone())),
         (Contest::TakeOver, _) => Next::Act(Action::TakeOver(vm.clone())),
