@@ -39,7 +39,6 @@ spec:
   selector:
     matchLabels:
       cluster.x-k8s.io/provider: infrastructure-vsphere
-      control-plane: controller-manager
   podMetricsEndpoints:
     - port: metrics
       scheme: https

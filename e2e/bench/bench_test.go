@@ -74,6 +74,7 @@ func TestChurnTellsALeakFromAPool(t *testing.T) {
 
 func sample() *Report {
 	return &Report{
+		Profile: "plain",
 		Lives: []*Life{
 			{Provider: "a<b", Machines: 100, Create: &Cost{Seconds: 50, Calls: 1300, Writes: 1201, CPU: 2, PeakMiB: 18}, Idle: &Cost{Seconds: 30, Calls: 3, PeakMiB: 21}},
 			{Provider: "a<b", Machines: 1000, Create: &Cost{Calls: 26000, Writes: 12010, CPU: 25, PeakMiB: 60}},
@@ -92,17 +93,14 @@ func TestOnlyWhatWasMeasuredIsJudged(t *testing.T) {
 		got[target.Name] = verdict{math.Round(target.Measured*100) / 100, target.Met()}
 	}
 	equal(t, "targets", got, map[string]verdict{
-		"100: vCenter calls per machine created":                      {13, true},
-		"100: writes per machine created":                             {12.01, false},
-		"100: peak memory, as a share of the other's":                 {0.26, false},
-		"100: vCenter calls in an idle minute":                        {6, false},
-		"100: writes when idle":                                       {0, true},
-		"100: CPU to create, as a share of the other's":               {0.05, true},
-		"100: time to create, as a share of the other's":              {0.5, false},
-		"1000: vCenter calls per machine created, times those at 100": {2, false},
-		"1000: writes per machine created, times those at 100":        {1, true},
-		"1000: CPU seconds per machine created, times those at 100":   {1.25, true},
-		"1000: peak MiB": {60, true},
+		"100: vCenter calls per machine created":                    {13, false},
+		"100: writes per machine created":                           {12.01, false},
+		"100: reads per machine created":                            {0, true},
+		"100: peak memory, as a share of the other's":               {0.26, false},
+		"100: vCenter calls when idle, but for the change stream's": {3, false},
+		"100: writes when idle":                                     {0, true},
+		"100: CPU to create, as a share of the other's":             {0.05, true},
+		"100: time to create, as a share of the other's":            {0.5, false},
 	})
 }
 

@@ -3,6 +3,7 @@ package bench
 // The clusters and machines of a testbed.
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,6 +29,8 @@ type fleet struct {
 	clusters []*fixture.Cluster
 	// made numbers the machines, so that no name is used twice.
 	made int
+	// assign may change each object of the cluster with this number before it is created.
+	assign func(cluster int, o object.Object)
 
 	infrastructure, vsphereMachines *view
 }
@@ -37,7 +40,7 @@ func newFleet(b *testbed) (*fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &fleet{testbed: b}
+	f := &fleet{testbed: b, assign: func(int, object.Object) {}}
 	if f.infrastructure, err = watch(b.ctx, client, object.VSphereCluster, "vsphereclusters"); err != nil {
 		return nil, err
 	}
@@ -45,8 +48,8 @@ func newFleet(b *testbed) (*fleet, error) {
 	return f, err
 }
 
-// addClusters makes clusters without a kubeconfig Secret, so nobody looks for their Nodes.
-func (f *fleet) addClusters(count int) error {
+// addClusters gives them a kubeconfig Secret only if the profile has Nodes, so that otherwise nobody looks for any.
+func (f *fleet) addClusters(count int) (err error) {
 	site := fixture.Site{
 		Server: f.vc.Server(), Thumbprint: f.vc.Thumbprint(), Username: vcenter.Username, Password: vcenter.Password,
 		Workload: fixture.NoWorkload,
@@ -57,14 +60,39 @@ func (f *fleet) addClusters(count int) error {
 			"network": object.Map{"devices": object.List{fixture.DHCP(vcenter.Network)}},
 		},
 	}
-	for i := range count {
-		f.clusters = append(f.clusters, fixture.NewCluster(fmt.Sprintf("c%d", i), site))
+	if f.Profile.Nodes {
+		if site.Kubeconfig, err = f.atDistance(f.workload.Kubeconfig); err != nil {
+			return err
+		}
 	}
-	err := each(f.clusters, clients, func(c *fixture.Cluster) error { return f.create(c.Credentials, c.Bootstrap, c.Infra, c.Cluster) })
-	if err != nil {
+	var all [][]object.Object
+	for i := range count {
+		c := fixture.NewCluster(fmt.Sprintf("c%d", i), site)
+		objects := []object.Object{c.Credentials, c.Bootstrap, c.Infra, c.Cluster}
+		if f.Profile.Nodes {
+			objects = append(objects, c.Kubeconfig)
+		}
+		if f.Profile.Pools {
+			objects = append(objects, poolOf(c, i))
+		}
+		for _, o := range objects {
+			f.assign(i, o)
+		}
+		f.clusters, all = append(f.clusters, c), append(all, objects)
+	}
+	if err := each(all, clients, func(objects []object.Object) error { return f.create(objects...) }); err != nil {
 		return err
 	}
 	return f.await("clusters provisioned", count, func() (int, error) { return f.infrastructure.count(isProvisioned), nil })
+}
+
+// poolOf has the cluster's name, and a network in 198.18.0.0/15 of its own.
+func poolOf(c *fixture.Cluster, number int) object.Object {
+	network, addresses := fmt.Sprintf("198.%d.%d.", 18+number/256, number%256), []string{}
+	for host := range 2 * machinesPerCluster {
+		addresses = append(addresses, fmt.Sprint(network, 10+host))
+	}
+	return fixture.Pool(c.Name, network+"1", addresses...)
 }
 
 // addMachines makes machines, ten to a cluster, and waits until each has its VM.
@@ -72,8 +100,16 @@ func (f *fleet) addMachines(count int) ([]*fixture.Machine, error) {
 	before := f.vsphereMachines.count(isProvisioned)
 	var machines []*fixture.Machine
 	for i := range count {
-		machines = append(machines, f.clusters[i/machinesPerCluster].Worker(fmt.Sprintf("m%d", f.made)))
-		f.made++
+		cluster := f.clusters[i/machinesPerCluster]
+		var network object.Map
+		if f.Profile.Pools {
+			network = fixture.Devices(fixture.FromPools(vcenter.Network, cluster.Name))
+		}
+		m := cluster.Worker(fmt.Sprintf("m%d", f.made), network)
+		for _, o := range m.Objects() {
+			f.assign(i/machinesPerCluster, o)
+		}
+		machines, f.made = append(machines, m), f.made+1
 	}
 	creating := inBackground(func() error {
 		return each(machines, clients, func(m *fixture.Machine) error { return f.create(m.Objects()...) })
@@ -92,6 +128,15 @@ func (f *fleet) removeMachines(machines []*fixture.Machine) error {
 	return f.await("machines deleted", len(machines), func() (int, error) { return before - f.vsphereMachines.count(exists), deleting() })
 }
 
+// removeClusters deletes Clusters, and waits until their VSphereClusters are gone.
+func (f *fleet) removeClusters(clusters []*fixture.Cluster) error {
+	before := f.infrastructure.count(exists)
+	if err := each(clusters, clients, func(c *fixture.Cluster) error { return f.server.Client.Delete(f.ctx, c.Cluster.Unstructured) }); err != nil {
+		return err
+	}
+	return f.await("clusters deleted", len(clusters), func() (int, error) { return before - f.infrastructure.count(exists), nil })
+}
+
 // expectVMs checks vCenter itself, so that a status which says Ready is not taken on trust.
 func (f *fleet) expectVMs(machines []*fixture.Machine, each int) error {
 	named := map[string]int{}
@@ -106,7 +151,7 @@ func (f *fleet) expectVMs(machines []*fixture.Machine, each int) error {
 
 func (f *fleet) create(objects ...object.Object) error {
 	for _, o := range objects {
-		o.SetNamespace(namespace)
+		o.SetNamespace(cmp.Or(o.GetNamespace(), namespace))
 		if err := f.server.Client.Create(f.ctx, o.Unstructured); err != nil {
 			return fmt.Errorf("creating %s: %w", o, err)
 		}

@@ -47,8 +47,8 @@ func (b *testbed) sleep(duration time.Duration) error {
 		return b.ctx.Err()
 	case <-time.After(duration):
 	}
-	if state := b.manager.Exited(); state != nil {
-		return b.manager.Failure("ended with " + state.String())
+	if b.manager != nil && b.manager.Exited() != nil {
+		return b.manager.Failure("ended with " + b.manager.Exited().String())
 	}
 	return nil
 }
@@ -66,7 +66,8 @@ func (b *testbed) lastActivity(limit time.Duration) (time.Time, error) {
 		if err := b.audit.catchUp(); err != nil {
 			return moved, err
 		}
-		if now := b.audit.activity + b.vc.TotalCalls(); now != last {
+		// Guests that are never silent keep the change stream busy.
+		if now := b.audit.activity + b.vc.TotalCalls() - b.vc.Calls()["WaitForUpdatesEx"]; now != last {
 			last, moved = now, time.Now()
 		}
 		if err := b.sleep(100 * time.Millisecond); err != nil {
@@ -78,7 +79,7 @@ func (b *testbed) lastActivity(limit time.Duration) (time.Time, error) {
 
 // totals is the cost of everything so far.
 func (b *testbed) totals() (Cost, error) {
-	provider, providerErr := usageOf(b.manager.PID())
+	provider, providerErr := b.providerUsage()
 	server, serverErr := usageOf(b.server.Process.PID())
 	err := errors.Join(providerErr, serverErr, b.audit.catchUp())
 	return Cost{

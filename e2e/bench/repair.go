@@ -40,26 +40,16 @@ type Repair struct {
 
 func (b *testbed) repair(machines []*fixture.Machine, result *Repair) error {
 	view := b.fleet.vsphereMachines
-	strip := func(m *fixture.Machine) error {
-		return b.server.Client.Patch(b.ctx, m.Infra.Copy().Unstructured, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))
-	}
 	repaired := func() (int, error) { return len(view.repaired()), nil }
-
-	b.say("removing finalizers one at a time")
-	samples := min(repairSamples, len(machines))
-	for i := range samples {
-		if err := strip(machines[i*len(machines)/samples]); err != nil {
-			return err
-		}
-		if err := b.await("finalizers back", i+1, repaired); err != nil {
-			return err
-		}
+	times, err := b.repairInTurn(machines)
+	if err != nil {
+		return err
 	}
-	times := view.repaired()
+	samples := len(times)
 	measured := Repair{Machines: len(machines), Samples: samples, MedianMs: percentileMs(times, 50), P99Ms: percentileMs(times, 99)}
 	b.say("median %.0f ms, 99th percentile %.0f ms; removing all at once", measured.MedianMs, measured.P99Ms)
 
-	if err := each(machines, parallelRemovals, strip); err != nil {
+	if err := each(machines, parallelRemovals, b.stripFinalizers); err != nil {
 		return err
 	}
 	start := time.Now()
@@ -90,6 +80,25 @@ func (b *testbed) repair(machines []*fixture.Machine, result *Repair) error {
 		return err
 	}
 	return b.settle(longestSettling)
+}
+
+func (b *testbed) stripFinalizers(m *fixture.Machine) error {
+	return b.server.Client.Patch(b.ctx, m.Infra.Copy().Unstructured, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))
+}
+
+// repairInTurn times the first repairs of a fleet.
+func (b *testbed) repairInTurn(machines []*fixture.Machine) ([]time.Duration, error) {
+	b.say("removing finalizers one at a time")
+	view, samples := b.fleet.vsphereMachines, min(repairSamples, len(machines))
+	for i := range samples {
+		if err := b.stripFinalizers(machines[i*len(machines)/samples]); err != nil {
+			return nil, err
+		}
+		if err := b.await("finalizers back", i+1, func() (int, error) { return len(view.repaired()), nil }); err != nil {
+			return nil, err
+		}
+	}
+	return view.repaired(), nil
 }
 
 // percentileMs goes by the nearest rank.

@@ -1,13 +1,16 @@
 // Package bench measures what a provider costs: its load on vCenter and the API server, its CPU and its memory.
 //
 // Each measurement has a fresh testbed (testbed.go). The workload is in life.go and the growth scenarios in repair.go,
-// growth.go and nodes.go. They fill in a Report, from which targets.go, table.go and chart.go derive the rest.
+// growth.go, nodes.go, large.go and split.go. They fill in a Report, from which
+// targets.go, table.go and chart.go derive the rest.
 package bench
 
 // A Report is everything that one run measured.
 type Report struct {
 	Hardware string `json:"hardware"`
 	Command  string `json:"command"`
+	// Profile is the name of that of the lives.
+	Profile string `json:"profile"`
 	// Lives are the lifecycles of the provider under test, and Others those of the provider that it is compared with.
 	Lives  []*Life `json:"lives,omitempty"`
 	Others []*Life `json:"others,omitempty"`
@@ -16,6 +19,8 @@ type Report struct {
 	Unrelated *Unrelated `json:"unrelated,omitempty"`
 	Nodes     *Nodes     `json:"nodes,omitempty"`
 	Churn     *Churn     `json:"churn,omitempty"`
+	Large     *Large     `json:"large,omitempty"`
+	Splits    []*Split   `json:"splits,omitempty"`
 }
 
 // A Life is the lifecycle of a fleet of one size, from creation to deletion. A phase that was not reached is nil.

@@ -49,6 +49,15 @@ func (r *Report) Print(out io.Writer) error {
 			fmt.Fprintf(w, "round %d\t%s\t%d\t%d\t%d\t%d\n", i+1, figure(h.ResidentMiB), h.Tasks, h.Threads, h.Sockets, h.Members)
 		}
 	}
+	if x := r.Large; x != nil {
+		fmt.Fprintf(w, "\n%d settled machines\t%s\nstart\t%s\n", x.Machines, header, row(x.Start.columns()))
+		fmt.Fprintf(w, "peak %s MiB; repair: median %s ms and 99th percentile %s ms; the standby's first after %s s\n",
+			figure(x.PeakMiB), figure(x.MedianMs), figure(x.P99Ms), figure(x.StandbySeconds))
+	}
+	for _, x := range r.Splits {
+		fmt.Fprintf(w, "\n%d machines split by --%s\t%s\ncreate\t%s\nheal %d\t%s\ndelete %[5]d\t%[7]s\neach manager's peak MiB\t%s\n",
+			x.Machines, x.By, header, row(x.Create.columns()), x.Sampled, row(x.Heal.columns()), row(x.Delete.columns()), row(x.PeakMiB))
+	}
 	for i, t := range r.Targets() {
 		if i == 0 {
 			fmt.Fprint(w, "\ntarget\tmeasured\tat most\t\n")

@@ -26,57 +26,43 @@ func (t *targets) add(name string, measured, limit float64) {
 // Targets judges what was measured. A target whose measurement was not taken is left out.
 func (r *Report) Targets() []Target {
 	var t targets
-	one, hundred, thousand := ofSize(r.Lives, 1), ofSize(r.Lives, 100), ofSize(r.Lives, 1000)
-	t.ofHundred(hundred)
-	if ours, theirs := hundred.Create, ofSize(r.Others, 100).Create; ours != nil && theirs != nil {
-		t.add("100: CPU to create, as a share of the other's", ours.CPU/theirs.CPU, 1.0/15)
-		t.add("100: time to create, as a share of the other's", ours.Seconds/theirs.Seconds, 1.0/3)
-		t.add("100: peak memory, as a share of the other's", hundred.peakMiB()/ofSize(r.Others, 100).peakMiB(), 1.0/4)
-	}
-	if ours, theirs := one.Create, ofSize(r.Others, 1).Create; ours != nil && theirs != nil {
-		t.add("1: time to create, as a share of the other's", ours.Seconds/theirs.Seconds, 1.0/4)
-	}
-	t.ofGrowth("created", hundred.Create, thousand.Create)
-	t.ofGrowth("deleted", hundred.Delete, thousand.Delete)
-	if thousand.Create != nil {
-		t.add("1000: peak MiB", thousand.peakMiB(), 64)
+	if r.Profile == "plain" {
+		t.ofHundred(ofSize(r.Lives, 100), ofSize(r.Others, 100))
 	}
 	t.ofScenarios(r)
 	return t
 }
 
-func (t *targets) ofHundred(life *Life) {
-	if c := life.Create; c != nil {
-		t.add("100: vCenter calls per machine created", float64(c.Calls)/100, 13)
-		t.add("100: writes per machine created", float64(c.Writes)/100, 12)
+func (t *targets) ofHundred(life, other *Life) {
+	perMachine := func(what string, c *Cost, calls, writes, reads float64) {
+		if c != nil {
+			t.add("100: vCenter calls per machine "+what, float64(c.Calls)/100, calls)
+			t.add("100: writes per machine "+what, float64(c.Writes)/100, writes)
+			t.add("100: reads per machine "+what, float64(c.Reads)/100, reads)
+		}
 	}
-	if c := life.Delete; c != nil {
-		t.add("100: vCenter calls per machine deleted", float64(c.Calls)/100, 8)
-		t.add("100: writes per machine deleted", float64(c.Writes)/100, 7)
-	}
-	if c := life.Restart; c != nil {
-		t.add("100: vCenter calls after a restart", float64(c.Calls), 30)
-	}
+	perMachine("created", life.Create, 8, 10, 4)
+	perMachine("deleted", life.Delete, 6, 6, 6)
 	if c := life.Idle; c != nil {
-		t.add("100: vCenter calls in an idle minute", float64(c.Calls)*60/c.Seconds, 5)
+		t.add("100: vCenter calls when idle, but for the change stream's", float64(c.requests()), 0)
 		t.add("100: writes when idle", float64(c.Writes), 0)
 	}
-}
-
-func (t *targets) ofGrowth(what string, hundred, thousand *Cost) {
-	if hundred == nil || thousand == nil {
-		return
+	if ours, theirs := life.Create, other.Create; ours != nil && theirs != nil {
+		t.add("100: CPU to create, as a share of the other's", ours.CPU/theirs.CPU, 1.0/20)
+		t.add("100: time to create, as a share of the other's", ours.Seconds/theirs.Seconds, 1.0/3)
+		t.add("100: peak memory, as a share of the other's", life.peakMiB()/other.peakMiB(), 1.0/4)
 	}
-	name := "1000: %s per machine " + what + ", times those at 100"
-	t.add(fmt.Sprintf(name, "vCenter calls"), float64(thousand.Calls)/float64(hundred.Calls)/10, 1.3)
-	t.add(fmt.Sprintf(name, "writes"), float64(thousand.Writes)/float64(hundred.Writes)/10, 1.3)
-	t.add(fmt.Sprintf(name, "CPU seconds"), thousand.CPU/hundred.CPU/10, 1.3)
 }
 
 func (t *targets) ofScenarios(r *Report) {
 	if repair := r.Repair; repair != nil && repair.Samples > 0 {
 		t.add(fmt.Sprintf("repair among %d: ms at the 99th percentile", repair.Machines), repair.P99Ms, 100)
 		t.add(fmt.Sprintf("repair among %d: seconds for a new machine in the flood", repair.Machines), repair.NewMachineSeconds, 15)
+	}
+	if l := r.Large; l != nil {
+		t.add(fmt.Sprintf("%d settled: peak MiB", l.Machines), l.PeakMiB, 256)
+		t.add(fmt.Sprintf("%d settled: ms of a repair at the 99th percentile", l.Machines), l.P99Ms, 100)
+		t.add(fmt.Sprintf("%d settled: seconds until the standby's first repair", l.Machines), l.StandbySeconds, 30)
 	}
 	if u := r.Unrelated; u != nil {
 		t.add("unrelated: MiB added", max(u.After.PeakMiB-u.Before.PeakMiB, u.ArrivalMiB), 2)

@@ -9,8 +9,9 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
 	"time"
+
+	"github.com/go-logr/logr"
 
 	"capv-rs/e2e/internal/environment"
 	"capv-rs/e2e/internal/environment/process"
@@ -28,6 +29,7 @@ type Provider struct {
 // A Runner takes measurements of one provider.
 type Runner struct {
 	Provider Provider
+	Profile  Profile
 	// Progress gets a line for each step, and one every few seconds of a long step.
 	Progress io.Writer
 	// Idle is how long a fleet is left alone. It spans two resyncs.
@@ -37,7 +39,7 @@ type Runner struct {
 }
 
 // A testbed differs from the tests' environment where that would distort a figure: the provider serves its own webhooks
-// and reaches the API server directly, and Cluster API has its default settings.
+// and reaches the API server without a proxy, and Cluster API has its default settings.
 type testbed struct {
 	Runner
 	ctx     context.Context
@@ -50,6 +52,12 @@ type testbed struct {
 	install *environment.Component
 	metrics *process.Port
 
+	core                   *environment.Component
+	coreManager, collector *process.Process
+	// workload is the API server that every Node joins, if the profile has Nodes.
+	workload *environment.APIServer
+
+	// manager is nil while the provider is stopped.
 	manager *process.Process
 	// spentCPU is that of the provider's earlier runs.
 	spentCPU float64
@@ -83,9 +91,18 @@ func (r Runner) onTestbed(ctx context.Context, title string, measure func(*testb
 
 func (b *testbed) setUp() (err error) {
 	// The schema check is off, because it would take CPU from what is measured.
-	b.vc, err = vcenter.Start(vcenter.Options{Latency: 10 * time.Millisecond, CloneTime: time.Second, BootTime: time.Second, NoShapeCheck: true})
-	if err != nil {
+	options := vcenter.Options{Latency: b.Profile.VCenterCall, CloneTime: b.Profile.Clone, BootTime: b.Profile.Boot, NoShapeCheck: true}
+	if b.Profile.Nodes {
+		if b.workload, err = b.local.WorkloadServer("shared"); err != nil {
+			return err
+		}
+		options.OnBoot = b.join
+	}
+	if b.vc, err = vcenter.Start(options); err != nil {
 		return err
+	}
+	if b.Profile.PodChurn > 0 {
+		b.vc.ChurnPods(b.Profile.PodChurn)
 	}
 	account, err := serviceAccount(b.Provider.Manifests)
 	if err != nil {
@@ -101,8 +118,7 @@ func (b *testbed) setUp() (err error) {
 	if err != nil {
 		return err
 	}
-	core, err := b.server.Install(coreManifests, nil)
-	if err != nil {
+	if b.core, err = b.server.Install(coreManifests, nil); err != nil {
 		return err
 	}
 	if b.install, err = b.server.Install(b.Provider.Manifests, nil); err != nil {
@@ -111,17 +127,10 @@ func (b *testbed) setUp() (err error) {
 	if _, err = b.server.Install(ipam.CRD, nil); err != nil {
 		return err
 	}
-	if _, err = b.server.StartControllerManager(); err != nil {
+	if err = b.startControllers(); err != nil {
 		return err
 	}
-	if err = b.server.AwaitRoles(); err != nil {
-		return err
-	}
-	coreBinary, err := tools.Core.Path()
-	if err != nil {
-		return err
-	}
-	if _, err = core.Run(coreBinary, "cluster-api", "--skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields"); err != nil {
+	if err = b.writeFiles(); err != nil {
 		return err
 	}
 	ports, err := b.local.Ports(1)
@@ -138,26 +147,36 @@ func (b *testbed) setUp() (err error) {
 	return b.settle(longestSettling)
 }
 
-// start runs the provider, in place of the run before if there is one.
-func (b *testbed) start(flags ...string) (err error) {
-	if b.manager != nil {
-		used, err := usageOf(b.manager.PID())
-		if err != nil {
-			return err
-		}
-		b.spentCPU += used.cpu
-		b.manager.Kill()
-	}
-	// Every cluster has a Secret of its own, but a manager may insist on the file.
-	credentials := filepath.Join(b.local.Group.Dir, "credentials.yaml")
-	account := fmt.Appendf(nil, "username: %q\npassword: %q\nservers: %q\n", vcenter.Username, vcenter.Password, b.vc.Server())
-	if err := os.WriteFile(credentials, account, 0o600); err != nil {
+func (b *testbed) startControllers() (err error) {
+	if b.collector, err = b.server.StartControllerManager(); err != nil {
 		return err
 	}
-	// One log level for all: CAPV's Deployment asks for more than its default, at a cost in CPU.
-	flags = append([]string{"--v=2", "--credentials-file=" + credentials, "--diagnostics-address=" + b.metrics.Addr()}, flags...)
-	b.manager, err = b.install.Run(b.local.Binary, "provider", flags...)
+	if err := b.server.AwaitRoles(); err != nil {
+		return err
+	}
+	if b.Profile.Pools {
+		go func() {
+			if err := ipam.Run(b.ctx, b.server.Config, environment.Scheme, logr.Discard()); b.ctx.Err() == nil {
+				b.say("the IPAM provider has stopped: %v", err)
+			}
+		}()
+	}
+	return b.startCore()
+}
+
+func (b *testbed) startCore(flags ...string) error {
+	binary, err := tools.Core.Path()
+	if err != nil {
+		return err
+	}
+	b.coreManager, err = b.core.Run(binary, "cluster-api", append(flags, "--skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields")...)
 	return err
+}
+
+func (b *testbed) join(guest vcenter.Guest) {
+	if err := b.workload.Client.Create(b.ctx, realisticNode(guest.Hostname, guest.BIOSUUID)); err != nil && b.ctx.Err() == nil {
+		b.say("%s could not join: %v", guest.Hostname, err)
+	}
 }
 
 func (b *testbed) providerMetrics() (environment.Metrics, error) {

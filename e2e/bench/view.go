@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
@@ -16,7 +17,7 @@ import (
 	"capv-rs/e2e/internal/object"
 )
 
-// A view is what a watch has shown of each object of a kind.
+// A view is what a watch has shown of each object of a kind. No name is used in two namespaces.
 type view struct {
 	mu     sync.Mutex
 	states map[string]state
@@ -35,7 +36,7 @@ func isStripped(s state) bool    { return !s.strippedAt.IsZero() }
 
 func watch(ctx context.Context, client dynamic.Interface, kind object.Kind, plural string) (*view, error) {
 	v := &view{states: map[string]state{}}
-	informer := dynamicinformer.NewFilteredDynamicInformer(client, kind.GVK().GroupVersion().WithResource(plural), namespace, 0, nil, nil).Informer()
+	informer := dynamicinformer.NewFilteredDynamicInformer(client, kind.GVK().GroupVersion().WithResource(plural), metav1.NamespaceAll, 0, nil, nil).Informer()
 	see := func(o any) { v.see(object.Object{Unstructured: o.(*unstructured.Unstructured)}, time.Now()) }
 	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    see,

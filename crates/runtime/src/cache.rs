@@ -100,6 +100,14 @@ impl<K: Object> Cache<K> {
         self.kube.list(&K::url_path(&(), None), None, |object| self.store.pruned(object)).await
     }
 
+    /// The objects of the store together with those that it leaves out, which are listed now.
+    pub async fn with_those_left_out(&self) -> Result<Vec<Arc<K>>> {
+        if self.selection.share.is_none() {
+            return Ok(self.store.all());
+        }
+        self.kube.list(&K::url_path(&(), self.selection.namespace.as_deref()), None, |it| self.store.pruned(it)).await
+    }
+
     /// Creates the object. If it exists, the store learns of it and the pass is [stale](Error::Stale).
     pub async fn create(&self, object: &K) -> Result<Arc<K>>
     where

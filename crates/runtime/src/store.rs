@@ -38,13 +38,21 @@ pub struct Store<K: 'static> {
 
 struct State<K> {
     objects: BTreeMap<Key, Arc<K>>,
-    indexed: HashMap<IndexKey, BTreeSet<Key>>,
+    /// Sorted. Most lists have one key, for which a set would take ten times the memory.
+    indexed: HashMap<IndexKey, Vec<Key>>,
     /// The newest version that the watch has delivered: it has told us everything up to there.
     delivered: u64,
     /// UIDs that a call of ours found gone, until the watch catches up.
     gone: HashSet<Option<String>>,
-    unreadable: BTreeSet<Key>,
+    /// Objects that exist, and whose latest version the store does not hold.
+    skipped: BTreeMap<Key, Skipped>,
     relist: Option<Relist>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Skipped {
+    Unreadable,
+    LeftOut,
 }
 
 #[derive(Default)]
@@ -84,7 +92,7 @@ impl<K: Object> Store<K> {
             indexed: HashMap::new(),
             delivered: 0,
             gone: HashSet::new(),
-            unreadable: BTreeSet::new(),
+            skipped: BTreeMap::new(),
             relist: None,
         };
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
@@ -128,13 +136,20 @@ impl<K: Object> Store<K> {
     /// Whether the latest version of this object did not decode. What the store holds of it, if anything, is older.
     pub fn is_unreadable(&self, key: &Key) -> bool {
         self.signals.depend_on((self.id, Topic::Object(key)));
-        self.state.read().unreadable.contains(key)
+        self.state.read().skipped.get(key) == Some(&Skipped::Unreadable)
+    }
+
+    /// Whether the object exists, and is in another manager's [share](crate::watch::Selection::share).
+    pub fn is_left_out(&self, key: &Key) -> bool {
+        self.get(key).is_none() && self.state.read().skipped.get(key) == Some(&Skipped::LeftOut)
     }
 
     /// An object in `namespace` that exists but did not decode.
     pub fn unreadable_in(&self, namespace: &str) -> Option<Key> {
         self.signals.depend_on((self.id, Topic::Unreadable));
-        self.state.read().unreadable.iter().find(|key| key.namespace == namespace).cloned()
+        let state = self.state.read();
+        let within = state.skipped.range(Key::new(namespace, "")..).take_while(|(key, _)| key.namespace == namespace);
+        within.filter(|(_, why)| **why == Skipped::Unreadable).map(|(key, _)| key.clone()).next()
     }
 
     /// Calls `listener` with every object now, and later with both sides of every change.
@@ -146,7 +161,8 @@ impl<K: Object> Store<K> {
     pub(crate) fn pruned(&self, mut object: K) -> Arc<K> {
         (self.config.prune)(&mut object);
         object.meta_mut().managed_fields = None;
-        Arc::new(object)
+        // Decoding leaves room for four items in a list of one, and a copy has none to spare.
+        Arc::new(object.clone())
     }
 
     /// Takes in what one of our own calls returned, unless the watch has already got that far.
@@ -190,7 +206,7 @@ impl<K: Object> Store<K> {
             }
             Some(self.replace(state, key.clone(), Some(object)))
         });
-        self.mark_readable(&key);
+        self.stop_skipping(&key);
     }
 
     /// Whether a call of ours has already stored this version from the watch, which then need not be decoded.
@@ -200,7 +216,7 @@ impl<K: Object> Store<K> {
         let same =
             |stored: &&Arc<K>| stored.meta().uid == meta.uid && stored.meta().resource_version == meta.resource_version;
         let Some(stored) = state.objects.get(&key).filter(same).map(|stored| version(&**stored)) else { return false };
-        let plain = state.relist.is_none() && !state.unreadable.contains(&key);
+        let plain = state.relist.is_none() && !state.skipped.contains_key(&key);
         if plain {
             state.delivered = state.delivered.max(stored);
         }
@@ -217,12 +233,20 @@ impl<K: Object> Store<K> {
             state.objects.get(&key).filter(|stored| version(&***stored) <= at)?;
             Some(self.replace(state, key.clone(), None))
         });
-        self.mark_readable(&key);
+        self.stop_skipping(&key);
     }
 
-    /// Wakes the passes that skipped an unreadable object, even if its readable version equals the stored one.
-    fn mark_readable(&self, key: &Key) {
-        if self.state.write().unreadable.remove(key) {
+    /// Takes in an object from the watch of which only the name is kept.
+    pub(crate) fn leave_out(&self, meta: &kube::api::ObjectMeta) {
+        let key = Key::of(meta);
+        self.delete(meta);
+        self.skip(key.clone(), Skipped::LeftOut);
+        self.signals.notify((self.id, Topic::Object(&key)));
+    }
+
+    /// Wakes the passes that skipped the object, even if its new version equals the stored one.
+    fn stop_skipping(&self, key: &Key) {
+        if self.state.write().skipped.remove(key).is_some() {
             self.signals.notify((self.id, Topic::Object(key)));
             self.signals.notify((self.id, Topic::Unreadable));
         }
@@ -230,11 +254,15 @@ impl<K: Object> Store<K> {
 
     /// Notes an object that exists but did not decode. Returns whether that is news.
     pub(crate) fn mark_unreadable(&self, key: Key) -> bool {
+        self.skip(key, Skipped::Unreadable)
+    }
+
+    fn skip(&self, key: Key, why: Skipped) -> bool {
         let mut state = self.state.write();
         if let Some(relist) = &mut state.relist {
             relist.listed.insert(key.clone());
         }
-        state.unreadable.insert(key)
+        state.skipped.insert(key, why) != Some(why)
     }
 
     pub(crate) fn begin_list(&self) {
@@ -249,13 +277,13 @@ impl<K: Object> Store<K> {
         let (changes, unlisted): (Vec<_>, Vec<_>) = {
             let mut state = self.state.write();
             let Some(Relist { listed, offered }) = state.relist.take() else { return };
-            let unlisted = state.unreadable.difference(&listed).cloned().collect();
+            let unlisted = state.skipped.keys().filter(|key| !listed.contains(key)).cloned().collect();
             let vanished = state.objects.keys().filter(|key| !listed.contains(key) && !offered.contains(key));
             let vanished: Vec<Key> = vanished.cloned().collect();
             (vanished.into_iter().map(|key| self.replace(&mut state, key, None)).collect(), unlisted)
         };
         changes.into_iter().for_each(|change| self.announce(change));
-        unlisted.iter().for_each(|key| self.mark_readable(key));
+        unlisted.iter().for_each(|key| self.stop_skipping(key));
     }
 
     fn change(&self, edit: impl FnOnce(&mut State<K>) -> Option<Change<K>>) {
@@ -269,16 +297,18 @@ impl<K: Object> Store<K> {
 
     fn replace(&self, state: &mut State<K>, key: Key, new: Option<Arc<K>>) -> Change<K> {
         let old = state.objects.remove(&key);
-        for index_key in old.iter().flat_map(|old| self.index_keys(old)) {
+        let [had, has] = [&old, &new].map(|object| object.as_ref().map(|it| self.index_keys(it)).unwrap_or_default());
+        for index_key in had.iter().filter(|it| !has.contains(it)).cloned() {
             if let Entry::Occupied(mut keys) = state.indexed.entry(index_key) {
-                keys.get_mut().remove(&key);
+                keys.get_mut().retain(|other| *other != key);
                 if keys.get().is_empty() {
                     keys.remove();
                 }
             }
         }
-        for index_key in new.iter().flat_map(|new| self.index_keys(new)) {
-            state.indexed.entry(index_key).or_default().insert(key.clone());
+        for index_key in has.into_iter().filter(|it| !had.contains(it)) {
+            let keys = state.indexed.entry(index_key).or_insert_with(|| Vec::with_capacity(1));
+            keys.insert(keys.partition_point(|other| *other < key), key.clone());
         }
         state.objects.extend(new.clone().map(|new| (key, new)));
         (old, new)

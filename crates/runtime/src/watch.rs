@@ -27,6 +27,9 @@ pub struct Selection {
     pub namespace: Option<String>,
     /// A label that the objects carry, with any value.
     pub label: Option<&'static str>,
+    /// A label and our value of it. Of an object with another value, only the name is kept. No label selector can say
+    /// that, since an object without the label stays.
+    pub share: Option<(&'static str, String)>,
     /// A role that may not list the kind leaves the cache empty, and does not keep the manager from starting.
     pub optional: bool,
 }
@@ -35,6 +38,11 @@ impl Selection {
     pub(crate) fn includes(&self, object: &impl Object) -> bool {
         (self.namespace.is_none() || self.namespace == object.meta().namespace)
             && self.label.is_none_or(|label| object.label(label).is_some())
+            && !self.leaves_out(object)
+    }
+
+    fn leaves_out(&self, object: &impl Object) -> bool {
+        self.share.as_ref().is_some_and(|(label, ours)| object.label(label).is_some_and(|its| its != ours))
     }
 }
 
@@ -116,14 +124,14 @@ pub async fn follow<K: Object>(
                 listing = true;
                 store.begin_list();
             }
-            Ok(Event::InitApply(object)) => apply(store, &object),
+            Ok(Event::InitApply(object)) => apply(selection, store, &object),
             Ok(Event::InitDone) => {
                 listing = false;
                 store.end_list();
                 on(Progress::Synced);
             }
             Ok(Event::Apply(object)) => {
-                apply(store, &object);
+                apply(selection, store, &object);
                 on(Progress::Changed);
             }
             Ok(Event::Delete(object)) => {
@@ -140,11 +148,12 @@ pub async fn follow<K: Object>(
     }
 }
 
-fn apply<K: Object>(store: &Store<K>, object: &RawObject) {
+fn apply<K: Object>(selection: &Selection, store: &Store<K>, object: &RawObject) {
     if store.confirm(&object.identity) {
         return;
     }
-    match object.decode() {
+    match object.decode::<K>() {
+        Ok(object) if selection.leaves_out(&object) => store.leave_out(object.meta()),
         Ok(object) => store.apply(object),
         Err(why) => {
             let key = Key::of(&object.identity);
@@ -177,7 +186,7 @@ mod tests {
         let list: kube::api::ObjectList<Item<false>> = serde_json::from_str(list).unwrap();
         let config = crate::store::StoreConfig { indexes: &[], prune: |_| {}, every_version: false };
         let store = Store::<ConfigMap>::new(config, Default::default());
-        list.iter().for_each(|item| apply(&store, &item.0));
+        list.iter().for_each(|item| apply(&Selection::default(), &store, &item.0));
         assert!(store.is_unreadable(&Key::cluster_scoped("bad")));
         assert_eq!(store.get(&Key::cluster_scoped("good")).unwrap().metadata.managed_fields, None);
     }

@@ -23,7 +23,7 @@ const BRIEF: Duration = Duration::from_secs(3);
 
 type GivenAddresses = (MoRef, Vec<IpAddr>);
 /// A VM, its name and its record.
-type RecordedVm = (MoRef, String, OwnerRecord);
+type RecordedVm = (MoRef, OwnerRecord);
 
 pub(crate) struct Caches {
     pub templates: Cache<MoRef, Arc<Template>>,

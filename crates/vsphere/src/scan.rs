@@ -3,7 +3,7 @@
 use std::{net::IpAddr, sync::Arc};
 
 use crate::{
-    MoRef, OwnerRecord, Result, Session, metadata,
+    MoRef, OwnerRecord, Result, Session,
     properties::{Object, referred_by, wanted},
     vm::{METADATA, OWNER, STAMP, VmFacts},
     wire::{soap::method, xml::el},
@@ -23,13 +23,14 @@ impl Session {
         self.caches.stamps.get_since_now((), || self.scan(&[STAMP], stamped)).await
     }
 
-    /// The name and record of every VM whose owner record has its own instance UUID. That leaves out copies made in
-    /// vSphere, and templates are left out too. Callers who wait together share a reading.
-    pub async fn recorded_vms(&self) -> Result<Vec<(MoRef, String, OwnerRecord)>> {
-        let read = || self.scan(&["name", "config.instanceUuid", "config.template", OWNER], recorded);
-        let found = self.caches.owner_records.get_since_now((), read).await?;
-        self.mirror.note_found(&found.iter().map(|(vm, ..)| vm.clone()).collect::<Vec<_>>());
-        Ok(found.to_vec())
+    /// The VMs with a `wanted` owner record that has their own instance UUID. That leaves out copies made in vSphere,
+    /// and templates are left out too. Callers who wait together share a reading.
+    pub async fn recorded_vms(&self, wanted: impl Fn(&OwnerRecord) -> bool) -> Result<Vec<MoRef>> {
+        let read = || self.scan(&["config.instanceUuid", "config.template", OWNER], recorded);
+        let all = self.caches.owner_records.get_since_now((), read).await?;
+        let found: Vec<MoRef> = all.iter().filter(|(_, record)| wanted(record)).map(|(vm, _)| vm.clone()).collect();
+        self.mirror.note_found(&found);
+        Ok(found)
     }
 
     /// The VMs whose guest metadata has the address. Callers who wait together share a reading.
@@ -71,15 +72,14 @@ fn stamped(vm: Object) -> Option<(MoRef, String)> {
 fn given_addresses(object: Object) -> Option<(MoRef, Vec<IpAddr>)> {
     let mut facts = VmFacts::new(&object.moref);
     facts.set(METADATA, object.get(METADATA));
-    let given = metadata::addresses(facts.vm.metadata.as_deref()?).into_iter().flat_map(|nic| nic.addresses);
-    Some((object.moref, given.filter_map(|text| text.split('/').next()?.parse().ok()).collect()))
+    Some((object.moref, facts.vm.given_addresses())).filter(|(_, given)| !given.is_empty())
 }
 
-fn recorded(object: Object) -> Option<(MoRef, String, OwnerRecord)> {
+fn recorded(object: Object) -> Option<(MoRef, OwnerRecord)> {
     let mut facts = VmFacts::new(&object.moref);
     object.values.iter().for_each(|(path, value)| facts.set(path, Some(value)));
     let vm = Arc::unwrap_or_clone(facts.vm);
     let is_original = |owner: &OwnerRecord| !vm.instance_uuid.is_empty() && owner.instance_uuid == vm.instance_uuid;
     let owner = vm.owner.filter(|owner| !vm.is_template && is_original(owner))?;
-    Some((vm.moref, vm.name, owner))
+    Some((vm.moref, owner))
 }

@@ -35,7 +35,7 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 	if err != nil {
 		return err
 	}
-	report := &bench.Report{}
+	report := &bench.Report{Profile: o.profile}
 	if o.from != "" {
 		text, err := os.ReadFile(o.from)
 		if err != nil {
@@ -71,7 +71,7 @@ func (o *options) runner(name, binary, manifests string, progress io.Writer) (*b
 	if err != nil {
 		return nil, fmt.Errorf("the manifests of %s: %w", name, err)
 	}
-	return &bench.Runner{Provider: bench.Provider{Name: name, Binary: binary, Manifests: text}, Progress: progress, Idle: o.idle, Quiet: o.quiet}, nil
+	return &bench.Runner{Provider: bench.Provider{Name: name, Binary: binary, Manifests: text}, Profile: bench.Profiles[o.profile], Progress: progress, Idle: o.idle, Quiet: o.quiet}, nil
 }
 
 func readManifests(file string) ([]byte, error) {
@@ -116,6 +116,22 @@ func (o *options) measure(ctx context.Context, ours, other *bench.Runner, report
 			return err
 		}
 		report.Nodes = result
+	}
+	if slices.Contains(o.scenarios, "large") {
+		result, err := ours.Large(ctx, o.large)
+		if err != nil {
+			return err
+		}
+		report.Large = result
+	}
+	if slices.Contains(o.scenarios, "split") {
+		for _, flag := range bench.SplitFlags {
+			split := &bench.Split{By: flag, Machines: o.split}
+			if err := ours.Split(ctx, split); err != nil {
+				return err
+			}
+			report.Splits = append(report.Splits, split)
+		}
 	}
 	if slices.Contains(o.scenarios, "churn") {
 		report.Churn = &bench.Churn{Machines: o.churn}

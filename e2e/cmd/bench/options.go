@@ -10,18 +10,20 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"capv-rs/e2e/bench"
 )
 
-var scenarios = []string{"repair", "unrelated", "nodes", "churn"}
+var scenarios = []string{"repair", "unrelated", "nodes", "churn", "large", "split"}
 
 type options struct {
 	name, binary, manifests                string
 	otherName, otherBinary, otherManifests string
 	sizes                                  []int
 	scenarios                              []string
-	otherUpTo, churn                       int
+	otherUpTo, churn, large, split         int
 	idle, quiet                            time.Duration
-	out, from                              string
+	profile, out, from                     string
 }
 
 func parse(args []string, usage io.Writer) (*options, error) {
@@ -37,6 +39,9 @@ func parse(args []string, usage io.Writer) (*options, error) {
 	sizes := flags.String("sizes", "1,100,1000", "fleet sizes for the workload, or none")
 	chosen := flags.String("scenarios", "none", "growth scenarios: all, none, or some of "+strings.Join(scenarios, ","))
 	flags.IntVar(&o.churn, "churn-machines", 100, "the machines in each round of churn")
+	flags.IntVar(&o.large, "large-machines", 10_000, "the machines in the large fleet")
+	flags.IntVar(&o.split, "split-machines", 1000, "the machines in the split fleet")
+	flags.StringVar(&o.profile, "profile", "plain", "plain, or realistic: latency, slow clones, pools, Nodes, an election and Pods that come and go")
 	flags.DurationVar(&o.idle, "idle", time.Minute, "how long a fleet idles; the resync period is half of it")
 	flags.DurationVar(&o.quiet, "quiet", 4*time.Second, "the silence that ends a phase")
 	flags.StringVar(&o.out, "out", "target/bench", "the `folder` for performance.json and performance.svg")
@@ -68,8 +73,12 @@ func parse(args []string, usage io.Writer) (*options, error) {
 		return nil, errors.New("-other-binary and -other-manifests go together: a provider runs under its own CRDs, webhooks and role")
 	case len(o.sizes) == 0 && slices.Contains(o.scenarios, "repair"):
 		return nil, errors.New("the repair scenario uses the largest fleet, so it needs -sizes")
-	case o.churn < 1 || o.idle <= 0 || o.quiet <= 0:
-		return nil, errors.New("-churn-machines, -idle and -quiet must be positive")
+	case min(o.churn, o.large, o.split) < 1 || o.idle <= 0 || o.quiet <= 0:
+		return nil, errors.New("-churn-machines, -large-machines, -split-machines, -idle and -quiet must be positive")
+	case bench.Profiles[o.profile] == bench.Profile{}:
+		return nil, fmt.Errorf("-profile: %q is neither plain nor realistic", o.profile)
+	case o.profile != "plain" && len(o.scenarios) > 0:
+		return nil, errors.New("the scenarios need the plain profile")
 	case o.from == "" && runtime.GOOS != "linux":
 		return nil, errors.New("CPU and memory are read from /proc, which needs Linux")
 	}

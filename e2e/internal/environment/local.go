@@ -164,6 +164,9 @@ func (l *Local) StartTool(tool tools.Tool, log string, args ...string) (*process
 
 func (l *Local) logFile(name string) string { return filepath.Join(l.LogDir, name+".log") }
 
+// EtcdURL leads to the etcd of all API servers. Each keeps its objects under its own name.
+func (l *Local) EtcdURL() (string, error) { return l.etcdURL() }
+
 // startEtcd starts the one etcd, which the API servers share under a prefix each.
 func (l *Local) startEtcd() (string, error) {
 	ports, err := l.Ports(2)

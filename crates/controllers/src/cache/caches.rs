@@ -42,6 +42,7 @@ pub struct Kinds {
     /// Watched only for anti-affinity.
     pub deployments: Option<Watched<MachineDeployment>>,
     pub vsphere_clusters: Watched<VSphereCluster>,
+    /// This and the next leave out the objects that are labelled for another `--watch-filter`.
     pub vsphere_machines: Watched<VSphereMachine>,
     pub vms: Watched<VSphereVM>,
     pub templates: Watched<VSphereMachineTemplate>,
@@ -97,6 +98,8 @@ impl Caches {
         let mut make = Builder { kube, signals, settings, watches: Vec::new() };
         let managed = || Selection { namespace: settings.namespace.clone(), ..Selection::default() };
         let labelled = |label| Selection { label: Some(label), ..managed() };
+        let share =
+            || Selection { share: settings.watch_filter.clone().map(|it| (label::WATCH_FILTER, it)), ..managed() };
         let global = Selection::default;
         // A Secret's content is not cached, so any new version may hold news.
         let secrets = |indexes| StoreConfig { indexes, prune: prune::secret, every_version: true };
@@ -122,10 +125,10 @@ impl Caches {
                 ),
             ),
             vsphere_machines: make.cache(
-                managed(),
+                share(),
                 store(const { &[by_cluster(), by_stamp(), with_stale_owner(), RENAMING_MACHINES] }, prune::ours),
             ),
-            vms: make.cache(managed(), store(const { &[by_cluster(), by_stamp(), with_stale_owner()] }, prune::ours)),
+            vms: make.cache(share(), store(const { &[by_cluster(), by_stamp(), with_stale_owner()] }, prune::ours)),
             templates: make.cache(managed(), store(&[], prune::ours)),
             claims: make.cache(managed(), store(&[CLAIMS_BY_VM], prune::ours)),
             addresses: make.cache(managed(), store(&[], prune::core)),
@@ -156,17 +159,17 @@ impl Caches {
 
     /// The objects of a kind in every namespace, to learn who else uses something that is shared across them.
     ///
-    /// Under `--namespace` they are listed now, and a later change to them wakes nobody.
+    /// Those that the cache does not hold are listed now, and a later change to them wakes nobody.
     pub async fn everywhere<K: Object>(&self, cache: &Cache<K>) -> Result<Vec<Arc<K>>> {
         match self.only_namespace {
-            None => Ok(cache.all()),
+            None => cache.with_those_left_out().await,
             Some(_) => cache.list_everywhere().await,
         }
     }
 
     /// How a pass ends that waits for an object that [`everywhere`](Self::everywhere) returned.
     pub fn blocked_from_anywhere(&self) -> Outcome {
-        if self.only_namespace.is_some() { Outcome::Retry } else { Outcome::Blocked }
+        if self.only_namespace.is_some() || self.watch_filter.is_some() { Outcome::Retry } else { Outcome::Blocked }
     }
 }
 

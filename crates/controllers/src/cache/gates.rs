@@ -43,7 +43,10 @@ impl Caches {
     /// A VSphereVM goes to the manager that has its machine, whatever its own labels say.
     pub fn vm_gate(&self, vm: &VSphereVM) -> Gate {
         let selected = self.watch_filter.is_none()
-            || self.vsphere_machine_of(vm).map_or(self.is_selected(vm), |machine| self.is_selected(&*machine));
+            || match self.vsphere_machine_of(vm) {
+                Some(machine) => self.is_selected(&*machine),
+                None => self.is_selected(vm) && !self.machine_is_left_out(vm),
+            };
         if !selected {
             return Gate::Ignored;
         }

@@ -11,7 +11,9 @@ use capv_runtime::ownership::{Owner, is_to, references};
 use capv_runtime::{Key, Object};
 
 use super::Caches;
-use super::indexes::{CLUSTERS_BY_INFRA, MACHINES_BY_INFRA, RENAMING_MACHINES, by_cluster, by_stamp};
+use super::indexes::{
+    CLUSTERS_BY_INFRA, MACHINES_BY_CLUSTER, MACHINES_BY_INFRA, RENAMING_MACHINES, by_cluster, by_stamp,
+};
 
 /// The BIOS UUID in a machine's providerID.
 pub fn bios_uuid(machine: &VSphereMachine) -> Option<&str> {
@@ -100,10 +102,17 @@ impl Caches {
             it.has_finalizer(finalizer::MACHINE) || it.spec.provider_id.is_some() || self.machine_of(it).is_some()
         });
         let vms = self.vms.find(&by_cluster(), &[&namespace, &name]);
+        let left_out = || {
+            self.watch_filter.as_ref()?;
+            let owners = self.machines.find(&MACHINES_BY_CLUSTER, &[&namespace, &name]);
+            let mut keys = owners.iter().map(|owner| owner.sibling(&owner.spec.infrastructure_ref.name));
+            keys.find(|key| self.vsphere_machines.is_left_out(key))
+        };
         let unreadable =
             || self.vsphere_machines.unreadable_in(&namespace).or_else(|| self.vms.unreadable_in(&namespace));
         (machines.last().map(|machine| format!("VSphereMachine {}", machine.key().name)))
             .or_else(|| vms.last().map(|vm| format!("VSphereVM {}", vm.key().name)))
+            .or_else(|| left_out().map(|key| format!("VSphereMachine {}, which is another manager's,", key.name)))
             .or_else(|| unreadable().map(|key| format!("{}, which cannot be read,", key.name)))
     }
 
@@ -129,12 +138,21 @@ impl Caches {
         candidates.into_iter().find(|vm| self.vsphere_machine_of(vm).is_some_and(|its| its.key() == machine.key()))
     }
 
+    /// The VSphereMachines that a VSphereVM's references and its name point to.
+    fn likely_machines(&self, vm: &VSphereVM) -> impl Iterator<Item = Key> {
+        let namesake = self.machines.get(&vm.key()).map(|machine| vm.sibling(&machine.spec.infrastructure_ref.name));
+        let owners = references(&vm.metadata).iter().filter(|reference| is_to::<VSphereMachine>(reference));
+        owners.map(|owner| vm.sibling(&owner.name)).chain(namesake).chain([vm.key()])
+    }
+
+    /// Whether a VSphereVM for which no machine is found may have one in another manager's share.
+    pub fn machine_is_left_out(&self, vm: &VSphereVM) -> bool {
+        self.likely_machines(vm).any(|key| self.vsphere_machines.is_left_out(&key))
+    }
+
     pub fn vsphere_machine_of(&self, vm: &VSphereVM) -> Option<Arc<VSphereMachine>> {
         let key = vm.key();
-        let namesake = self.machines.get(&key).map(|machine| machine.spec.infrastructure_ref.name.clone());
-        let owners = references(&vm.metadata).iter().filter(|reference| is_to::<VSphereMachine>(reference));
-        let names = owners.map(|owner| owner.name.clone()).chain(namesake).chain([key.name.clone()]);
-        let likely: Vec<_> = names.filter_map(|name| self.vsphere_machines.get(&vm.sibling(&name))).collect();
+        let likely: Vec<_> = self.likely_machines(vm).filter_map(|key| self.vsphere_machines.get(&key)).collect();
         let stamp = vm.annotation(annotation::STAMP);
         let mut stamped = stamp.map(|stamp| self.vsphere_machines.find(&by_stamp(), &[stamp])).unwrap_or_default();
         stamped.retain(|machine| machine.metadata.namespace == vm.metadata.namespace);

@@ -114,7 +114,8 @@ pub fn ip_address_claim(Ownership { caches, .. }: &Ownership, claim: &IPAddressC
     let key = claim.sibling(claims::vm_name(claim.metadata.name.as_deref()?)?);
     let Some(vm) = caches.vms.get(&key) else {
         // Its VSphereVM was forced out, or a restore has yet to bring it. Either way the VM may be running.
-        let is_left_behind = claim.has_finalizer(finalizer::IP_CLAIM) && !caches.vms.is_unreadable(&key);
+        let exists = caches.vms.is_unreadable(&key) || caches.vms.is_left_out(&key);
+        let is_left_behind = claim.has_finalizer(finalizer::IP_CLAIM) && !exists;
         let (gate, wanted) = (caches.claim_gate(claim), retained(claim));
         return is_left_behind.then_some(DesiredMetadata { gate, wanted, established: false });
     };

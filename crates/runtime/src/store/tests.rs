@@ -136,3 +136,26 @@ fn the_echo_of_a_write_needs_no_decoding_unless_it_is_part_of_a_list() {
     store.begin_list();
     assert!(!store.confirm(&map("a", 1, 5, "red").metadata));
 }
+
+#[tokio::test]
+async fn of_an_object_that_is_left_out_the_name_is_kept_while_it_exists() {
+    let (store, signals) = store();
+    let (key, (reader, wakes)) = (Key::new("ns", "a"), counting(&signals));
+    store.apply(map("a", 1, 1, "red"));
+    store.leave_out(&map("a", 1, 2, "blue").metadata);
+    reader.pass(async { assert!(store.is_left_out(&key)) }).await;
+    assert_eq!(
+        (held(&store, "a"), store.find(&BY_TEAM, &["ns", "red"]), store.unreadable_in("ns")),
+        (None, vec![], None)
+    );
+
+    // Our own write brings it back, and the watch is behind.
+    store.offer(&Arc::new(map("a", 1, 4, "red")));
+    store.leave_out(&map("a", 1, 3, "blue").metadata);
+    assert_eq!((store.is_left_out(&key), held(&store, "a"), wakes() > 0), (false, Some(4), true));
+
+    store.leave_out(&map("a", 1, 5, "blue").metadata);
+    store.begin_list();
+    store.end_list();
+    assert!(!store.is_left_out(&key));
+}

@@ -63,10 +63,10 @@ async fn only_the_original_is_recorded_whatever_becomes_of_it() {
     it.until_vm(&vm, |vm| vm.bios_uuid == fresh).await;
 
     it.model.hide_vm(&vm);
-    assert_eq!(it.session.recorded_vms().await, Ok(vec![]));
+    assert_eq!(it.session.recorded_vms(|_| true).await, Ok(vec![]));
     it.until(async || it.session.vm(USER, &vm).await.unwrap().is_none().then_some(())).await;
     it.model.unhide_vm(&vm);
-    assert_eq!(it.session.recorded_vms().await, Ok(vec![(vm.clone(), "a".into(), owner())]));
+    assert_eq!(it.session.recorded_vms(|record| *record == owner()).await, Ok(vec![vm.clone()]));
     assert_eq!(it.session.vm(USER, &vm).await.unwrap().unwrap().owner, Some(owner()));
     assert_eq!(it.session.fingerprint().as_deref(), Some(FINGERPRINT));
 }

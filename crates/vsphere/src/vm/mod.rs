@@ -4,6 +4,8 @@ mod disks;
 mod facts;
 mod marks;
 
+use std::net::IpAddr;
+
 pub use disks::DISKS_KEY;
 pub(crate) use facts::{DEVICES, METADATA, OWNER, PATHS, STAMP, VmFacts, is_disk, is_nic};
 pub use marks::{Marks, OWNER_KEY, OwnerRecord, REFUSED_KEY, REQUEST_KEY};
@@ -105,6 +107,12 @@ impl Vm {
     /// The name of the machine that the guest metadata was written for, by us or by CAPV.
     pub fn metadata_hostname(&self) -> Option<String> {
         metadata::hostname(self.metadata.as_deref()?)
+    }
+
+    /// The static and pool addresses in the guest metadata.
+    pub fn given_addresses(&self) -> Vec<IpAddr> {
+        let nics = metadata::addresses(self.metadata.as_deref().unwrap_or_default());
+        nics.iter().flat_map(|nic| &nic.addresses).filter_map(|text| text.split('/').next()?.parse().ok()).collect()
     }
 
     /// Whether a NIC of each VM is plugged into the same network.

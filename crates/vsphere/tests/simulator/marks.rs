@@ -50,7 +50,7 @@ async fn a_record_that_cannot_be_read_is_never_taken_for_absent() {
     for value in damaged.into_iter().chain([&*"[".repeat(10_000)]) {
         assert_eq!(stored(value).await, Some(nobody.clone()), "{value}");
     }
-    assert_eq!(session.recorded_vms().await, Ok(vec![(vm.clone(), "a".into(), nobody)]));
+    assert_eq!(session.recorded_vms(|record| *record == nobody).await, Ok(vec![vm.clone()]));
     assert_eq!(stored(&whole.replace('{', r#"{"later":[1],"#)).await, Some(owner(INSTANCE)));
     assert_eq!(stored("").await, None);
 }
@@ -119,9 +119,9 @@ async fn the_scan_finds_originals_and_neither_copies_nor_templates() {
 
     bed.control("Hide", json!([vm.id]));
     eventually("it seems gone", async || session.vm(USER, &vm).await == Ok(None)).await;
-    assert_eq!(session.recorded_vms().await, Ok(vec![]));
+    assert_eq!(session.recorded_vms(|_| true).await, Ok(vec![]));
     bed.control("Unhide", json!([vm.id]));
-    assert_eq!(session.recorded_vms().await, Ok(vec![(vm.clone(), "renamed".into(), owner(INSTANCE))]));
+    assert_eq!(session.recorded_vms(|record| *record == owner(INSTANCE)).await, Ok(vec![vm.clone()]));
     assert_eq!(seen(&session, &vm).await.name, "renamed");
     assert_eq!(bed.calls("ContinueRetrievePropertiesEx"), 2);
 }

@@ -23,10 +23,11 @@ fn servers(lease: &Lease) -> Servers {
 }
 
 /// What is on record, which is `in_use` if nothing was before.
-pub async fn read_or_create(kube: &Kube, key: &Key, in_use: &Servers) -> Result<Servers> {
+pub async fn read_or_create(kube: &Kube, key: &Key, in_use: impl Future<Output = Result<Servers>>) -> Result<Servers> {
     if let Some(lease) = kube.get(key).await? {
         return Ok(servers(&lease));
     }
+    let in_use = in_use.await?;
     let entry = |value: String| Some([(INHERITED_SERVERS.to_owned(), value)].into());
     let metadata = ObjectMeta {
         namespace: Some(key.namespace.clone()),

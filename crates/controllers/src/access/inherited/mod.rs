@@ -56,11 +56,20 @@ impl InheritedServers {
 
     /// Makes the records that are missing, from the caches as they are now. It ends when it has succeeded.
     pub async fn record(&self, kube: &Kube, caches: &Caches, manager_has_account: bool) {
-        let cached = InUse::new(&caches.vsphere_clusters.all(), &caches.vms.all());
-        let in_use = if manager_has_account { cached.by_manager() } else { Servers::default() };
+        let clusters = caches.vsphere_clusters.all();
+        let by_manager =
+            |vms: &[_]| if manager_has_account { InUse::new(&clusters, vms).by_manager() } else { Servers::default() };
+        let cached = by_manager(&caches.vms.all());
+        // Managers with different watch filters share one record.
+        let in_use = || async {
+            match caches.watch_filter {
+                None => Ok(cached.clone()),
+                Some(_) => Ok(by_manager(&caches.vms.with_those_left_out().await?)),
+            }
+        };
         let key = lease::key(&caches.manager_namespace, caches.only_namespace.as_deref());
         let manager = until_it_works(|| async {
-            let result = lease::read_or_create(kube, &key, &in_use).await;
+            let result = lease::read_or_create(kube, &key, in_use()).await;
             match &result {
                 Ok(servers) => self.set_manager(servers.clone()),
                 // The servers that the account's owner has listed must not wait for a right that may never come.

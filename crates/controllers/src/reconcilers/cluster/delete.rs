@@ -95,7 +95,10 @@ impl Clusters {
         });
         let mut vms = caches.vms.find(&by_cluster(), &within);
         vms.retain(|vm| {
-            !vm.is_terminating() && vm.has_finalizer(finalizer::VM) && caches.vsphere_machine_of(vm).is_none()
+            !vm.is_terminating()
+                && vm.has_finalizer(finalizer::VM)
+                && caches.vsphere_machine_of(vm).is_none()
+                && !caches.machine_is_left_out(vm)
         });
         Orphans { machines, vms }
     }

@@ -102,7 +102,7 @@ impl Clusters {
         if self.caches.vms.get(&identity.key).is_some_and(|vm| vm.metadata.uid.as_ref() == Some(&identity.uid)) {
             return Ok(false);
         }
-        if self.is_named_by_live_object(cluster, &identity) {
+        if self.caches.vms.is_left_out(&identity.key) || self.is_named_by_live_object(cluster, &identity) {
             return Ok(true);
         }
         let must_look_now = is_last_chance && pursuit.problem.is_none();

@@ -73,8 +73,9 @@ impl Clusters {
         };
         let object_of = |record: &OwnerRecord| self.caches.vms.get(&infra.sibling(&record.name));
         let is_unbound = |record: &OwnerRecord| {
-            Key::new(&record.namespace, &record.cluster) == cluster
+            (&record.namespace, &record.cluster) == (&cluster.namespace, &cluster.name)
                 && object_of(record).is_none_or(|it| it.annotation(INSTANCE_UUID) != Some(&record.instance_uuid))
+                && !self.caches.vms.is_left_out(&infra.sibling(&record.name))
                 && !tombstone::read(&infra).iter().any(|tombstone| tombstone.name == record.name)
         };
         // An object that has no VM yet may be about to bind this one. It may also go without, so the VM stays watched.
@@ -86,9 +87,8 @@ impl Clusters {
             _ if !survey.is_wanted => {}
             Some(left) => pass.wake_within(left),
             None => {
-                let recorded = session.recorded_vms().await?;
+                let vms = session.recorded_vms(is_unbound).await?;
                 survey.vms.iter().for_each(|vm| session.unwatch(&user, vm));
-                let vms = recorded.into_iter().filter(|(.., record)| is_unbound(record)).map(|(vm, ..)| vm).collect();
                 (survey.is_wanted, survey.last, survey.vms) = (false, Some(Instant::now()), vms);
             }
         }

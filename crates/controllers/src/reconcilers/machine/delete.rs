@@ -18,11 +18,12 @@ use crate::status::reasons::provisioned;
 
 impl Machines {
     pub(super) async fn delete(&self, pass: &mut Pass<Self>) -> Result<Outcome> {
-        let (caches, seen) = (&self.caches, self.observe(&pass.object));
+        let (caches, seen) = (&self.caches, self.observe(&pass.object).await?);
         // The cache may not have seen the VSphereVM yet, unless the deletion has reached that.
         if seen.vm.is_none()
             && !seen.machine.is_marked(annotation::VM_DELETED)
             && let Some(Ok(name)) = caches.vm_name_of(&seen.machine)
+            && seen.namesake.is_none()
             && caches.vms.get(&seen.machine.sibling(&name)).is_none()
             && caches.vms.live(&seen.machine.sibling(&name)).await?.is_some()
         {

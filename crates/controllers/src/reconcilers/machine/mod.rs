@@ -15,7 +15,7 @@ use capv_runtime::cache::Cache;
 use capv_runtime::client::Part;
 use capv_runtime::events::Recorder;
 use capv_runtime::reconcile::{Gate, Outcome, Pass, Reconciler, confirm};
-use capv_runtime::{Error, Object, Result, clock, patch};
+use capv_runtime::{Error, Key, Object, Result, clock, patch};
 use plan::{Namesake, Observed, Step};
 use report::is_provisioned;
 use serde_json::json;
@@ -53,7 +53,7 @@ impl Reconciler for Machines {
     }
 
     async fn apply(&self, pass: &mut Pass<Self>) -> Result<Outcome> {
-        let (seen, status) = (self.observe(&pass.object), &mut pass.status);
+        let (seen, status) = (self.observe(&pass.object).await?, &mut pass.status);
         if seen.owner.is_some() && !is_provisioned(status) {
             status.set(node::WAITING_FOR_VM, "");
         }
@@ -133,16 +133,31 @@ impl Machines {
         }
     }
 
-    fn observe(&self, machine: &Arc<VSphereMachine>) -> Observed {
-        let caches = &self.caches;
-        let (owner, vm) = (caches.machine_of(machine), caches.vm_of(machine));
+    async fn observe(&self, machine: &Arc<VSphereMachine>) -> Result<Observed> {
+        let (caches, owner) = (&self.caches, self.caches.machine_of(machine));
         let desired = desired::vm(caches, machine, owner.as_deref()).map(Arc::new);
+        if let Ok(desired) = &desired {
+            self.take_into_share(machine, &desired.key()).await?;
+        }
+        let vm = caches.vm_of(machine);
         let namesake = desired.as_ref().ok().filter(|_| vm.is_none()).and_then(|desired| {
             let unreadable = caches.vms.is_unreadable(&desired.key()).then_some(Namesake::Unreadable);
-            unreadable.or(caches.vms.get(&desired.key()).map(|_| Namesake::OfAnotherMachine))
+            let exists = caches.vms.get(&desired.key()).is_some() || caches.vms.is_left_out(&desired.key());
+            unreadable.or(exists.then_some(Namesake::OfAnotherMachine))
         });
         let cluster = owner.as_ref().and_then(|owner| caches.clusters.get(&machine.sibling(&owner.spec.cluster_name)));
-        Observed { machine: machine.clone(), owner, cluster, vm, desired, namesake }
+        Ok(Observed { machine: machine.clone(), owner, cluster, vm, desired, namesake })
+    }
+
+    /// A machine that has been labelled for this manager brings its VSphereVM along.
+    async fn take_into_share(&self, machine: &VSphereMachine, vm: &Key) -> Result<()> {
+        let caches = &self.caches;
+        let Some((name, value)) = caches.filter_label().filter(|_| caches.vms.is_left_out(vm)) else { return Ok(()) };
+        let vm = caches.vms.live(vm).await?.ok_or(Error::Stale)?;
+        if caches.vsphere_machine_of(&vm).is_some_and(|its| its.key() == machine.key()) {
+            caches.vms.label(&vm, &name, &value).await?;
+        }
+        Ok(())
     }
 
     async fn update_vm(&self, seen: &Observed, vm: Arc<VSphereVM>) -> Result<Arc<VSphereVM>> {

@@ -7,7 +7,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use capv_runtime::Key;
-use capv_vsphere::{Power, Result, Session, Vm, metadata};
+use capv_vsphere::{Power, Result, Session, Vm};
 use parking_lot::Mutex;
 
 /// The VM of each object as it was last seen. It covers those that VMware Tools says nothing of.
@@ -89,14 +89,13 @@ fn addresses_in_use(vm: &Vm) -> Vec<IpAddr> {
     if vm.power == Power::Off {
         return Vec::new();
     }
-    let given = metadata::addresses(vm.metadata.as_deref().unwrap_or_default());
-    let texts = vm.nics.iter().flat_map(|nic| &nic.addresses).chain(given.iter().flat_map(|nic| &nic.addresses));
-    texts.filter_map(|text| text.split('/').next()?.parse().ok()).collect()
+    let reported = vm.nics.iter().flat_map(|nic| &nic.addresses).filter_map(|text| text.parse().ok());
+    reported.chain(vm.given_addresses()).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use capv_vsphere::Nic;
+    use capv_vsphere::{Nic, metadata};
 
     use super::*;
 

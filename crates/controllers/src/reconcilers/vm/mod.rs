@@ -85,7 +85,7 @@ pub struct Vms {
     takeover_delay: Duration,
     known_vms: KnownVms,
     shared_failures: SharedFailures,
-    memories: Mutex<HashMap<Key, Memory>>,
+    memories: Mutex<HashMap<Key, Box<Memory>>>,
 }
 
 impl Vms {
@@ -117,7 +117,7 @@ impl Vms {
     }
 
     /// A pass takes the object's memory out of the map, so one that panics forgets, which is always safe.
-    fn take_memory(&self, object: &VSphereVM) -> Memory {
+    fn take_memory(&self, object: &VSphereVM) -> Box<Memory> {
         let key = object.key();
         if let Some(memory) = self.memories.lock().remove(&key).filter(|memory| memory.uid == object.metadata.uid) {
             return memory;
@@ -128,10 +128,10 @@ impl Vms {
         let shows_clone = object.status.as_ref().is_some_and(|it| it.task_ref.is_some() || it.clone_mode.is_some());
         let never_cloned = !shows_clone && machine.as_ref().is_some_and(|machine| machine.is_marked(NEVER_CLONED));
         let state = VmState::initial(&VmIdentity::of(object, machine.as_deref(), None), never_cloned);
-        Memory {
+        Box::new(Memory {
             new_server: object.annotation(FOUND_ON).map(str::to_owned),
             ..Memory::new(object.metadata.uid.clone(), state)
-        }
+        })
     }
 
     async fn pass(&self, pass: &mut Pass<Self>, is_paused: bool) -> Result<Outcome> {
@@ -198,7 +198,7 @@ impl Reconciler for Vms {
     }
 
     fn forget(&self, key: &Key) {
-        if let Some(Memory { infra: Some(infra), state, .. }) = self.memories.lock().remove(key) {
+        if let Some(Memory { infra: Some(infra), state, .. }) = self.memories.lock().remove(key).map(|it| *it) {
             let may_be_cloning = matches!(state, VmState::MaybeCloning | VmState::Cloning { .. });
             self.surveys.request(infra, if may_be_cloning { Request::Repeatedly } else { Request::Once });
         }

@@ -76,6 +76,18 @@ fn a_newcomer_that_has_lost_an_owner_does_not_take_the_vm_to_destroy_it() {
 }
 
 #[test]
+fn a_newcomer_whose_machine_was_deleted_unseen_leaves_the_vm_instead_of_taking_it_over() {
+    let requested = Vm { request: Some(restored().uid), ..ours() };
+    for (goal, lost_machine_unseen, expected) in
+        [(DELETE, true, "Leave"), (DELETE, false, "TakeOver"), (DESTROY, true, "TakeOver")]
+    {
+        let seen = Observed { lost_machine_unseen, ..seen(restored(), goal) };
+        let passes = passes(&seen, BOUND, one(requested.clone()), &[0, 90]);
+        assert!(passes.ends_with(expected), "{passes}");
+    }
+}
+
+#[test]
 fn a_vm_is_changed_or_destroyed_only_by_the_object_in_charge() {
     let asked = || Vm { request: Some("second".into()), ..ours() };
     let refused = || Vm { refused: vec!["second".into()], ..ours() };
