@@ -13,7 +13,7 @@ GO_TEST = $(GO) -C e2e test $(GO_TEST_FLAGS)
 BIN = $(CURDIR)/target/e2e-bin
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo dev test simulate fuzz netplan captures e2e e2e-swap e2e-long e2e-sweep e2e-kind e2e-flavors e2e-operator bench lint crds release tools need-rust need-go
+.PHONY: help build demo dev test simulate load fuzz netplan captures e2e e2e-swap e2e-long e2e-sweep e2e-kind e2e-flavors e2e-operator bench lint crds release tools need-rust need-go
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -35,6 +35,9 @@ test: need-rust tools ## Run the unit, property and end-to-end tests
 
 simulate: need-rust ## Run SCHEDULES=10000 simulated schedules, or replay SEED=17 and print its trace
 	$(CARGO) run --locked -p capv-simulation -- $(if $(SEED),--seed $(SEED),$(if $(SCHEDULES),--schedules $(SCHEDULES))) $(ARGS)
+
+load: need-rust ## Measure 10,000 simulated machines at real latencies; ARGS=help lists the scenarios
+	$(CARGO) run --locked -p capv-simulation --bin load -- $(or $(ARGS),life)
 
 e2e: tools build ## Run the end-to-end tests alone, and print a table of them
 	$(GO) -C e2e run ./cmd/scenarios $(GO_TEST_FLAGS) ./... $(ARGS)

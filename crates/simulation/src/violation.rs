@@ -52,8 +52,10 @@ pub enum Circumstance {
     DeletedUnseen,
     /// The machine has `on-delete: retain`.
     Retained,
-    /// The restored backup has a claim that was just being released.
-    ReleasedClaimRestored,
+    /// A claim that the provider had released was restored, or had its owner taken off.
+    ReleasedClaimOrphaned,
+    /// The folder was removed while it was empty, as the end of a drill does.
+    FolderRemoved,
     /// The VM was out of vCenter's inventory.
     Hidden,
     /// The VM was out of vCenter's inventory for longer than the grace period.
@@ -62,7 +64,8 @@ pub enum Circumstance {
     CloneForgotten,
     /// A request for a clone reached vCenter seconds after its sender had given up or crashed.
     CloneArrivedLate,
-    /// The machine was cloned again, since its VM was hidden for long before anything had recorded it.
+    /// The machine was cloned again, since its VM was hidden: for long before anything had recorded it, or when a late
+    /// request arrived.
     ClonedWhileHidden,
     /// The provider has logged that it no longer looks for the VM.
     Abandoned,

@@ -130,10 +130,11 @@ impl Caches {
     pub fn vm_of(&self, machine: &VSphereMachine) -> Option<Arc<VSphereVM>> {
         let candidates = match self.vm_name_of(machine) {
             Some(name) => self.vms.get(&machine.sibling(&name.ok()?)).into_iter().collect(),
-            None => {
-                let cluster = self.cluster_key_of_machine(machine)?;
-                self.vms.find(&by_cluster(), &[&cluster.namespace, &cluster.name])
-            }
+            None => match self.cluster_key_of_machine(machine) {
+                Some(cluster) => self.vms.find(&by_cluster(), &[&cluster.namespace, &cluster.name]),
+                // The Machine went before Cluster API had labelled the machine.
+                None => self.vms.get(&machine.key()).into_iter().collect(),
+            },
         };
         candidates.into_iter().find(|vm| self.vsphere_machine_of(vm).is_some_and(|its| its.key() == machine.key()))
     }

@@ -1,7 +1,7 @@
 //! What must be so once the faults have paused and the provider has had its time.
 
 use capv_api::names::annotation::{RETAINED_FOR, TOMBSTONES};
-
+use capv_api::names::label::CLUSTER_NAME;
 use serde_json::Value;
 
 use super::ledger::{Ledger, Vm};
@@ -122,9 +122,14 @@ fn stuck_deletion(view: &View<'_>, object: &Object) -> Option<String> {
     let any = |kind| !view.store.list_in(kind, object.namespace()).is_empty();
     let lacks_account = happened(object, Circumstance::AccountLost) && !view.has_account(object);
     let may_wait = match object.kind {
-        Kind::VSphereVM => is_held(object) || lacks_account,
+        Kind::VSphereVM => {
+            let has_vm = view.ledger.existing().any(|vm| vm.machine == object.name());
+            is_held(object) || lacks_account || !has_vm && happened(object, Circumstance::FolderRemoved)
+        }
         Kind::VSphereMachine => {
-            get(Kind::VSphereVM, object.name()).map_or(lacks_account || is_held(object), |vm| vm.is_terminating())
+            let has_no_cluster = object.label(CLUSTER_NAME).is_none() && get(Kind::Machine, object.name()).is_none();
+            let may_wait_alone = lacks_account || has_no_cluster || is_held(object);
+            get(Kind::VSphereVM, object.name()).map_or(may_wait_alone, |vm| vm.is_terminating())
         }
         Kind::VSphereCluster => {
             let awaits_tombstones = lacks_account && object.annotation(TOMBSTONES).is_some();
@@ -150,7 +155,7 @@ fn happened(object: &Object, circumstance: Circumstance) -> bool {
 
 fn leaked_claim(view: &View<'_>, claim: &Object) -> Option<String> {
     let is_left = claim.kind == Kind::IPAddressClaim && !claim.is_terminating() && !view.store.has(&our_owner(claim)?);
-    (is_left && claim.annotation(RETAINED_FOR).is_none() && !happened(claim, Circumstance::ReleasedClaimRestored))
+    (is_left && claim.annotation(RETAINED_FOR).is_none() && !happened(claim, Circumstance::ReleasedClaimOrphaned))
         .then(|| "has outlived its VSphereVM".to_owned())
 }
 

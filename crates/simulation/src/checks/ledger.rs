@@ -62,8 +62,10 @@ impl Ledger {
         if overlaps && !may_be_unknown.into_iter().any(|it| trace::has_happened(&subjects, it)) {
             trace::violate(Invariant::OneVmPerMachine, &subjects, format!("{machine} is cloned twice at once"));
         }
-        let is_hidden = |vm: &Vm| vm.is_hidden && trace::has_happened(&vm.subjects(), Circumstance::HiddenForLong);
-        if self.existing().any(|vm| vm.machine == machine && is_hidden(vm)) {
+        let is_past_helping = [Circumstance::HiddenForLong, Circumstance::CloneArrivedLate];
+        if self.existing().any(|vm| vm.machine == machine && vm.is_hidden)
+            && is_past_helping.into_iter().any(|it| trace::has_happened(&subjects, it))
+        {
             trace::remark(machine, Circumstance::ClonedWhileHidden);
         }
     }

@@ -21,7 +21,8 @@ impl Ledger {
         {
             trace::remark(object.name(), Circumstance::AccountLost);
         }
-        let is_unseen = !object.spec["providerID"].is_null() && object.status["initialization"]["provisioned"] != true;
+        let is_restored = object.annotation(STAMP).is_some_and(|stamp| stamp != object.metadata.uid);
+        let is_unseen = is_restored && object.status["initialization"]["provisioned"] != true;
         if (change.by, object.kind) == (Actor::User, Kind::VSphereMachine) && change.begins_deletion() && is_unseen {
             trace::remark(object.name(), Circumstance::DeletedUnseen);
         }
@@ -62,8 +63,11 @@ impl Ledger {
                 self.intent.forget_retained_of(object.name());
             }
         }
-        if object.kind == Kind::IPAddressClaim && change.by == Actor::Mover && had.is_none() && !has {
-            trace::remark(subjects(object)[0], Circumstance::ReleasedClaimRestored);
+        let arrives = change.by == Actor::Mover && had.is_none();
+        let had_owner = change.before.as_ref().is_some_and(|before| !before.metadata.owner_references.is_empty());
+        let is_orphaned = change.by != Actor::Provider && had_owner && object.metadata.owner_references.is_empty();
+        if object.kind == Kind::IPAddressClaim && !has && (arrives || is_orphaned) {
+            trace::remark(subjects(object)[0], Circumstance::ReleasedClaimOrphaned);
         }
         let is_account = matches!(object.kind, Kind::VSphereCluster | Kind::Secret);
         if is_account && change.removed && (change.by == Actor::User || self.unprotected.contains(uid)) {

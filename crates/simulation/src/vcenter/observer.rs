@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep};
 use crate::api::{Actor, Id, Kind, Object, Workloads};
 use crate::chance;
 use crate::checks::ledger;
-use crate::fixture::{NEIGHBOUR, namespace_of};
+use crate::fixture::{NAMESPACE, NEIGHBOUR, namespace_of};
 use crate::schedule::{Neighbour, Setup};
 use crate::trace::{self, note};
 use crate::violation::{Circumstance, Invariant};
@@ -66,6 +66,9 @@ impl Observer {
         note!("vcenter", "{}: {event}", event.who);
         if let Change::Unsupported(what) = &event.change {
             trace::violate(Invariant::CallsAreWellFormed, &[], format!("the vCenter model does not serve {what}"));
+        }
+        if event.change == Change::FolderRemoved {
+            [NAMESPACE, NEIGHBOUR].iter().for_each(|it| trace::remark(it, Circumstance::FolderRemoved));
         }
         let Some(vm) = &event.vm else { return };
         self.activity.lock().count(&event.change, vm);

@@ -14,6 +14,8 @@ use crate::status::conditions::Reason;
 pub struct Memory {
     pub uid: Option<String>,
     pub state: VmState,
+    /// No earlier process has reported on the object's VM.
+    pub is_first_to_report: bool,
     /// It was this process that took the `never-cloned` mark off the machine.
     pub removed_mark: bool,
     /// The clones of the template that were running when ours may have been among them.
@@ -46,6 +48,7 @@ impl Memory {
         Self {
             uid,
             state,
+            is_first_to_report: false,
             removed_mark: false,
             awaited_clones: None,
             unanswered_clone: None,

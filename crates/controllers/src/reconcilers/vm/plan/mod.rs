@@ -54,6 +54,8 @@ pub struct Observed {
     pub folder: String,
     /// vCenter accepted a clone that is not known to have failed.
     pub clone_was_accepted: bool,
+    /// The object has just come with another's stamp, so its original may have been cloned after the backup.
+    pub is_just_restored: bool,
     /// When a clone request last got no answer.
     pub unanswered_clone: Option<Instant>,
     /// The account is the namespace's own, or its owner permits taking over any VM.
@@ -189,7 +191,7 @@ fn without_vm(seen: &Observed, state: &VmState, now: Instant) -> Decision {
         return Decision { next: Next::Act(action), state: VmState::NeverCloned };
     }
     let since = if let VmState::Missing { since, .. } = state { *since } else { now };
-    let waiting = left(seen.grace, since, now).filter(|_| is_deleting || had_vm);
+    let waiting = left(seen.grace, since, now).filter(|_| is_deleting || had_vm || seen.is_just_restored);
     let next = match (&seen.identity.bios_uuid, waiting) {
         _ if seen.goal.is_held() => held(),
         (Some(uuid), _) if !is_deleting => {

@@ -149,11 +149,13 @@ fn a_vm_that_may_exist_is_neither_cloned_again_nor_given_up_in_haste() {
     let nothing = Answers::from(Found::Nothing);
     let cloning = Answers { clones_run: true, ..one(ours()).into() };
     let blind = Answers { can_see_folder: false, ..nothing.clone() };
+    let restored_early = Observed { is_just_restored: true, ..seen(unbound(), Goal::Run) };
     let accepted = |goal| Observed { clone_was_accepted: true, ..seen(unbound(), goal) };
     for (case, seen, state, answers, expected) in [
         ("new", seen(unbound(), Goal::Run), NeverCloned, &nothing, "Clone Clone"),
         ("new and deleted", seen(unbound(), HELD), NeverCloned, &nothing, "Gone Gone"),
         ("unknown", seen(unbound(), Goal::Run), MaybeCloning, &nothing, "Clone Clone"),
+        ("restored", restored_early, MaybeCloning, &nothing, "WaitingForClone Clone"),
         ("unknown and deleted", seen(unbound(), DELETE), MaybeCloning, &blind, "WaitingForClone Tombstone"),
         ("half built", seen(unbound(), DELETE), MaybeCloning, &cloning, "WaitingForClone WaitingForClone"),
         ("a forgotten clone", accepted(Goal::Run), MaybeCloning, &nothing, "WaitingForClone Clone"),
