@@ -38,10 +38,11 @@ func (b *testbed) writeFiles() error {
 
 // flags give all providers one log level: CAPV's Deployment asks for more than its default, at a cost in CPU.
 func (b *testbed) flags(more ...string) []string {
-	return append([]string{
-		"--v=2", "--kubeconfig=" + b.file("bench.kubeconfig"), "--credentials-file=" + b.file("credentials.yaml"),
-		fmt.Sprint("--leader-elect=", b.Profile.LeaderElects),
-	}, more...)
+	flags := []string{"--v=2", "--kubeconfig=" + b.file("bench.kubeconfig"), "--credentials-file=" + b.file("credentials.yaml")}
+	if b.Profile.LeaderElects {
+		flags = append(flags, "--leader-elect=true")
+	}
+	return append(flags, more...)
 }
 
 // start runs the provider, in place of the run before if there is one.

@@ -42,7 +42,6 @@ type Split struct {
 
 // Split fills in split, whose By and Machines say how and how many.
 func (r Runner) Split(ctx context.Context, split *Split) error {
-	r.Profile.LeaderElects = true
 	return r.onTestbed(ctx, "split by "+split.By, func(b *testbed) error {
 		teams, managers, err := b.startTeams(split.By)
 		if err != nil {
@@ -93,7 +92,8 @@ func (b *testbed) startTeams(by string) (teams []string, managers []*process.Pro
 		return nil, nil, err
 	}
 	for i, deployment := range deployments {
-		var flags []string
+		// A burst keeps the API server of a small host from renewing a Lease in the usual time.
+		flags := []string{"--leader-elect=true", "--leader-elect-lease-duration=3m", "--leader-elect-renew-deadline=2m"}
 		for _, arg := range deployment.Strings("spec.template.spec.containers.0.args") {
 			if name, value, _ := strings.Cut(arg, "="); name == "--"+by {
 				teams, flags = append(teams, value), append(flags, arg)

@@ -17,7 +17,7 @@ use crate::{Error, Key, Object};
 
 /// The server ends a watch after this many seconds, which is also how soon a dead connection is noticed.
 const WATCH_SECONDS: u32 = 90;
-/// A page is held whole and as text, which for Nodes is over a megabyte.
+/// A page is held whole and as text, and this many Nodes take over a megabyte.
 const PAGE_SIZE: u32 = 125;
 const PAGE_DEADLINE: Duration = Duration::from_secs(60);
 

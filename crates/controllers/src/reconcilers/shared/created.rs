@@ -46,6 +46,10 @@ pub fn read(infra: &VSphereCluster) -> Vec<Created> {
     infra.annotation(CREATED).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
 }
 
+pub fn is_listed(infra: &VSphereCluster, created: &Created) -> bool {
+    read(infra).iter().any(|it| it.is(created))
+}
+
 /// Nothing is added to a VSphereCluster that another manages, or beyond the limit. Such a thing stays in vCenter.
 pub async fn add(caches: &Caches, infra: &Arc<VSphereCluster>, created: Created) -> Result<Arc<VSphereCluster>> {
     let add = |all: &mut Vec<Created>| {

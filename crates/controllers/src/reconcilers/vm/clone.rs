@@ -8,6 +8,7 @@ use capv_vsphere::{Action, Bootstrap, BootstrapFormat, CloneRequest, Session};
 use serde_json::json;
 use tokio::time::Instant;
 
+use super::converge::fits_status;
 use super::halt::{Flow, Halt};
 use super::reconcile::VmReconcile;
 use super::state::VmState;
@@ -91,7 +92,7 @@ impl VmReconcile<'_> {
             self.memory.removed_mark = true;
         }
         let (snapshot, ignored_disk_sizes) = (prepared.snapshot.clone(), prepared.ignored_disk_sizes);
-        let host = prepared.host().filter(|name| (1..=1024).contains(&name.len())).map(str::to_owned);
+        let host = prepared.host().filter(|name| fits_status(name)).map(str::to_owned);
         let booking = prepared.booking.clone();
         let outcome =
             self.start(session, Action::Clone(prepared), provisioned::CLONING, "Cloning the template").await?;

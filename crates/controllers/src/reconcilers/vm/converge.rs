@@ -154,7 +154,7 @@ impl VmReconcile<'_> {
 
     async fn report_state(&mut self, session: &Session, vm: &Vm) -> Flow<()> {
         if let Some(host) = &vm.host {
-            self.pass.status.host = Some(session.name_of(host).await?).filter(|name| (1..=1024).contains(&name.len()));
+            self.pass.status.host = Some(session.name_of(host).await?).filter(|name| fits_status(name));
         }
         let runs = vm.power == Power::On && self.pass.status.is_true(&provisioned::TYPE);
         let assumed = (vm.power == Power::On && self.lacks_guest_tools()).then(|| guest::with_given_addresses(vm));
@@ -210,6 +210,11 @@ impl VmReconcile<'_> {
         }
         Ok(if tagged && has_attributes { erasing.unwrap_or(Outcome::Settled) } else { Outcome::Retry })
     }
+}
+
+/// Whether the schema lets `status.host` have this name.
+pub fn fits_status(host: &str) -> bool {
+    (1..=1024).contains(&host.len())
 }
 
 fn awaited_static_address(object: &VSphereVM) -> Option<Unaddressed> {

@@ -30,7 +30,7 @@ impl VmReconcile<'_> {
             let (folder, is_new) = session.create_folder(&parent, &name).await?;
             // Recorded afterwards, so that a crash can leave our folder behind, and never make another's ours.
             if is_new {
-                self.record(Kind::Folder, &folder, name).await?;
+                self.record(self.created(Kind::Folder, &folder, name)).await?;
             }
             parent = folder;
         }
@@ -41,11 +41,16 @@ impl VmReconcile<'_> {
     pub async fn import(&mut self, session: &Session, import: &Import) -> Flow<MoRef> {
         let cached = &import.cached;
         // Recorded beforehand, since the template's own mark shows that it is ours.
-        if self.pass.object.annotation(CACHED_TEMPLATE) != Some(&cached.name) {
+        let is_new = self.pass.object.annotation(CACHED_TEMPLATE) != Some(&cached.name);
+        if is_new {
             self.confirm().await?;
             self.annotate(json!({CACHED_TEMPLATE: cached.name})).await?;
         }
-        self.record(Kind::Template, &cached.folder, cached.name.clone()).await?;
+        let created = self.created(Kind::Template, &cached.folder, cached.name.clone());
+        // Each machine brings its way to log in only once, or two that wait together would replace each other's.
+        if is_new || self.infra.as_ref().is_some_and(|infra| !created::is_listed(infra, &created)) {
+            self.record(created).await?;
+        }
         let percent = match session.import(import).await? {
             Progress::Ready(template) => return Ok(template),
             Progress::Running(percent) => percent.unwrap_or_default() / PERCENT_STEP * PERCENT_STEP,
@@ -55,13 +60,16 @@ impl VmReconcile<'_> {
         Err(self.halt(provisioned::IMPORTING, why, Outcome::WaitingFor(LOOK_AGAIN)))
     }
 
-    async fn record(&mut self, kind: Kind, folder: &MoRef, name: String) -> Flow<()> {
+    fn created(&self, kind: Kind, folder: &MoRef, name: String) -> Created {
+        let mut site = self.site();
+        // The cluster's thumbprint is tried anyway, and may be withdrawn.
+        site.thumbprint.take_if(|its| self.account().thumbprint() == Some(its));
+        Created { kind, site, folder: folder.id.clone(), name }
+    }
+
+    async fn record(&mut self, created: Created) -> Flow<()> {
         if let Some(infra) = &self.infra {
-            let mut site = self.site();
-            // The cluster's thumbprint is tried anyway, and may be withdrawn.
-            site.thumbprint.take_if(|its| site.identity.is_none() && infra.spec.thumbprint.as_ref() == Some(its));
-            let created = Created { kind, site, folder: folder.id.clone(), name };
-            if kind == Kind::Folder {
+            if created.kind == Kind::Folder {
                 self.vms.made_folders.note(infra, &created);
             }
             self.infra = Some(created::add(self.caches, infra, created).await?);
