@@ -10,7 +10,7 @@ use crate::{
     TransportError,
     clone::{device_change, option, profile},
     mirror::Effect,
-    server::{Claim, Purpose},
+    server::{Claim, Hold, Purpose},
     vm::{DEVICES, is_disk},
     wire::{
         soap::method,
@@ -134,6 +134,11 @@ impl Session {
     /// As [`Session::reserve`], ahead of this tenant's users who are not deleting a VM.
     pub fn reserve_for_deletion(&self, user: &str) -> Result<()> {
         self.server.slots.reserve(Claim { tenant: &self.tenant(user), user, purpose: Purpose::Deletion })
+    }
+
+    /// Keeps `user`'s reservation until the result is dropped, and for the usual few seconds after that.
+    pub fn hold_reservation(&self, user: &str) -> Hold {
+        self.server.slots.hold(user)
     }
 
     fn tenant(&self, user: &str) -> Arc<str> {

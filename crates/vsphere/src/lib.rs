@@ -70,7 +70,7 @@ pub use library::{CachedTemplate, Import, Progress, is_library_item};
 pub use moref::{MoRef, ParseMoRefError};
 pub use placement::check_tag_ids;
 pub use privileges::{Feature, Lack, Need, Room};
-pub use server::Booking;
+pub use server::{Booking, Hold};
 pub use session::Session;
 pub use task::{Task, TaskState};
 pub use vcenters::{Login, Vcenters};

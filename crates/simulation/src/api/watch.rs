@@ -69,7 +69,8 @@ pub struct Watches {
     pub held_until: BTreeMap<Kind, Instant>,
     /// By their continue token.
     pub remainders: BTreeMap<String, Remainder>,
-    history: Vec<Change>,
+    /// In the order of versions.
+    history: BTreeMap<Kind, Vec<Change>>,
     /// A watch cannot go on from a version before this.
     oldest: u64,
     open: Vec<Watcher>,
@@ -93,7 +94,9 @@ impl Watches {
         }
         let (events, received) = mpsc::unbounded_channel();
         let watcher = Watcher { selection, events };
-        self.history.iter().filter(|change| change.version > version).for_each(|change| self.send(&watcher, change));
+        let history = self.history.get(&watcher.selection.kind).map(Vec::as_slice).unwrap_or_default();
+        let seen = history.partition_point(|change| change.version <= version);
+        history[seen..].iter().for_each(|change| self.send(&watcher, change));
         self.open.retain(|watcher| !watcher.events.is_closed());
         self.open.push(watcher);
         let end = Instant::now() + lifetime;
@@ -107,7 +110,7 @@ impl Watches {
 
     pub fn publish(&mut self, change: Change) {
         self.open.iter().for_each(|watcher| self.send(watcher, &change));
-        self.history.push(change);
+        self.history.entry(change.after.kind).or_default().push(change);
     }
 
     pub fn is_held(&self) -> bool {

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 pub use bookings::{Booking, Load};
 pub use passwords::{LoginThrottle, Passwords};
-pub use slots::{Claim, Purpose, Slot};
+pub use slots::{Claim, Hold, Purpose, Slot};
 
 use crate::{MoRef, connection::Peers, context::Context};
 

@@ -72,11 +72,13 @@ struct Lease {
     tenant: Arc<str>,
     purpose: Purpose,
     began: Instant,
+    /// Of a reservation: it has a [`Hold`].
+    is_held: bool,
 }
 
 impl Lease {
     fn new(tenant: &Arc<str>, purpose: Purpose) -> Self {
-        Self { tenant: tenant.clone(), purpose, began: Instant::now() }
+        Self { tenant: tenant.clone(), purpose, began: Instant::now(), is_held: false }
     }
 }
 
@@ -117,6 +119,23 @@ impl Drop for Slot {
     }
 }
 
+/// Keeps a reservation from lapsing while its user makes the calls that lead up to the task. When those are slow,
+/// every user would otherwise lose its slot just before using it, and make them all again.
+pub struct Hold {
+    slots: Arc<Slots>,
+    user: User,
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.slots.update(|state| {
+            if let Some(lease) = state.reserved.get_mut(&self.user) {
+                *lease = Lease::new(&lease.tenant, lease.purpose);
+            }
+        });
+    }
+}
+
 impl State {
     /// How many tasks run, and how many users wait.
     fn load(&self) -> (usize, usize) {
@@ -150,19 +169,26 @@ impl State {
         });
     }
 
-    fn has_slot_for(&self, tenant: &Arc<str>, purpose: Purpose, limit: usize) -> bool {
-        let in_use = self.counted.len() + self.reserved.len();
-        if limit == 0 || in_use < limit {
-            return true;
-        }
+    fn has_free_slot(&self, limit: usize) -> bool {
+        limit == 0 || self.counted.len() + self.reserved.len() < limit
+    }
+
+    fn has_spare_slot(&self, limit: usize) -> bool {
         let now = Instant::now();
-        in_use - limit < spare_slots(limit)
-            && !self.leases().any(|lease| lease.tenant == *tenant && lease.purpose == purpose)
+        self.counted.len() + self.reserved.len() < limit.saturating_add(spare_slots(limit))
             && self.leases().filter(|lease| now < lease.began + SLOW_TASK).count() < limit
+    }
+
+    fn has_slot_for(&self, tenant: &Arc<str>, purpose: Purpose, limit: usize) -> bool {
+        let has_one = || self.leases().any(|lease| lease.tenant == *tenant && lease.purpose == purpose);
+        self.has_free_slot(limit) || self.has_spare_slot(limit) && !has_one()
     }
 
     /// Gives a reservation to whoever is next, and returns that user.
     fn serve_next(&mut self, limit: usize) -> Option<User> {
+        if !self.has_free_slot(limit) && !self.has_spare_slot(limit) {
+            return None;
+        }
         let candidates = self.queues.iter().enumerate().filter_map(|(index, queue)| {
             let purposes = [Purpose::Deletion, Purpose::Other].into_iter();
             let mut possible = purposes.filter(|purpose| self.has_slot_for(&queue.tenant, *purpose, limit));
@@ -185,7 +211,7 @@ impl State {
             began if now < began + SLOW_TASK => began + SLOW_TASK,
             began => began + LONGEST_TASK,
         });
-        tasks.chain(self.reserved.values().map(|lease| lease.began + RESERVATION)).min()
+        tasks.chain(self.reserved.values().filter(|lease| !lease.is_held).map(|lease| lease.began + RESERVATION)).min()
     }
 }
 
@@ -196,6 +222,11 @@ impl Slots {
 
     pub fn reserve(self: &Arc<Self>, claim: Claim) -> Result<()> {
         self.update(|state| self.admit(state, claim))
+    }
+
+    pub fn hold(self: &Arc<Self>, user: &str) -> Hold {
+        self.state.lock().reserved.get_mut(user).into_iter().for_each(|lease| lease.is_held = true);
+        Hold { slots: self.clone(), user: user.into() }
     }
 
     pub fn take(self: &Arc<Self>, claim: Claim) -> Result<Slot> {
@@ -239,7 +270,7 @@ impl Slots {
     /// Ends the leases that have expired and serves the queue, so that no slot is free while somebody waits.
     fn promote(&self, state: &mut State, woken: &mut Vec<User>) {
         let now = Instant::now();
-        state.reserved.retain(|_, lease| now < lease.began + RESERVATION);
+        state.reserved.retain(|_, lease| lease.is_held || now < lease.began + RESERVATION);
         for (_, task) in state.counted.extract_if(.., |_, task| task.lease.began + LONGEST_TASK <= now) {
             tracing::warn!(
                 server = self.server,

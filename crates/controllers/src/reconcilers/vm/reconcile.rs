@@ -6,7 +6,7 @@ use capv_api::names::annotation::NEVER_CLONED;
 use capv_api::{VSphereCluster, VSphereMachine};
 use capv_runtime::reconcile::{Outcome, Pass, confirm};
 use capv_runtime::{Key, Object, Result};
-use capv_vsphere::{Error, Session};
+use capv_vsphere::{Error, Hold, Session};
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -38,6 +38,8 @@ pub struct VmReconcile<'a> {
     pub failure: Reason,
     /// Where a task that this pass saw end has left us a reservation.
     pub reserved_at: Option<Session>,
+    /// On the reservation that this pass has taken.
+    pub hold: Option<Hold>,
 }
 
 impl<'a> VmReconcile<'a> {
@@ -56,6 +58,7 @@ impl<'a> VmReconcile<'a> {
             user: access::user::<capv_api::VSphereVM>(&object.key()),
             failure: if object.is_terminating() { provisioned::DELETION_FAILED } else { provisioned::FAILED },
             reserved_at: None,
+            hold: None,
             machine,
             infra,
             cluster,

@@ -79,7 +79,9 @@ impl VmReconcile<'_> {
     pub fn reserve(&mut self, session: &Session, reason: Reason) -> Flow<()> {
         let reserved =
             if self.is_deleting() { session.reserve_for_deletion(&self.user) } else { session.reserve(&self.user) };
-        reserved.map_err(|_| self.queued(reason))
+        reserved.map_err(|_| self.queued(reason))?;
+        self.hold.get_or_insert_with(|| session.hold_reservation(&self.user));
+        Ok(())
     }
 
     fn queued(&mut self, reason: Reason) -> Halt {

@@ -165,3 +165,17 @@ async fn many_tenants_get_only_a_few_slots_beyond_the_limit() {
     sleep(SLOW_TASK + Duration::from_secs(1)).await;
     assert_eq!(it.woken(), ["b1", "c1"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_reservation_does_not_lapse_while_it_is_held() {
+    let it = Fixture::new(1);
+    it.slots.reserve(Claim { tenant: &"a".into(), user: "a-slow", purpose: Purpose::Other }).unwrap();
+    let hold = it.slots.hold("a-slow");
+    it.queue(Purpose::Other, &["a-next"]);
+    sleep(RESERVATION * 4).await;
+    drop(hold);
+    sleep(RESERVATION / 2).await;
+    assert!(it.woken().is_empty());
+    sleep(RESERVATION).await;
+    assert_eq!(it.woken(), ["a-next"]);
+}
