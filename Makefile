@@ -39,8 +39,9 @@ simulate: need-rust ## Run SCHEDULES=10000 simulated schedules, or replay SEED=1
 e2e: tools build ## Run the end-to-end tests alone, and print a table of them
 	$(GO) -C e2e run ./cmd/scenarios $(GO_TEST_FLAGS) ./... $(ARGS)
 
-e2e-kind: need-go ## Run the healing, Node and move scenarios in kind, against the image
-	hack/e2e-kind.sh
+e2e-kind: need-go ## Run the resilience scenarios in kind against the installed image, and with real guests
+	$(GO) -C e2e build -tags kind -o "$(BIN)/kind" ./cmd/kind
+	@"$(BIN)/kind" $(KIND_FLAGS) -- $(ARGS)
 
 e2e-long: tools build ## Run the full-length versions of tests that `make test` keeps short
 	$(GO_TEST) -tags long -run '^TestLong' ./tests/accounts ./tests/placement $(ARGS)
@@ -75,9 +76,9 @@ lint: need-rust need-go ## Check formatting and run clippy, go vet and shellchec
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	@files=$$("$$($(GO) env GOROOT)/bin/gofmt" -l e2e) && [ -z "$$files" ] || { echo "gofmt would change:" $$files >&2; exit 1; }
-	$(GO) -C e2e vet -tags capv,long,operator,record ./...
+	$(GO) -C e2e vet -tags capv,kind,long,operator,record ./...
 	@command -v $(SHELLCHECK) >/dev/null || { echo "shellcheck is needed, but it is not on the PATH" >&2; exit 1; }
-	$(SHELLCHECK) .ci/run hack/*.sh
+	$(SHELLCHECK) .ci/run hack/*.sh e2e/kind/sandbox.sh e2e/kind/*/usr/local/bin/*
 
 crds: need-rust ## Regenerate crds/ and the ClusterClass's variable types from crates/api
 	$(CARGO) run --locked -p capv-api --example crds

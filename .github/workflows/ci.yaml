@@ -25,14 +25,16 @@ jobs:
 
   kind:
     runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    timeout-minutes: 120
     steps:
       - uses: actions/checkout@v4
-      - uses: ./.github/actions/toolchain
-      - uses: helm/kind-action@v1
         with:
-          install_only: true
+          # The upgrade starts from an earlier commit.
+          fetch-depth: 0
+      - uses: ./.github/actions/toolchain
       - run: make e2e-kind
+        env:
+          CAPV_RS_KIND_ENGINE: docker
 
   release:
     if: github.ref_type == 'tag'

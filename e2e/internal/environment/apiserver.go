@@ -88,13 +88,9 @@ func (s *APIServer) Restart() error {
 }
 
 // Token returns a token of a ServiceAccount.
-func (s *APIServer) Token(namespace, account string) (string, error) {
-	return s.token(s.local.ctx, namespace, account)
-}
-
-func (a *Access) token(ctx context.Context, namespace, account string) (string, error) {
+func (a *Access) Token(namespace, account string) (string, error) {
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(30 * 24 * 3600))}}
-	err := a.Client.SubResource("token").Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: account}}, request)
+	err := a.Client.SubResource("token").Create(context.Background(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: account}}, request)
 	if err != nil {
 		return "", fmt.Errorf("a token for %s/%s: %w", namespace, account, err)
 	}

@@ -1,5 +1,5 @@
 // Package environment runs what the provider needs around it: Kubernetes control planes, Cluster API and the provider's own
-// process. Scenarios see it through Environment; Local implements that with processes on loopback, and Kind with Pods.
+// process. Scenarios see it through Environment; Local implements that with processes on loopback, and package kind with Pods.
 package environment
 
 import (
@@ -49,7 +49,7 @@ type Provider interface {
 	Crashed() error
 	// SetCredentials replaces the content of the credentials file.
 	SetCredentials(content string) error
-	// API is the proxy through which it reaches the management cluster.
+	// API is the proxy through which it reaches the management cluster, or nil if it goes there directly.
 	API() *apiproxy.Proxy
 	// Log returns the output of all its runs so far, and LogFile where that is kept.
 	Log() string
@@ -82,6 +82,20 @@ func newAccess(server string, ca []byte, user clientapi.AuthInfo, file string) (
 	if err != nil {
 		return nil, err
 	}
+	return accessBy(text, file)
+}
+
+// Connect returns the way into a cluster that something else has started. Its kubeconfig must be self-contained.
+func Connect(file string) (*Access, error) {
+	quietClients()
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	return accessBy(text, file)
+}
+
+func accessBy(text []byte, file string) (*Access, error) {
 	config, err := clientcmd.RESTConfigFromKubeConfig(text)
 	if err != nil {
 		return nil, err
@@ -89,7 +103,7 @@ func newAccess(server string, ca []byte, user clientapi.AuthInfo, file string) (
 	config.QPS, config.UserAgent, config.WarningHandler = -1, "e2e", rest.NoWarnings{}
 	live, err := client.New(config, client.Options{Scheme: Scheme})
 	if err != nil {
-		return nil, fmt.Errorf("connecting to %s: %w", server, err)
+		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}
 	return &Access{config, client.WithFieldValidation(live, "Strict"), text, file}, nil
 }

@@ -66,16 +66,19 @@ func (s *APIServer) Install(manifests []byte, variables map[string]string) (*Com
 	return c, nil
 }
 
-// RouteWebhooks points the webhooks of a CRD or webhook configuration at a local port instead of a Service.
-func (l *Local) RouteWebhooks(o object.Object, port *process.Port) {
+// RouteWebhooks points the webhooks of a CRD or webhook configuration at a local port instead of a Service, and
+// says whether there were any.
+func (l *Local) RouteWebhooks(o object.Object, port *process.Port) (routed bool) {
 	for _, hook := range append(o.Items("webhooks"), o) {
 		for _, path := range []string{"clientConfig", "spec.conversion.webhook.clientConfig"} {
 			if hook.Get(path+".service") != nil {
 				url := "https://" + port.Addr() + hook.Str(path+".service.path")
 				hook.Set(path, object.Map{"url": url, "caBundle": base64.StdEncoding.EncodeToString(l.CA.Cert)})
+				routed = true
 			}
 		}
 	}
+	return routed
 }
 
 func (a *Access) established(ctx context.Context, crd object.Object) error {

@@ -70,10 +70,7 @@ func NewLocal(options Options) (*Local, error) {
 	if err != nil {
 		return nil, err
 	}
-	target := cmp.Or(os.Getenv("CARGO_TARGET_DIR"), "target")
-	if !filepath.IsAbs(target) {
-		target = filepath.Join(root, target)
-	}
+	target := TargetDir(root)
 	l := &Local{}
 	l.Binary, err = filepath.Abs(cmp.Or(options.Binary, os.Getenv("CAPV_RS_BINARY"), filepath.Join(target, "debug", "capv-rs")))
 	if err != nil {
@@ -110,6 +107,15 @@ func NewLocal(options Options) (*Local, error) {
 		return nil, err
 	}
 	return l, nil
+}
+
+// TargetDir returns the folder of a checkout's build products.
+func TargetDir(root string) string {
+	target := cmp.Or(os.Getenv("CARGO_TARGET_DIR"), "target")
+	if filepath.IsAbs(target) {
+		return target
+	}
+	return filepath.Join(root, target)
 }
 
 // Install makes sure that the tools of a management cluster are there, which the first time takes minutes.

@@ -49,7 +49,15 @@ func (w *World) checkProvider() {
 	}
 	w.checkSecrets("the provider's log", log)
 	w.checkSecrets("the provider's metrics", string(metrics))
+	if w.API != nil {
+		w.checkCalls()
+	}
+	if w.t.Failed() {
+		w.t.Logf("the end of %s:\n%s", w.Provider.LogFile(), process.Tail(w.Provider.LogFile(), 25))
+	}
+}
 
+func (w *World) checkCalls() {
 	w.shared.mu.Lock()
 	allowed := slices.Clone(w.shared.forbidden)
 	w.shared.mu.Unlock()
@@ -65,9 +73,6 @@ func (w *World) checkProvider() {
 	}
 	if len(refused) > 0 {
 		w.t.Errorf("the shipped role does not allow:%s", refused[:min(len(refused), 10)])
-	}
-	if w.t.Failed() {
-		w.t.Logf("the end of %s:\n%s", w.Provider.LogFile(), process.Tail(w.Provider.LogFile(), 25))
 	}
 }
 

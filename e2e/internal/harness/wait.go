@@ -11,6 +11,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"capv-rs/e2e/internal/environment"
 	"capv-rs/e2e/internal/object"
 )
 
@@ -180,7 +181,7 @@ func (w *World) Settle() {
 		if err := errors.Join(err, listErr); err != nil {
 			return err
 		}
-		state := fmt.Sprint(len(w.API.History().Writes()), w.vcenterActivity())
+		state := fmt.Sprint(w.providerWrites(metrics), w.vcenterActivity())
 		for _, o := range objects {
 			state += " " + o.GetResourceVersion()
 		}
@@ -189,4 +190,12 @@ func (w *World) Settle() {
 		}
 		return Expect(time.Since(since) >= time.Second, "it is still at work")
 	})
+}
+
+// providerWrites counts those to the API server, by the provider's own word if there is no proxy.
+func (w *World) providerWrites(metrics environment.Metrics) int {
+	if w.API == nil {
+		return int(metrics.Sum("rest_client_requests_total") - metrics.Sum("rest_client_requests_total", `method="GET"`))
+	}
+	return len(w.API.History().Writes())
 }

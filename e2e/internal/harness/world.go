@@ -33,7 +33,7 @@ type World struct {
 	Client     client.Client
 	VCenter    *vcenter.VCenter
 	Provider   environment.Provider
-	// API is the proxy between Provider and the management cluster.
+	// API is the proxy between Provider and the management cluster. In kind there is none.
 	API *apiproxy.Proxy
 
 	t      T
@@ -92,7 +92,7 @@ func New(t T, options ...Option) *World {
 	t.Helper()
 	s := settings{management: SharedManagement, namespace: newNamespace()}.with(options)
 	if s.environment == nil {
-		s.environment = sharedEnvironment(t)
+		s.environment = Local(t)
 	}
 	w := &World{Env: s.environment, t: t, shared: &shared{}}
 	w.KeepSecret(vcenter.Password)

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"capv-rs/e2e/internal/environment"
+	"capv-rs/e2e/internal/environment/forward"
 	"capv-rs/e2e/internal/environment/process"
 	"capv-rs/e2e/internal/fakes/vcenter"
 	"capv-rs/e2e/internal/harness"
@@ -179,9 +180,9 @@ func (w *Workload) initialize(guest Guest) error {
 	if err != nil {
 		return err
 	}
-	stop, err := forward(w.Endpoint.Addr(), w.serverAddr())
+	endpoint, err := forward.Start(w.Endpoint.Addr(), forward.To(w.serverAddr()))
 	if err == nil {
-		w.stops = append(w.stops, stop)
+		w.stops = append(w.stops, func() { endpoint.Close() })
 	}
 	return err
 }

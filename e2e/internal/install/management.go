@@ -28,6 +28,7 @@ import (
 	"capv-rs/e2e/internal/environment/process"
 	"capv-rs/e2e/internal/environment/tools"
 	"capv-rs/e2e/internal/fakes/ipam"
+	"capv-rs/e2e/internal/object"
 )
 
 // The manager's own account. The password holds whatever YAML, INI and clusterctl's substitution treat as syntax.
@@ -60,12 +61,10 @@ var InitVariables = Variables{
 // A Management is a management cluster that clusterctl has initialized.
 type Management struct {
 	*environment.Management
-	// Release is the folder that the release script wrote, and Version its version.
-	Release, Version string
+	Repositories
 
 	local *environment.Local
-	// dir holds clusterctl's configuration and repositories, and webhooks the port of each provider by its label.
-	dir      string
+	// webhooks has the port of each provider by its label.
 	webhooks map[string]*process.Port
 }
 
@@ -80,21 +79,22 @@ var managements sync.Map
 // by that name too.
 func Init(local *environment.Local, name string) (*Management, error) {
 	start, _ := managements.LoadOrStore(managementKey{local, name}, sync.OnceValues(func() (*Management, error) {
-		m := &Management{local: local, dir: filepath.Join(local.Group.Dir, "clusterctl-"+name), webhooks: map[string]*process.Port{}}
+		m := &Management{local: local, webhooks: map[string]*process.Port{}}
+		m.Repositories = Repositories{Dir: filepath.Join(local.Group.Dir, "clusterctl-"+name), Edit: m.route}
 		return m, m.start(name)
 	}))
 	return start.(func() (*Management, error))()
 }
 
 func (m *Management) start(name string) error {
-	for _, p := range append(slices.Clone(clusterAPI), vsphere) {
+	for _, p := range append(slices.Clone(ClusterAPI), VSphere) {
 		ports, err := m.local.Ports(1)
 		if err != nil {
 			return err
 		}
-		m.webhooks[p.label] = ports[0]
+		m.webhooks[p.Label] = ports[0]
 	}
-	if err := m.writeRepositories(); err != nil {
+	if err := m.Write(); err != nil {
 		return err
 	}
 	server, err := m.local.StartAPIServer(name)
@@ -116,13 +116,13 @@ func (m *Management) start(name string) error {
 	if err := server.AwaitRoles(); err != nil {
 		return err
 	}
-	managers, errs := make([]*process.Process, len(clusterAPI)), make([]error, len(clusterAPI))
+	managers, errs := make([]*process.Process, len(ClusterAPI)), make([]error, len(ClusterAPI))
 	var starting sync.WaitGroup
-	for i, p := range clusterAPI {
+	for i, p := range ClusterAPI {
 		starting.Go(func() { managers[i], errs[i] = m.run(p) })
 	}
 	starting.Wait()
-	ours, err := server.Deployed(vsphere.namespace, m.webhooks[vsphere.label])
+	ours, err := server.Deployed(VSphere.Namespace, m.webhooks[VSphere.Label])
 	if err := errors.Join(append(errs, err)...); err != nil {
 		return err
 	}
@@ -130,13 +130,13 @@ func (m *Management) start(name string) error {
 	return err
 }
 
-func (m *Management) run(p provider) (*process.Process, error) {
-	binary, pathErr := p.tool.Path()
-	component, err := m.Deployed(p.namespace, m.webhooks[p.label])
+func (m *Management) run(p Provider) (*process.Process, error) {
+	binary, pathErr := p.Tool.Path()
+	component, err := m.Deployed(p.Namespace, m.webhooks[p.Label])
 	if err := errors.Join(pathErr, err); err != nil {
 		return nil, err
 	}
-	return component.Run(binary, p.label, "--skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields")
+	return component.Run(binary, p.Label, "--skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields")
 }
 
 // BareCRD serves a kind that has no controller here. Of cert-manager, that is all that clusterctl's probe needs; the
@@ -160,10 +160,12 @@ spec:
 }
 
 // WebhookPort is where the API server sends the provider's webhook calls.
-func (m *Management) WebhookPort() *process.Port { return m.webhooks[vsphere.label] }
+func (m *Management) WebhookPort() *process.Port { return m.webhooks[VSphere.Label] }
 
-// Config is the path of clusterctl's configuration file.
-func (m *Management) Config() string { return filepath.Join(m.dir, "clusterctl.yaml") }
+// route sends a provider's webhook requests to its local port.
+func (m *Management) route(p Provider, o object.Object) bool {
+	return m.local.RouteWebhooks(o, m.webhooks[p.Label])
+}
 
 // Clusterctl runs the real clusterctl against this cluster and returns its standard output.
 func (m *Management) Clusterctl(variables Variables, args ...string) (string, error) {

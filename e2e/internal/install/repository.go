@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"capv-rs/e2e/internal/environment"
-	"capv-rs/e2e/internal/environment/process"
 	"capv-rs/e2e/internal/environment/tools"
 	"capv-rs/e2e/internal/object"
 )
@@ -18,27 +17,36 @@ import (
 // ComponentsFile is the name of a release's install manifest.
 const ComponentsFile = "infrastructure-components.yaml"
 
-// A provider is what clusterctl needs to know of one, and where its manager runs.
-type provider struct {
-	name, kind, label, namespace string
-	tool                         tools.Tool
+// A Provider is what clusterctl needs to know of one, and where its manager runs.
+type Provider struct {
+	Name, Kind, Label, Namespace string
+	Tool                         tools.Tool
 }
 
+// The providers of a management cluster.
 var (
-	clusterAPI = []provider{
+	ClusterAPI = []Provider{
 		{"cluster-api", "CoreProvider", "cluster-api", "capi-system", tools.Core},
 		{"kubeadm", "BootstrapProvider", "bootstrap-kubeadm", "capi-kubeadm-bootstrap-system", tools.KubeadmBootstrap},
 		{"kubeadm", "ControlPlaneProvider", "control-plane-kubeadm", "capi-kubeadm-control-plane-system", tools.KubeadmControlPlane},
 	}
-	vsphere = provider{name: "vsphere", kind: "InfrastructureProvider", label: "infrastructure-vsphere", namespace: environment.ManagerNamespace}
+	VSphere = Provider{Name: "vsphere", Kind: "InfrastructureProvider", Label: "infrastructure-vsphere", Namespace: environment.ManagerNamespace}
 )
 
 // BuildRelease runs the release script with its output under dist, and returns the release's folder, which is named
 // after its version. The settings are those of the script, like "IMAGE=...".
 func BuildRelease(dist string, settings ...string) (string, error) {
-	root, rootErr := tools.Root()
-	kustomize, toolErr := tools.Kustomize.Path()
-	if err := errors.Join(rootErr, toolErr); err != nil {
+	root, err := tools.Root()
+	if err != nil {
+		return "", err
+	}
+	return BuildReleaseOf(root, dist, settings...)
+}
+
+// BuildReleaseOf is BuildRelease for another checkout.
+func BuildReleaseOf(root, dist string, settings ...string) (string, error) {
+	kustomize, err := tools.Kustomize.Path()
+	if err != nil {
 		return "", err
 	}
 	cmd := exec.Command(filepath.Join(root, "hack", "release.sh"))
@@ -50,25 +58,41 @@ func BuildRelease(dist string, settings ...string) (string, error) {
 	return strings.TrimSpace(string(out)), nil
 }
 
-// writeRepositories gives clusterctl a local repository of each provider, and a configuration that names only those.
-func (m *Management) writeRepositories() error {
-	release, err := BuildRelease(filepath.Join(m.dir, "dist"))
+// Repositories are local ones of each provider, with a configuration for clusterctl that names only those.
+type Repositories struct {
+	Dir string
+	// Edit may change each object of a provider's manifests, and says whether it did. The others keep their text, since
+	// how clusterctl pastes variables into it is under test.
+	Edit func(Provider, object.Object) bool
+	// InstallCertManager lets clusterctl download cert-manager.
+	InstallCertManager bool
+
+	// Release is the folder that the release script wrote, and Version its version. Write sets them.
+	Release, Version string
+}
+
+// Config is the path of clusterctl's configuration file.
+func (r *Repositories) Config() string { return filepath.Join(r.Dir, "clusterctl.yaml") }
+
+// Write publishes Cluster API and this checkout. The settings are those of BuildRelease.
+func (r *Repositories) Write(settings ...string) error {
+	release, err := BuildRelease(filepath.Join(r.Dir, "dist"), settings...)
 	if err != nil {
 		return err
 	}
-	m.Release, m.Version = release, filepath.Base(release)
-	config := "cert-manager:\n  externallyProvisioned: \"true\"\nproviders:\n"
-	list := func(p provider, version string) {
-		config += fmt.Sprintf("  - {name: %s, type: %s, url: %q}\n", p.name, p.kind, filepath.Join(m.dir, p.label, version, "components.yaml"))
+	r.Release, r.Version = release, filepath.Base(release)
+	config := fmt.Sprintf("cert-manager:\n  externallyProvisioned: \"%t\"\nproviders:\n", !r.InstallCertManager)
+	list := func(p Provider, version string) {
+		config += fmt.Sprintf("  - {name: %s, type: %s, url: %q}\n", p.Name, p.Kind, filepath.Join(r.Dir, p.Label, version, "components.yaml"))
 	}
-	for _, p := range clusterAPI {
-		version, versionErr := p.tool.Version()
-		manifests, manifestsErr := p.tool.Manifests()
+	for _, p := range ClusterAPI {
+		version, versionErr := p.Tool.Version()
+		manifests, manifestsErr := p.Tool.Manifests()
 		core, sourceErr := tools.Core.Source()
 		if err := errors.Join(versionErr, manifestsErr, sourceErr); err != nil {
 			return err
 		}
-		if err := m.publish(p, version, manifests, filepath.Join(core, "..", "metadata.yaml")); err != nil {
+		if err := r.publish(p, version, manifests, filepath.Join(core, "..", "metadata.yaml")); err != nil {
 			return err
 		}
 		list(p, version)
@@ -77,21 +101,21 @@ func (m *Management) writeRepositories() error {
 	if err != nil {
 		return err
 	}
-	list(vsphere, m.Version)
-	return errors.Join(m.Publish(m.Version, manifests), os.WriteFile(m.Config(), []byte(config), 0o600))
+	list(VSphere, r.Version)
+	return errors.Join(r.Publish(r.Version, manifests), os.WriteFile(r.Config(), []byte(config), 0o600))
 }
 
 // Publish adds a version of the provider "vsphere", which has these manifests and the release's other files.
-func (m *Management) Publish(version string, manifests []byte) error {
-	files, err := filepath.Glob(filepath.Join(m.Release, "*.yaml"))
+func (r *Repositories) Publish(version string, manifests []byte) error {
+	files, err := filepath.Glob(filepath.Join(r.Release, "*.yaml"))
 	if err != nil {
 		return err
 	}
-	return m.publish(vsphere, version, manifests, files...)
+	return r.publish(VSphere, version, manifests, files...)
 }
 
-func (m *Management) publish(p provider, version string, manifests []byte, files ...string) error {
-	dir := filepath.Join(m.dir, p.label, version)
+func (r *Repositories) publish(p Provider, version string, manifests []byte, files ...string) error {
+	dir := filepath.Join(r.Dir, p.Label, version)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -104,30 +128,24 @@ func (m *Management) publish(p provider, version string, manifests []byte, files
 			return err
 		}
 	}
-	routed, err := m.route(manifests, m.webhooks[p.label])
+	edited, err := r.edit(p, manifests)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, "components.yaml"), routed, 0o644)
+	return os.WriteFile(filepath.Join(dir, "components.yaml"), edited, 0o644)
 }
 
-// route sends webhook requests to a local port. Other documents keep their text, since how clusterctl pastes
-// variables into it is under test.
-func (m *Management) route(manifests []byte, port *process.Port) ([]byte, error) {
+func (r *Repositories) edit(p Provider, manifests []byte) ([]byte, error) {
 	separator := []byte("\n---\n")
 	documents := bytes.Split(manifests, separator)
 	for i, document := range documents {
-		if !bytes.Contains(document, []byte("clientConfig:")) {
-			continue
-		}
 		objects, err := object.Parse(document)
 		if err != nil {
 			return nil, err
 		}
-		for _, o := range objects {
-			m.local.RouteWebhooks(o, port)
+		if len(objects) == 1 && r.Edit(p, objects[0]) {
+			documents[i] = bytes.TrimPrefix(object.Format(objects...), []byte("---\n"))
 		}
-		documents[i] = bytes.TrimPrefix(object.Format(objects...), []byte("---\n"))
 	}
 	return bytes.Join(documents, separator), nil
 }

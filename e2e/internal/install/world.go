@@ -84,17 +84,22 @@ func (w *World) NewCluster(name, flavor string, variables Variables) *Cluster {
 	w.t.Helper()
 	workload, err := w.Guests.Expect(w.Namespace + "-" + name)
 	w.Must(err)
-	return &Cluster{Name: name, Flavor: flavor, Workload: workload, World: w, Variables: Variables{
-		"VSPHERE_SERVER": w.VCenter.Server(), "VSPHERE_TLS_THUMBPRINT": w.VCenter.Thumbprint(),
+	endpoint := Variables{"CONTROL_PLANE_ENDPOINT_IP": Loopback, "CONTROL_PLANE_ENDPOINT_PORT": workload.Endpoint.String()}
+	return &Cluster{Name: name, Flavor: flavor, Workload: workload, World: w, Variables: ClusterVariables(w.VCenter, name).With(endpoint).With(variables)}
+}
+
+// ClusterVariables are what the templates need for one control plane machine and one worker, but for the endpoint.
+func ClusterVariables(vc *vcenter.VCenter, name string) Variables {
+	return Variables{
+		"VSPHERE_SERVER": vc.Server(), "VSPHERE_TLS_THUMBPRINT": vc.Thumbprint(),
 		"VSPHERE_USERNAME": vcenter.Username, "VSPHERE_PASSWORD": vcenter.Password,
 		"VSPHERE_CPI_USERNAME": "cpi@vsphere.local", "VSPHERE_CPI_PASSWORD": "cpi-secret-of-" + name,
 		"VSPHERE_CSI_USERNAME": "csi@vsphere.local", "VSPHERE_CSI_PASSWORD": "csi-secret-of-" + name,
 		"VSPHERE_DATACENTER": vcenter.Datacenter, "VSPHERE_DATASTORE": vcenter.Datastore,
 		"VSPHERE_RESOURCE_POOL": vcenter.ResourcePool, "VSPHERE_FOLDER": vcenter.Folder,
 		"VSPHERE_NETWORK": vcenter.Network, "VSPHERE_TEMPLATE": vcenter.Template,
-		"CONTROL_PLANE_ENDPOINT_IP": Loopback, "CONTROL_PLANE_ENDPOINT_PORT": workload.Endpoint.String(),
 		"CONTROL_PLANE_MACHINE_COUNT": "1", "WORKER_MACHINE_COUNT": "1", "KUBERNETES_VERSION": KubernetesVersion,
-	}.With(variables)}
+	}
 }
 
 // On returns the same cluster as another World sees it, after a move.

@@ -49,7 +49,12 @@ func planFleet(t *testing.T, vc vcenter.Options, flags ...string) *fleet {
 	if !slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(flag, "--missing-vm-grace-period") }) {
 		flags = append(flags, shortGrace)
 	}
-	w := harness.New(t, harness.VCenter(vc), harness.Flags(flags...))
+	return planFleetIn(t, harness.New(t, harness.VCenter(vc), harness.Flags(flags...)), flags...)
+}
+
+// planFleetIn is planFleet for a World whose provider runs with these flags already.
+func planFleetIn(t *testing.T, w *harness.World, flags ...string) *fleet {
+	t.Helper()
 	var addresses []string
 	for host := 10; host < 30; host++ {
 		addresses = append(addresses, fmt.Sprintf("192.0.2.%d", host))

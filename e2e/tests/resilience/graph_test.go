@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"testing"
 
 	"capv-rs/e2e/internal/environment"
 	"capv-rs/e2e/internal/fakes/apiproxy"
@@ -91,8 +90,7 @@ func smallGraph(w *harness.World) *graph {
 }
 
 // fullGraph has every row. Some are cluster-scoped, so its test must not be parallel.
-func fullGraph(t *testing.T) *graph {
-	w := harness.New(t)
+func fullGraph(w *harness.World) *graph {
 	g, machine := planGraph(w)
 	name := g.cluster.Name
 	for tag, path := range map[string]string{"region": "/" + vcenter.Datacenter, "zone": vcenter.ClusterPath} {
@@ -134,7 +132,9 @@ func (g *graph) settle() {
 	g.WaitBootstrapDataErased(g.machine)
 	g.waitRepaired(g.rows...)
 	g.Settle()
-	g.API.Reset()
+	if g.API != nil {
+		g.API.Reset()
+	}
 }
 
 func (g *graph) row(title string) *row {

@@ -114,7 +114,7 @@ func (g *graph) repairCount(r *row, what string) float64 {
 }
 
 func TestHealingTakesOneWriteAndIsCounted(t *testing.T) {
-	g := fullGraph(t)
+	g := fullGraph(harness.New(t))
 	harness.Equal(t, "the count of repairs before any damage", g.Metric("capv_repairs_total"), 0)
 	tasks := len(g.VCenter.Tasks())
 	g.addThirdParty()
@@ -173,7 +173,7 @@ func (g *graph) healsAcrossAPause(t *testing.T, damage func(), rows ...*row) {
 }
 
 func TestHealingAcrossAPause(t *testing.T) {
-	g := fullGraph(t)
+	g := fullGraph(harness.New(t))
 	tasks := len(g.VCenter.Tasks())
 	// Cluster API's own checks empty the whole list.
 	for _, list := range []string{"ownerReferences", "finalizers"} {
@@ -193,7 +193,7 @@ func TestHealingAcrossAPause(t *testing.T) {
 }
 
 func TestHealingOfDamageDoneWhileTheProviderWasDown(t *testing.T) {
-	g := fullGraph(t)
+	g := fullGraph(harness.New(t))
 	tasks := len(g.VCenter.Tasks())
 	g.addThirdParty()
 	for _, d := range drifts {

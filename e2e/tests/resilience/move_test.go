@@ -1,6 +1,6 @@
 package resilience
 
-// Moves with the real clusterctl. They also run in kind.
+// Moves with the real clusterctl.
 
 import (
 	"os"
@@ -48,17 +48,27 @@ func (f *fleet) addProviderRecord() {
 func planMove(t *testing.T, flags ...string) (source, target *fleet) {
 	t.Helper()
 	source = planFleet(t, vcenter.Options{}, flags...)
+	return source, source.prepareMove()
+}
+
+// prepareMove returns where the cluster, which is not created yet, is to go.
+func (f *fleet) prepareMove() (target *fleet) {
+	f.t.Helper()
 	// A bootstrap provider would own this Secret.
-	source.cluster.Bootstrap.Label("clusterctl.cluster.x-k8s.io/move", "")
-	target = source.in(secondManagement)
-	source.addProviderRecord()
+	f.cluster.Bootstrap.Label("clusterctl.cluster.x-k8s.io/move", "")
+	target = f.in(secondManagement)
+	f.addProviderRecord()
 	target.addProviderRecord()
-	return source, target
+	return target
 }
 
 // No move runs in parallel, since it takes along every identity and zone that it sees.
 func TestMoveThereAndBackKeepsEveryVM(t *testing.T) {
 	source, target := planMove(t)
+	moveThereAndBack(t, source, target)
+}
+
+func moveThereAndBack(t *testing.T, source, target *fleet) {
 	source.Create(source.cluster)
 	source.addControlPlane()
 	deployment := source.addDeployment(2)

@@ -255,7 +255,7 @@ func TestABusyEditorLosesNoEditAndStatusNeverGoesBack(t *testing.T) {
 }
 
 func TestSettledObjectsAreNeverWritten(t *testing.T) {
-	g := fullGraph(t)
+	g := fullGraph(harness.New(t))
 	expectQuiet := func(after string) {
 		t.Helper()
 		if writes := g.API.Calls().Writes(); len(writes) > 0 {

@@ -42,7 +42,7 @@ func (t Tool) fetch(client, version, scratch, file string) error {
 	prefix := filepath.Join(scratch, "prefix")
 	wanted := t.conda + "==" + strings.TrimPrefix(version, "v")
 	create := exec.Command(client, "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", wanted)
-	if _, err := output(create); err != nil {
+	if _, err := Output(create); err != nil {
 		return err
 	}
 	program, err := os.ReadFile(filepath.Join(prefix, "bin", t.Name))
@@ -56,7 +56,7 @@ func (t Tool) fetch(client, version, scratch, file string) error {
 	if err := os.RemoveAll(prefix); err != nil {
 		return err
 	}
-	_, err = output(exec.Command(file, "--help"))
+	_, err = Output(exec.Command(file, "--help"))
 	return err
 }
 
@@ -75,7 +75,7 @@ func (t Tool) build(version, file string) error {
 	for _, pkg := range stamped[t.pin] {
 		flags += fmt.Sprintf(" -X %[1]s.gitVersion=%s -X %[1]s.gitMajor=%[3]s -X %[1]s.gitMinor=%[4]s", pkg, version, numbers[0], numbers[1])
 	}
-	_, err = output(goCommand(dir, "build", "-buildvcs=false", "-ldflags="+flags, "-o", file, t.pkg))
+	_, err = Output(goCommand(dir, "build", "-buildvcs=false", "-ldflags="+flags, "-o", file, t.pkg))
 	return err
 }
 
@@ -86,8 +86,8 @@ func goCommand(dir string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// output runs a command, and puts the end of what it complained about into the error.
-func output(cmd *exec.Cmd) ([]byte, error) {
+// Output runs a command, and puts the end of what it complained about into the error.
+func Output(cmd *exec.Cmd) ([]byte, error) {
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()

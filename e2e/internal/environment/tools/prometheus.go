@@ -7,12 +7,15 @@ import (
 	"path/filepath"
 )
 
-// unpackPrometheus needs no root, since it keeps apt's lists in the working folder. Later releases of Debian have
-// promtool in a package of its own.
-const unpackPrometheus = `
+// localApt starts a script with an `apt` that needs no root, since it keeps its lists in the working folder.
+const localApt = `
 mkdir -p lists/partial cache
 apt() { apt-get -qq -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD/cache" -o APT::Sandbox::User="$(id -un)" "$@"; }
 apt update
+`
+
+// Later releases of Debian have promtool in a package of its own.
+const unpackPrometheus = localApt + `
 apt download prometheus promtool || apt download prometheus
 for package in *.deb; do dpkg-deb --extract "$package" root; done
 `
@@ -31,7 +34,7 @@ func Prometheus(name string) (string, error) {
 		return reporting("fetching Prometheus with apt", func() error {
 			unpack := exec.Command("sh", "-ec", unpackPrometheus)
 			unpack.Dir = scratch
-			if _, err := output(unpack); err != nil {
+			if _, err := Output(unpack); err != nil {
 				return err
 			}
 			return os.Rename(filepath.Join(scratch, "root", "usr", "bin"), file)

@@ -33,6 +33,8 @@ var (
 	kustomize  = pin{"kustomize", "sigs.k8s.io/kustomize/kustomize/v5"}
 	clusterAPI = pin{"clusterapi", "sigs.k8s.io/cluster-api"}
 	operator   = pin{"operator", "sigs.k8s.io/cluster-api-operator"}
+	kind       = pin{"kind", "sigs.k8s.io/kind"}
+	velero     = pin{"velero", "github.com/vmware-tanzu/velero"}
 )
 
 var (
@@ -49,6 +51,13 @@ var (
 
 // Operator is built only for the test that needs it.
 var Operator = Tool{"cluster-api-operator", operator, operator.module + "/cmd", ""}
+
+// These are built only for `make e2e-kind`.
+var (
+	Kind     = Tool{"kind", kind, kind.module, ""}
+	Velero   = Tool{"velero", velero, velero.module + "/cmd/velero", ""}
+	VeleroS3 = Tool{"velero-plugin-for-aws", velero, velero.module + "-plugin-for-aws/velero-plugin-for-aws", ""}
+)
 
 // All lists the tools that `make test` needs.
 var All = []Tool{Etcd, APIServer, ControllerManager, Kubectl, Kustomize, Core, KubeadmBootstrap, KubeadmControlPlane, Clusterctl}
@@ -97,7 +106,7 @@ func (t Tool) Source() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	out, err := output(goCommand(dir, "list", "-find", "-f", "{{.Dir}}", t.pkg))
+	out, err := Output(goCommand(dir, "list", "-find", "-f", "{{.Dir}}", t.pkg))
 	return string(bytes.TrimSpace(out)), err
 }
 
@@ -107,7 +116,7 @@ func Render(folder string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return output(exec.Command(path, "build", folder))
+	return Output(exec.Command(path, "build", folder))
 }
 
 // pinsFolder holds the modules that pin the tools, relative to the checkout.

@@ -42,13 +42,17 @@ type guests struct {
 	behaviours map[string]GuestBehaviour // by VM name; "" is the default
 	running    map[ref]*guestRun
 	leases     map[string]int // by MAC address
+	powerOns   int
 }
 
 // guestRun lasts from a power-on to the next power-off.
-type guestRun struct{ due, booted bool }
+type guestRun struct {
+	number      int
+	due, booted bool
+}
 
 func newGuests(behaviour GuestBehaviour) guests {
-	return guests{map[string]GuestBehaviour{"": behaviour}, map[ref]*guestRun{}, map[string]int{}}
+	return guests{map[string]GuestBehaviour{"": behaviour}, map[ref]*guestRun{}, map[string]int{}, 0}
 }
 
 func (g *guests) behaviour(vm *simulator.VirtualMachine) GuestBehaviour {
@@ -84,13 +88,14 @@ func (vc *VCenter) watchGuest(ctx *simulator.Context, r ref) {
 			report(ctx, vm, false, Guest{}, nil)
 		}
 	case run == nil:
-		run = new(guestRun)
+		vc.guests.powerOns++
+		run = &guestRun{number: vc.guests.powerOns}
 		vc.guests.running[r] = run
 		vc.later(vc.opts.BootTime, nil, func(*simulator.Context) {
 			run.due = true
 			vc.observer.mark(r)
 		})
-	case run.due && !run.booted && !vc.guests.behaviour(vm).NeverBoots:
+	case run.due && !run.booted && !vc.opts.RealGuests && !vc.guests.behaviour(vm).NeverBoots:
 		run.booted = true
 		vc.boot(ctx, vm)
 	}
@@ -132,13 +137,23 @@ func (vc *VCenter) boot(ctx *simulator.Context, vm *simulator.VirtualMachine) {
 		meta = metadata{}
 	}
 	guest.Hostname = meta.Hostname
-	var nics []types.GuestNicInfo
+	nics := guest.takeAddresses(ctx, vm, func(mac string) []netip.Prefix { return vc.guests.addresses(meta, mac) })
+	if !vc.guests.behaviour(vm).NoTools {
+		report(ctx, vm, true, guest, nics)
+	}
+	if guest.Hostname != "" && vc.opts.OnBoot != nil && vc.closed.Err() == nil {
+		vc.workers.Go(func() { vc.opts.OnBoot(guest) })
+	}
+}
+
+// takeAddresses gives the guest those of each of its NICs, and returns the NICs as VMware Tools reports them.
+func (guest *Guest) takeAddresses(ctx *simulator.Context, vm *simulator.VirtualMachine, of func(mac string) []netip.Prefix) (nics []types.GuestNicInfo) {
 	for _, card := range cardsOf(vm) {
 		nic := types.GuestNicInfo{
 			Network: networkName(ctx, datacenterOf(ctx, vm), card), MacAddress: strings.ToLower(card.MacAddress),
 			Connected: card.Connectable.Connected, DeviceConfigId: card.Key, IpConfig: new(types.NetIpConfigInfo),
 		}
-		for _, prefix := range vc.guests.addresses(meta, nic.MacAddress) {
+		for _, prefix := range of(nic.MacAddress) {
 			address := prefix.Addr().String()
 			nic.IpAddress = append(nic.IpAddress, address)
 			nic.IpConfig.IpAddress = append(nic.IpConfig.IpAddress, types.NetIpConfigInfoIpAddress{
@@ -150,12 +165,7 @@ func (vc *VCenter) boot(ctx *simulator.Context, vm *simulator.VirtualMachine) {
 		}
 		nics = append(nics, nic)
 	}
-	if !vc.guests.behaviour(vm).NoTools {
-		report(ctx, vm, true, guest, nics)
-	}
-	if guest.Hostname != "" && vc.opts.OnBoot != nil && vc.closed.Err() == nil {
-		vc.workers.Go(func() { vc.opts.OnBoot(guest) })
-	}
+	return nics
 }
 
 // addresses are a NIC's static ones, then its leases from 198.19.0.0/16 and 2001:db8:d::/64, then its link-local one.

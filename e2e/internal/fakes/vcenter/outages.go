@@ -12,7 +12,7 @@ import (
 // while the other runs.
 func (vc *VCenter) ChangeAddress() error {
 	old := vc.servers[len(vc.servers)-1]
-	address, err := vc.listen(vc.serveFront, &tls.Config{GetCertificate: vc.trust.certificate, SessionTicketsDisabled: true})
+	address, err := vc.listen(vc.opts.Host, vc.serveFront, &tls.Config{GetCertificate: vc.trust.certificate, SessionTicketsDisabled: true})
 	if err != nil {
 		return err
 	}

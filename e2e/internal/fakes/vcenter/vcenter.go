@@ -3,6 +3,7 @@ package vcenter
 // Starting and stopping an instance.
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -29,11 +30,14 @@ import (
 
 type ref = types.ManagedObjectReference
 
+const loopback = "127.0.0.1"
+
 // Options configure an instance. The zero value is a small vCenter 8 in which nothing takes time.
 type Options struct {
 	Version      string // such as "7.0.3"; "8.0.3" by default
 	Rich         bool   // add the inventory that addRichInventory lists
 	UnrelatedVMs int    // see AddUnrelatedVMs
+	Host         string // where the front listens; 127.0.0.1 by default
 
 	Latency   time.Duration // added to each call through the front
 	CloneTime time.Duration // how long a clone that came through the front runs
@@ -46,6 +50,9 @@ type Options struct {
 	// ShowUnfinishedClones lists a VM from the start of its clone, as a real vCenter does. Until the task ends it has a
 	// name and an empty configuration, refuses every task, and is left out of VMs.
 	ShowUnfinishedClones bool
+
+	// RealGuests leaves the VMs without the stand-in guest. They report only what ReportGuest is told.
+	RealGuests bool
 
 	Guest GuestBehaviour // for every VM without a SetGuest of its own
 	// OnBoot is called, on a goroutine of its own, each time a guest that was given metadata has booted.
@@ -100,6 +107,7 @@ func Start(opts Options) (*VCenter, error) {
 	if opts.Version == "" {
 		opts.Version = "8.0.3"
 	}
+	opts.Host = cmp.Or(opts.Host, loopback)
 	vc := &VCenter{
 		opts:       opts,
 		streams:    map[collectorKey]*stream{},
@@ -139,7 +147,7 @@ func (vc *VCenter) start() (err error) {
 		return err
 	}
 	// A resumed TLS session would hide a renewed certificate.
-	vc.server, err = vc.listen(vc.serveFront, &tls.Config{GetCertificate: vc.trust.certificate, SessionTicketsDisabled: true})
+	vc.server, err = vc.listen(vc.opts.Host, vc.serveFront, &tls.Config{GetCertificate: vc.trust.certificate, SessionTicketsDisabled: true})
 	return err
 }
 
@@ -173,7 +181,7 @@ func (vc *VCenter) createModel() error {
 func (vc *VCenter) connectAdmin() (err error) {
 	// The cluster module simulator calls back through this URL too.
 	address := vc.model.Service.Listen
-	address.Host, err = vc.listen(func(w http.ResponseWriter, r *http.Request) {
+	address.Host, err = vc.listen(loopback, func(w http.ResponseWriter, r *http.Request) {
 		if body, err := io.ReadAll(r.Body); err == nil {
 			send(w, vc.forward(r, body, &call{}))
 		}
@@ -188,8 +196,8 @@ func (vc *VCenter) connectAdmin() (err error) {
 	return vc.adminREST.Login(vc.closed, address.User)
 }
 
-func (vc *VCenter) listen(handler http.HandlerFunc, config *tls.Config) (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+func (vc *VCenter) listen(host string, handler http.HandlerFunc, config *tls.Config) (string, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, "0"))
 	if err != nil {
 		return "", err
 	}
