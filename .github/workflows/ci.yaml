@@ -32,6 +32,7 @@ jobs:
           # The upgrade starts from an earlier commit.
           fetch-depth: 0
       - uses: ./.github/actions/toolchain
+      - uses: mamba-org/setup-micromamba@v2
       - run: make e2e-kind
         env:
           CAPV_RS_KIND_ENGINE: docker

@@ -6,6 +6,7 @@ package kind
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -19,10 +20,9 @@ import (
 
 // A Velero backs a World's cluster up and restores it.
 type Velero struct {
-	// in is the World of Velero's own namespace, and name that of the test's.
-	in     *harness.World
-	name   string
-	server *process.Process
+	// in is the World of Velero's own namespace.
+	test, in *harness.World
+	server   *process.Process
 }
 
 func veleroKind(name string) object.Kind { return object.Kind{APIVersion: "velero.io/v1", Name: name} }
@@ -60,12 +60,14 @@ func (w *World) StartVelero() *Velero {
 	in.Namespace += "-velero"
 	w.Create(object.New(object.Namespace, in.Namespace, nil))
 	w.Must(w.Cluster.tool(tools.Velero, "install", "--crds-only"))
+	// A restore reads the name of a helper's image from the server's Deployment, though nothing here needs the helper.
+	in.Kubectl("create", "deployment", "velero", "--replicas=0", "--image=localhost/velero:unused")
 	in.Create(object.New(veleroKind("BackupStorageLocation"), "default", object.Map{"spec": object.Map{
 		"provider": "aws", "default": true, "objectStorage": object.Map{"bucket": "backups"},
 		"config": object.Map{"region": "local", "s3Url": "http://" + ports[0].Addr(), "s3ForcePathStyle": "true", "checksumAlgorithm": ""},
 	}}))
 	env := []string{"KUBECONFIG=" + w.Management.KubeconfigFile, "AWS_ACCESS_KEY_ID=" + key, "AWS_SECRET_ACCESS_KEY=" + secret, "AWS_EC2_METADATA_DISABLED=true"}
-	v := &Velero{in: &in, name: w.Namespace, server: start(velero, env, "server", "--namespace="+in.Namespace, "--plugin-dir="+filepath.Join(dir, "plugins"),
+	v := &Velero{test: w.World, in: &in, server: start(velero, env, "server", "--namespace="+in.Namespace, "--plugin-dir="+filepath.Join(dir, "plugins"),
 		"--metrics-address="+ports[1].Addr(), "--profiler-address="+ports[2].Addr())}
 	v.await("BackupStorageLocation", "default", "Available")
 	return v
@@ -73,17 +75,17 @@ func (w *World) StartVelero() *Velero {
 
 // Complete creates a Backup or a Restore that is named after the test's namespace, and waits until it is Completed.
 func (v *Velero) Complete(kind string, spec object.Map) {
-	v.in.Create(object.New(veleroKind(kind), v.name, object.Map{"spec": spec}))
-	v.await(kind, v.name, "Completed")
-	// Only the server would remove a Restore's finalizer.
-	v.in.Patch(veleroKind(kind), v.name, object.Map{"metadata": object.Map{"finalizers": nil}})
+	o := object.New(veleroKind(kind), v.test.Namespace, object.Map{"spec": spec})
+	o.SetNamespace(v.in.Namespace)
+	v.test.Create(o)
+	v.await(kind, o.GetName(), "Completed")
 }
 
 func (v *Velero) await(kind, name, phase string) {
 	v.in.WaitFor(veleroKind(kind), name, func(o object.Object) error {
 		got := o.Str("status.phase")
 		if strings.Contains(got, "Failed") || v.server.Exited() != nil {
-			v.in.Must(v.server.Failure("left the " + kind + " at " + string(object.Format(o))))
+			v.in.Must(v.server.Failure(fmt.Sprintf("left the %s at %v", kind, o.Get("status"))))
 		}
 		return harness.Expect(got == phase, "its status is %v", o.Get("status"))
 	})

@@ -42,7 +42,7 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	s := &site{World: kind.New(t, harness.VCenter(vcenter.Options{RealGuests: true})), t: t}
-	s.Must(s.VCenter.AddPortGroup(vcenter.Datacenter, storage.Name))
+	s.Must(s.VCenter.AddPortGroup("/"+vcenter.Datacenter, storage.Name))
 	var err error
 	s.guests, err = hypervisor.Start(s.VCenter, hypervisor.Config{
 		Image: kind.GuestImage, Archives: s.Cluster.KubernetesArchives(), Dir: t.TempDir(), Networks: []hypervisor.Network{primary, storage},

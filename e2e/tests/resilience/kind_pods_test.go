@@ -119,7 +119,7 @@ func TestKindUsesARenewedCredentialsSecret(t *testing.T) {
 	w.VCenter.SetPassword(user, "the-next-password")
 	w.VCenter.ExpireSessions()
 	name := f.add("b")
-	w.WaitCondition(object.VSphereCluster, f.cluster.Name, "VCenterAvailable", "False", "")
+	w.WaitCondition(object.VSphereVM, name, "VCenterAvailable", "False", "", "rejected the user name or password")
 	w.SetFileCredentials(user, "the-next-password")
 	f.waitUp(name)
 	harness.Equal(t, "the Pod", leaderOf(w).UID, pod.UID)
@@ -139,6 +139,8 @@ func TestKindUpgradesUnderARunningCluster(t *testing.T) {
 	deploy(kind.PreviousVersion, "init")
 	harness.Equal(t, "whether the image is another", w.Deployment.Image() != current, true)
 
+	// That build asks for privileges that the manual no longer lists.
+	w.VCenter.SetRole(nil)
 	f := planFleetIn(t, w.World)
 	f.StartCluster(f.cluster)
 	f.Run(f.cluster.ControlPlane("cp", fromPool()), f.cluster.Worker("old", fromPool()))
@@ -149,6 +151,7 @@ func TestKindUpgradesUnderARunningCluster(t *testing.T) {
 	}
 
 	deploy(w.Cluster.Version, "upgrade", "apply")
+	w.VCenter.SetRole(harness.ManualRole(t))
 	harness.Equal(t, "the image", w.Deployment.Image(), current)
 	for _, vm := range vms {
 		f.waitUp(vm.Name)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"capv-rs/e2e/internal/harness"
+	"capv-rs/e2e/internal/install"
 	"capv-rs/e2e/internal/kind"
 	"capv-rs/e2e/internal/object"
 )
@@ -43,6 +44,9 @@ func (f *fleet) lose() {
 func TestKindMovesAClusterThereAndBack(t *testing.T) {
 	t.Parallel()
 	source := planFleetIn(t, kind.New(t).World)
+	// clusterctl moves only to a cluster that has the same providers.
+	_, err := install.Init(harness.Local(t), secondManagement)
+	source.Must(err)
 	moveThereAndBack(t, source, source.prepareMove())
 }
 
