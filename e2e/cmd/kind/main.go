@@ -5,7 +5,6 @@
 package main
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -81,8 +80,7 @@ func checkEngine() error {
 		return err
 	case "":
 		if err := kind.CheckSandbox(); err != nil {
-			return errors.Join(fmt.Errorf("cannot assemble the images here: %w", err),
-				errors.New("set CAPV_RS_KIND_ENGINE to docker or podman to use the published ones"))
+			return fmt.Errorf("cannot assemble the images here: %w\nSet CAPV_RS_KIND_ENGINE to docker or podman to use the published ones", err)
 		}
 		return nil
 	}

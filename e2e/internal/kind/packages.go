@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"capv-rs/e2e/internal/environment"
@@ -36,6 +37,10 @@ func (r Run) FetchTools() error {
 		if _, err := tool.Path(); err != nil {
 			return err
 		}
+	}
+	// Cluster API's manifests are in its module.
+	if _, err := tools.Core.Source(); err != nil {
+		return err
 	}
 	if _, err := ObjectStore(); err != nil {
 		return err
@@ -96,8 +101,8 @@ func CheckSandbox() error {
 	if os.Geteuid() != 0 {
 		return errors.New("it needs root")
 	}
-	if _, err := os.Stat("/sys/fs/cgroup/memory"); err != nil {
-		return errors.New("it needs Linux with cgroup v1")
+	if _, err := os.Stat("/sys/fs/cgroup/memory"); err != nil || runtime.GOARCH != "amd64" {
+		return errors.New("it needs Linux on amd64, with cgroup v1")
 	}
 	var errs []error
 	for _, program := range []string{"apt-get", "cargo", "ip", "nsenter", "perl", "python3", "setpriv", "unshare"} {

@@ -24,6 +24,8 @@ import (
 	"capv-rs/e2e/internal/object"
 )
 
+var deploymentKind = object.Kind{APIVersion: "apps/v1", Name: "Deployment"}
+
 func leaderOf(w *kind.World) (leader *corev1.Pod) {
 	w.Eventually("a leader", func() (err error) { leader, err = w.Deployment.Leader(); return err })
 	return leader
@@ -75,9 +77,14 @@ func TestKindFailsNoWebhookCallDuringRollingRestarts(t *testing.T) {
 			calls.Add(1)
 		}
 	})
-	for range 3 {
+	// The Pods that end have our grace period, and then twice CAPV's, which stays if only the image is swapped.
+	manager := w.InManagerNamespace()
+	ours := manager.Get(deploymentKind, kind.DeploymentName).Int("spec.template.spec.terminationGracePeriodSeconds")
+	for _, grace := range []int{10, 10, ours} {
 		old, before := leaderOf(w), calls.Load()
-		w.InManagerNamespace().Kubectl("rollout", "restart", "deployment", kind.DeploymentName)
+		restart := object.Annotations("kubectl.kubernetes.io/restartedAt", time.Now().Format(time.RFC3339Nano))
+		restart["spec"] = Map{"terminationGracePeriodSeconds": grace}
+		manager.Patch(deploymentKind, kind.DeploymentName, Map{"spec": Map{"template": restart}})
 		w.Eventually("the rollout", w.Deployment.RolledOut)
 		harness.Equal(t, "whether the leader is another Pod", leaderOf(w).UID != old.UID, true)
 		harness.Equal(t, "whether calls were made meanwhile", calls.Load() > before+10, true)
@@ -129,6 +136,8 @@ func TestKindUsesARenewedCredentialsSecret(t *testing.T) {
 func TestKindUpgradesUnderARunningCluster(t *testing.T) {
 	w := kind.New(t)
 	deploy := func(version string, command ...string) {
+		// clusterctl hangs if the namespace of its last probe is still being deleted.
+		w.WaitGone(object.Namespace, "cert-manager-test")
 		w.Clusterctl(install.InitVariables, append(append(command, "--infrastructure=vsphere:"+version), kind.WaitForProviders...)...)
 		w.Eventually("the rollout of "+version, w.Deployment.RolledOut)
 		w.Eventually("the webhooks of "+version, func() error { return callWebhooks(t.Context(), w) })
