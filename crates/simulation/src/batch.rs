@@ -22,8 +22,12 @@ pub struct Tally {
     pub failures: BTreeMap<u64, Violation>,
 }
 
-/// Runs the seeds in order, and starts no more once `most_failures` have failed. `progress` is called after each.
-pub fn run_all(seeds: Range<u64>, most_failures: usize, progress: impl Fn(&Tally) + Sync) -> io::Result<Tally> {
+/// Runs the seeds in order, and starts no more once `most_failures` have failed. `progress` is called with each that ends.
+pub fn run_all(
+    seeds: Range<u64>,
+    most_failures: usize,
+    progress: impl Fn(u64, &Tally) -> io::Result<()> + Sync,
+) -> io::Result<Tally> {
     let (seeds, tally) = (Mutex::new(seeds), Mutex::new(Tally::default()));
     let next = || seeds.lock().next().filter(|_| tally.lock().failures.len() < most_failures);
     let work = || -> io::Result<()> {
@@ -32,7 +36,7 @@ pub fn run_all(seeds: Range<u64>, most_failures: usize, progress: impl Fn(&Tally
             let mut tally = tally.lock();
             tally.schedules += 1;
             tally.failures.extend(outcome.violation.map(|violation| (seed, violation)));
-            progress(&tally);
+            progress(seed, &tally)?;
         }
         Ok(())
     };

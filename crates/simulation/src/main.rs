@@ -53,21 +53,22 @@ fn search(options: &Options) -> io::Result<bool> {
         let (done, failed) = (tally.schedules, tally.failures.len());
         format!("{done} of {} schedules in {} s, {failed} failed", options.schedules, start.elapsed().as_secs())
     };
-    let progress = |tally: &Tally| {
+    let progress = |seed: u64, tally: &Tally| {
+        // At once, so that a long run can be interrupted.
+        if let Some(violation) = tally.failures.get(&seed) {
+            writeln!(io::stdout(), "Seed {seed} FAILS: {violation}")?;
+        }
         let mut shown = shown.lock();
         if shown.elapsed() >= Duration::from_millis(interval) {
             *shown = Instant::now();
             eprint!("{}{end}", summary(tally));
         }
+        Ok(())
     };
     let seeds = options.from..options.from.saturating_add(options.schedules);
     let tally = batch::run_all(seeds, if options.keep_going { usize::MAX } else { 1 }, progress)?;
 
-    let mut out = io::stdout();
-    writeln!(out, "{}", summary(&tally))?;
-    for (seed, violation) in &tally.failures {
-        writeln!(out, "Seed {seed} FAILS: {violation}")?;
-    }
+    writeln!(io::stdout(), "{}", summary(&tally))?;
     if let Some(seed) = tally.failures.keys().next().filter(|_| !options.keep_going) {
         replay(*seed)?;
     }

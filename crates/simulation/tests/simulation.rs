@@ -10,7 +10,7 @@ const SCHEDULES: u64 = 2000;
 
 #[test]
 fn no_schedule_breaks_a_promise() {
-    let tally = batch::run_all(0..SCHEDULES, 1, |_| {}).unwrap();
+    let tally = batch::run_all(0..SCHEDULES, 1, |_, _| Ok(())).unwrap();
     if let Some(seed) = tally.failures.keys().next() {
         panic!("{}", batch::account(*seed).unwrap().0);
     }
@@ -18,6 +18,19 @@ fn no_schedule_breaks_a_promise() {
 }
 
 /// Hash maps, task IDs and tokio's own generator differ between threads and processes, and must not matter.
+#[test]
+fn rare_races_break_no_promise() {
+    let races = [
+        (13_638, "a copy cancels the tombstone of its original, whose VM is hidden"),
+        (14_770, "a tombstone gives way to the request of an object that is gone"),
+        (18_624, "a machine arrives when only the garbage collector's finalizer keeps the VSphereCluster"),
+    ];
+    for (seed, race) in races {
+        let (account, has_failed) = batch::account(seed).unwrap();
+        assert!(!has_failed, "{race}:\n{account}");
+    }
+}
+
 #[test]
 fn a_seed_replays_exactly_in_another_process() {
     for seed in 0..20 {

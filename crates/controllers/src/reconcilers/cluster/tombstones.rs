@@ -20,6 +20,7 @@ use crate::cache::relatives;
 use crate::reconcilers::shared::custody::{self, Sighting};
 use crate::reconcilers::shared::identity::VmIdentity;
 use crate::reconcilers::shared::search::{Found, Search};
+use crate::reconcilers::shared::surveys::Request;
 use crate::reconcilers::shared::teardown::{self, Ending};
 use crate::reconcilers::shared::tombstone::{self, Tombstone};
 
@@ -74,6 +75,8 @@ impl Clusters {
         for tombstone in &tombstones {
             let pursuit = progress.entry(tombstone.uid.clone()).or_default();
             if self.pursue(pass, &cluster, tombstone, is_last_chance, pursuit).await? {
+                // Its VM may have stayed. The request comes first, since the reply to the removal can be lost.
+                self.surveys.request(key.clone(), Request::Once);
                 pass.object = tombstone::remove(&self.caches, &pass.object, &tombstone.uid).await?;
             } else {
                 remaining.push(
@@ -200,7 +203,10 @@ impl Clusters {
         let mut found = search.find(pursuit.vm.as_ref(), is_last_search).await?;
         // The mirror can be behind, and what follows cannot be undone.
         if let Found::One(vm) = &found {
-            pursuit.vm = Some(vm.moref.clone());
+            // The tombstone of a copied machine finds the original's VM, which may have lost its object while hidden.
+            if pursuit.vm.replace(vm.moref.clone()).is_none() {
+                self.surveys.request(infra.key(), Request::Once);
+            }
             found = Search { user: None, ..search }.examine(vm.moref.clone()).await?;
         }
         let seen = Observed { identity, found, is_last_search, takeover_delay: self.takeover_delay };

@@ -1,7 +1,7 @@
 //! Makes the VM of an object that has none.
 
 use capv_api::CloneMode;
-use capv_api::names::annotation;
+use capv_api::names::{annotation, finalizer};
 use capv_runtime::Object;
 use capv_runtime::reconcile::Outcome;
 use capv_vsphere::{Action, Bootstrap, BootstrapFormat, CloneRequest, Session};
@@ -78,7 +78,11 @@ impl VmReconcile<'_> {
 
         // One that is being deleted may not have seen this machine in time to wait for it, and takes the account along.
         if let Some(infra) = self.infra.as_ref().filter(|infra| infra.is_terminating()) {
-            self.caches.vsphere_clusters.live(&infra.key()).await?.ok_or(capv_runtime::Error::Stale)?;
+            let live = self.caches.vsphere_clusters.live(&infra.key()).await?.ok_or(capv_runtime::Error::Stale)?;
+            if !live.has_finalizer(finalizer::CLUSTER) {
+                let why = "The VSphereCluster has been deleted, and only another's finalizer keeps it";
+                return Err(self.halt(provisioned::WAITING_FOR_CLUSTER, why, Outcome::Waiting));
+            }
         }
         self.confirm().await?;
         // Addresses are bound while the clone runs.
