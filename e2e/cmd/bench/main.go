@@ -55,6 +55,8 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 		if other, err = o.runner(o.otherName, o.otherBinary, o.otherManifests, progress); err != nil {
 			return err
 		}
+		// CAPV finds the namespace for its Lease only in a Pod.
+		other.Profile.LeaderElects = false
 	}
 	if err := errors.Join(os.MkdirAll(o.out, 0o755), environment.Install()); err != nil {
 		return err
