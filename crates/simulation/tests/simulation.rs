@@ -17,7 +17,6 @@ fn no_schedule_breaks_a_promise() {
     assert_eq!(tally.schedules, SCHEDULES);
 }
 
-/// Hash maps, task IDs and tokio's own generator differ between threads and processes, and must not matter.
 #[test]
 fn rare_races_break_no_promise() {
     let races = [
@@ -31,6 +30,7 @@ fn rare_races_break_no_promise() {
     }
 }
 
+/// Hash maps, task IDs and tokio's own generator differ between threads and processes, and must not matter.
 #[test]
 fn a_seed_replays_exactly_in_another_process() {
     for seed in 0..20 {
