@@ -43,7 +43,7 @@ func (c *Cluster) engine() string { return cmp.Or(c.Engine, "podman") }
 func (c *Cluster) tool(tool tools.Tool, args ...string) error {
 	path, err := tool.Path()
 	if err == nil {
-		_, err = run(append([]string{"KIND_EXPERIMENTAL_PROVIDER=" + c.engine(), "KUBECONFIG=" + c.Kubeconfig(), path}, args...)...)
+		_, err = tools.Run(append([]string{"KIND_EXPERIMENTAL_PROVIDER=" + c.engine(), "KUBECONFIG=" + c.Kubeconfig(), path}, args...)...)
 	}
 	return err
 }
@@ -53,7 +53,7 @@ func (c *Cluster) kind(args ...string) error {
 }
 
 func (c *Cluster) onNode(command ...string) (string, error) {
-	return run(append([]string{c.engine(), "exec", c.Name + "-control-plane"}, command...)...)
+	return tools.Run(append([]string{c.engine(), "exec", c.Name + "-control-plane"}, command...)...)
 }
 
 // Create starts the cluster and gives it the managers' images.
@@ -89,7 +89,7 @@ func (c *Cluster) prepareNode() ([]string, error) {
 		return nil, nil
 	}
 	// kind would turn DNS on, and without aardvark-dns, which the package lacks, the Node could not be deleted.
-	if _, err := run("podman", "network", "create", "--disable-dns", "--subnet=10.89.0.0/24", "kind"); err != nil {
+	if _, err := tools.Run("podman", "network", "create", "--disable-dns", "--subnet=10.89.0.0/24", "kind"); err != nil {
 		return nil, err
 	}
 	template, err := os.ReadFile(filepath.Join(c.Root, "e2e", "kind", "cluster.yaml"))
@@ -120,6 +120,6 @@ func (c *Cluster) Delete() error {
 		return nil
 	}
 	deleteErr := c.kind("delete", "cluster")
-	_, err := run(c.Engine, "rmi", providerImage)
+	_, err := tools.Run(c.Engine, "rmi", providerImage)
 	return cmp.Or(deleteErr, err)
 }

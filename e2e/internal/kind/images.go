@@ -43,7 +43,7 @@ func (a Assembler) build(tag, context string, flags ...string) error {
 	if err := os.MkdirAll(mounts, 0o755); err != nil {
 		return err
 	}
-	_, err := run(slices.Concat([]string{
+	_, err := tools.Run(slices.Concat([]string{
 		"CONTAINERS_STORAGE_CONF=/etc/containers/build-storage.conf", "TMPDIR=" + mounts,
 		"buildah", "build", "--layers", "--format=docker", "--pull=never", "--network=none", "--no-hosts", "--no-hostname", "--tag=" + tag,
 	}, flags, []string{context})...)
@@ -66,7 +66,7 @@ func save(archive string, images ...string) error {
 	if err := os.MkdirAll(filepath.Dir(archive), 0o755); err != nil {
 		return err
 	}
-	_, err := run(append([]string{"podman", "save", "--multi-image-archive", "--output=" + archive}, images...)...)
+	_, err := tools.Run(append([]string{"podman", "save", "--multi-image-archive", "--output=" + archive}, images...)...)
 	return err
 }
 
@@ -75,7 +75,7 @@ func (a Assembler) Kubernetes() error {
 	bin := filepath.Join(a.Packages["kubernetes"], "bin")
 	version, versionErr := tools.APIServer.Version()
 	etcd, etcdErr := tools.Etcd.Path()
-	list, listErr := run(filepath.Join(bin, "kubeadm"), "config", "images", "list", "--kubernetes-version="+version)
+	list, listErr := tools.Run(filepath.Join(bin, "kubeadm"), "config", "images", "list", "--kubernetes-version="+version)
 	if err := errors.Join(versionErr, etcdErr, listErr); err != nil {
 		return err
 	}
@@ -153,7 +153,7 @@ func (r Run) prebuilt(binary string) ([]string, error) {
 		return nil, nil
 	}
 	stage := filepath.Join(r.Dir, "prebuilt")
-	_, err := run("install", "-D", binary, filepath.Join(stage, "manager"))
+	_, err := tools.Run("install", "-D", binary, filepath.Join(stage, "manager"))
 	return []string{"--build-context=build=" + stage}, err
 }
 

@@ -91,7 +91,7 @@ func FetchPackages() (Packages, error) {
 
 // VendorCrates copies the crates of this checkout and of PreviousCommit to where the compile stage is given them.
 func (r Run) VendorCrates() error {
-	_, err := run("cargo", "vendor", "--quiet", "--locked", "--versioned-dirs", "--manifest-path="+filepath.Join(r.Root, "Cargo.toml"),
+	_, err := tools.Run("cargo", "vendor", "--quiet", "--locked", "--versioned-dirs", "--manifest-path="+filepath.Join(r.Root, "Cargo.toml"),
 		"--sync="+filepath.Join(r.previousSource(), "Cargo.toml"), filepath.Join(r.Cache, "vendor"))
 	return err
 }

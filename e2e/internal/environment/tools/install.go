@@ -86,6 +86,18 @@ func goCommand(dir string, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// Run returns what a program printed. Leading words like NAME=value go into its environment, as in a shell.
+func Run(words ...string) (string, error) {
+	env := os.Environ()
+	for strings.Contains(words[0], "=") {
+		env, words = append(env, words[0]), words[1:]
+	}
+	cmd := exec.Command(words[0], words[1:]...)
+	cmd.Env = env
+	out, err := Output(cmd)
+	return strings.TrimSpace(string(out)), err
+}
+
 // Output runs a command, and puts the end of what it complained about into the error.
 func Output(cmd *exec.Cmd) ([]byte, error) {
 	var stderr bytes.Buffer

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"capv-rs/e2e/internal/environment/tools"
 	"capv-rs/e2e/internal/fakes/vcenter"
 )
 
@@ -44,7 +45,7 @@ func (g *guest) powerOn(config Config, vm vcenter.VM, boot int) (err error) {
 		return err
 	}
 	if !g.created {
-		_, err := run("podman", "create", "--name="+g.container, "--hostname=template", "--privileged", "--cgroupns=private", "--tty",
+		_, err := tools.Run("podman", "create", "--name="+g.container, "--hostname=template", "--privileged", "--cgroupns=private", "--tty",
 			"--network=none", "--no-hosts", "--no-hostname", "--tmpfs=/run", "--tmpfs=/tmp", "--volume=/var",
 			"--volume="+info+":/etc/guestinfo:ro", "--volume="+config.Archives+":/kind/images:ro", config.Image)
 		if err != nil {
@@ -53,10 +54,10 @@ func (g *guest) powerOn(config Config, vm vcenter.VM, boot int) (err error) {
 		g.created = true
 	}
 	// Between init and start the container has its namespaces, and runs nothing yet.
-	if _, err := run("podman", "init", g.container); err != nil {
+	if _, err := tools.Run("podman", "init", g.container); err != nil {
 		return err
 	}
-	if g.pid, err = run("podman", "inspect", "--format={{.State.Pid}}", g.container); err != nil {
+	if g.pid, err = tools.Run("podman", "inspect", "--format={{.State.Pid}}", g.container); err != nil {
 		return err
 	}
 	for i, nic := range vm.NICs {
@@ -65,20 +66,20 @@ func (g *guest) powerOn(config Config, vm vcenter.VM, boot int) (err error) {
 			return fmt.Errorf("%s is on %q, which has no bridge", vm.Name, nic.Network)
 		}
 		// The names are those that vmxnet3 cards get from their PCI slots.
-		_, err := run("ip", "link", "add", fmt.Sprintf("v%s-%d", g.pid, i), "master", config.Networks[network].bridge(), "up",
+		_, err := tools.Run("ip", "link", "add", fmt.Sprintf("v%s-%d", g.pid, i), "master", config.Networks[network].bridge(), "up",
 			"type", "veth", "peer", "name", fmt.Sprint("ens", 192+32*i), "address", nic.MAC, "netns", g.pid)
 		if err != nil {
 			return err
 		}
 	}
 	g.boot = boot
-	_, err = run("podman", "start", g.container)
+	_, err = tools.Run("podman", "start", g.container)
 	return err
 }
 
 // observe reads what VMware Tools would, and says whether that has changed.
 func (g *guest) observe() (changed bool, err error) {
-	out, err := run("nsenter", "--target="+g.pid, "--net", "--uts", "sh", "-ec", "uname -n; ip -json address")
+	out, err := tools.Run("nsenter", "--target="+g.pid, "--net", "--uts", "sh", "-ec", "uname -n; ip -json address")
 	if err != nil {
 		return false, fmt.Errorf("the guest %s has stopped: %w", g.name, err)
 	}
@@ -106,11 +107,11 @@ func (g *guest) observe() (changed bool, err error) {
 
 func (g *guest) powerOff() error {
 	g.boot, g.hostname, g.addresses = 0, "", nil
-	_, err := run("podman", "stop", "--time=0", g.container)
+	_, err := tools.Run("podman", "stop", "--time=0", g.container)
 	return err
 }
 
 func (g *guest) destroy() error {
-	_, err := run("podman", "rm", "--force", "--time=0", "--volumes", g.container)
+	_, err := tools.Run("podman", "rm", "--force", "--time=0", "--volumes", g.container)
 	return err
 }

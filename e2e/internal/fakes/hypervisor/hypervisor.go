@@ -10,9 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os/exec"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -108,7 +106,7 @@ func (h *Hypervisor) Shell(name, script string) (string, error) {
 	h.mu.Unlock()
 	for _, g := range guests {
 		if g.name == name {
-			return run("podman", "exec", g.container, "sh", "-ec", script)
+			return tools.Run("podman", "exec", g.container, "sh", "-ec", script)
 		}
 	}
 	return "", fmt.Errorf("%s has never been powered on", name)
@@ -126,9 +124,4 @@ func (h *Hypervisor) Close() error {
 		errs = append(errs, network.remove())
 	}
 	return errors.Join(errs...)
-}
-
-func run(program string, args ...string) (string, error) {
-	out, err := tools.Output(exec.Command(program, args...))
-	return strings.TrimSpace(string(out)), err
 }
