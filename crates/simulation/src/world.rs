@@ -185,8 +185,9 @@ impl World {
     async fn stays_quiet(&self) -> bool {
         let activity = || (self.site.api.lock().writes, self.common.vcenter.changes());
         let before = activity();
+        let was_stuck = self.site.leader().is_some_and(|leader| leader.has_hanging_call());
         sleep(QUIET).await;
-        let has_leader = self.site.leader().is_some_and(|leader| leader.is_well_since(QUIET / 2));
+        let has_leader = !was_stuck && self.site.leader().is_some_and(|leader| leader.is_well_since(QUIET / 2));
         activity() == before && has_leader && self.common.vcenter.is_idle() && !self.site.api.lock().watches.is_held()
     }
 }

@@ -54,7 +54,10 @@ impl View<'_> {
 
     /// Whether a search of vCenter may find something to report or to destroy.
     pub fn has_vm_without_object(&self) -> bool {
-        self.ledger.existing().any(|vm| !self.store.has(&Id::new(Kind::VSphereVM, vm.subjects()[1], &vm.machine)))
+        self.ledger.existing().any(|vm| {
+            let object = self.store.get(&Id::new(Kind::VSphereVM, vm.subjects()[1], &vm.machine));
+            object.is_none_or(|it| it.spec["biosUUID"].as_str().is_some_and(|uuid| uuid != vm.bios_uuid))
+        })
     }
 
     fn is_named(&self, vm: &Vm) -> bool {

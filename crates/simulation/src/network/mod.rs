@@ -43,6 +43,8 @@ pub struct Process {
     pub stop: CancellationToken,
     isolated_until: Mutex<Instant>,
     well_from: Mutex<Instant>,
+    /// Each call that waits for an answer that will never come holds a clone.
+    hanging: Arc<()>,
 }
 
 /// The connection broke, before or after the server got the request.
@@ -73,6 +75,7 @@ impl Process {
             stop,
             isolated_until: Mutex::new(Instant::now()),
             well_from: Mutex::new(Instant::now()),
+            hanging: Arc::default(),
         })
     }
 
@@ -84,6 +87,10 @@ impl Process {
     /// Whether it has been running and connected for that long.
     pub fn is_well_since(&self, time: Duration) -> bool {
         !self.ended.is_cancelled() && self.well_from.lock().elapsed() >= time
+    }
+
+    pub fn has_hanging_call(&self) -> bool {
+        Arc::strong_count(&self.hanging) > 1
     }
 
     /// Carries one call. The server acts when `serve` is first polled.
@@ -123,6 +130,7 @@ impl Process {
         }
         // A caller learns of a loss at once, or only by its deadline or the connection's keep-alive.
         if self.ended.is_cancelled() || per_mille(250) {
+            let _hangs = self.hanging.clone();
             sleep(KEEP_ALIVE).await;
         }
         if self.ended.is_cancelled() { pending().await } else { Err(Broken) }

@@ -15,7 +15,8 @@ use crate::reconcilers::shared::teardown::{self, Ending};
 #[derive(Clone)]
 pub struct Observed<'a> {
     pub identity: &'a VmIdentity,
-    pub found: Found,
+    /// A live object of another name points to the VM: a copy of the deleted machine, or its original.
+    pub is_named_by_another: bool,
     /// Its time is up, or the VSphereCluster is being deleted.
     pub is_last_search: bool,
     pub takeover_delay: Duration,
@@ -35,15 +36,17 @@ pub enum Step {
 }
 
 /// A tombstone passes the same test of ownership as a VSphereVM. `request` is what it has seen of the VM's request.
-pub fn plan(seen: &Observed<'_>, request: &mut Option<Sighting>, now: Instant) -> Step {
+pub fn plan(seen: &Observed<'_>, found: Found, request: &mut Option<Sighting>, now: Instant) -> Step {
     let give_up = |why: String| if seen.is_last_search { Step::Abandon(why) } else { Step::SearchLater };
-    let vm = match &seen.found {
+    let vm = match found {
         Found::Nothing => return give_up("it did not turn up".to_owned()),
         Found::Several(_) => return give_up("several VMs match".to_owned()),
         Found::Unreadable(vm) => return give_up(format!("vCenter cannot read {}", vm.moref)),
-        Found::One(vm) => vm.clone(),
+        Found::One(vm) => vm,
     };
     match seen.identity.judge(&vm) {
+        Verdict::Foreign if seen.is_named_by_another => Step::Cancel,
+        _ if seen.is_named_by_another => give_up("a machine of another name points to it".to_owned()),
         // A request shows a live object that names the VM.
         Verdict::InCharge if vm.request.is_some() => Step::Cancel,
         Verdict::InCharge => Step::TearDown(vm.clone(), teardown::towards_gone(&PowerSpec::default(), None, &vm)),
@@ -69,6 +72,8 @@ mod tests {
     use super::*;
     use crate::reconcilers::shared::identity::samples::{copy, original, ours, restored};
 
+    const DELAY: Duration = Duration::from_secs(90);
+
     #[test]
     fn a_tombstone_destroys_only_a_vm_that_no_live_object_wants() {
         let one = |vm| Found::One(Arc::new(vm));
@@ -85,8 +90,17 @@ mod tests {
             ("refused", restored(), one(Vm { refused: vec!["second".into()], ..ours() }), false, "Cancel"),
         ] {
             let identity = &VmIdentity { uid_is_live: false, vm_ref: None, ..author };
-            let seen = Observed { identity, found, is_last_search, takeover_delay: Duration::from_secs(90) };
-            assert!(format!("{:?}", plan(&seen, &mut None, Instant::now())).starts_with(expected), "{case}");
+            let seen = Observed { identity, is_named_by_another: false, is_last_search, takeover_delay: DELAY };
+            assert!(format!("{:?}", plan(&seen, found, &mut None, Instant::now())).starts_with(expected), "{case}");
+        }
+    }
+
+    #[test]
+    fn a_copy_delays_the_tombstone_of_its_original_and_an_original_ends_that_of_its_copy() {
+        let copied = VmIdentity { key: capv_runtime::Key::new("ns", "lab"), ..restored() };
+        for (identity, expected) in [(&original(), Step::SearchLater), (&copied, Step::Cancel)] {
+            let seen = Observed { identity, is_named_by_another: true, is_last_search: false, takeover_delay: DELAY };
+            assert_eq!(plan(&seen, Found::One(Arc::new(ours())), &mut None, Instant::now()), expected);
         }
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use capv_api::VSphereCluster;
 use capv_api::names::annotation::{INSTANCE_UUID, STAMP};
-use capv_api::{VSphereCluster, VSphereVM};
 use capv_runtime::backoff::Backoff;
 use capv_runtime::reconcile::{Pass, confirm};
 use capv_runtime::{Error, Key, Object, Result, clock};
@@ -105,7 +105,9 @@ impl Clusters {
         if self.caches.vms.get(&identity.key).is_some_and(|vm| vm.metadata.uid.as_ref() == Some(&identity.uid)) {
             return Ok(false);
         }
-        if self.caches.vms.is_left_out(&identity.key) || self.is_named_by_live_object(cluster, &identity) {
+        // Only an object of the same name can take charge of the VM unasked. One of another name may be a mere copy.
+        let claimants = self.claimants(cluster, &identity);
+        if self.caches.vms.is_left_out(&identity.key) || claimants.contains(&identity.key.name) {
             return Ok(true);
         }
         let must_look_now = is_last_chance && pursuit.problem.is_none();
@@ -118,7 +120,13 @@ impl Clusters {
             return Ok(false);
         }
         let is_expired = tombstone.until.0 <= clock::now();
-        let visit = match self.visit(&infra, tombstone, &identity, is_expired || is_last_chance, pursuit).await {
+        let seen = Observed {
+            identity: &identity,
+            is_named_by_another: !claimants.is_empty(),
+            is_last_search: is_expired || is_last_chance,
+            takeover_delay: self.takeover_delay,
+        };
+        let visit = match self.visit(&infra, tombstone, &seen, pursuit).await {
             Err(VisitError::Kube(error)) => return Err(error),
             Err(error) if is_expired => {
                 tombstone::log_abandoned(tombstone, &error.to_string());
@@ -146,7 +154,8 @@ impl Clusters {
         Ok(false)
     }
 
-    fn is_named_by_live_object(&self, cluster: &Key, identity: &VmIdentity) -> bool {
+    /// The names of the VSphereVMs, present or to come, of the live objects that name the VM.
+    fn claimants(&self, cluster: &Key, identity: &VmIdentity) -> Vec<String> {
         let within = [cluster.namespace.as_str(), &cluster.name];
         let names_it = |stamp: Option<&str>, instance: Option<&str>, bios: Option<&str>| {
             let pairs = [(stamp, &identity.stamp), (instance, &identity.instance_uuid), (bios, &identity.bios_uuid)];
@@ -156,28 +165,26 @@ impl Clusters {
                 .find_map(|(its, ours)| Some(its?.eq_ignore_ascii_case(ours.as_ref()?)))
                 .unwrap_or_default()
         };
-        let by_vm =
-            |vm: &VSphereVM| names_it(vm.annotation(STAMP), vm.annotation(INSTANCE_UUID), vm.spec.bios_uuid.as_deref());
-        self.caches.vms.find(&by_cluster(), &within).iter().any(|vm| by_vm(vm))
-            || self.caches.vsphere_machines.find(&by_cluster(), &within).iter().any(|machine| {
-                !machine.is_terminating()
-                    && names_it(
-                        machine.annotation(STAMP),
-                        machine.annotation(INSTANCE_UUID),
-                        relatives::bios_uuid(machine),
-                    )
-            })
+        let mut vms = self.caches.vms.find(&by_cluster(), &within);
+        vms.retain(|vm| names_it(vm.annotation(STAMP), vm.annotation(INSTANCE_UUID), vm.spec.bios_uuid.as_deref()));
+        let mut machines = self.caches.vsphere_machines.find(&by_cluster(), &within);
+        machines.retain(|it| {
+            !it.is_terminating()
+                && names_it(it.annotation(STAMP), it.annotation(INSTANCE_UUID), relatives::bios_uuid(it))
+        });
+        let of_machines =
+            machines.iter().map(|it| self.caches.vm_name_of(it).and_then(|name| name.ok()).unwrap_or(it.key().name));
+        vms.iter().map(|vm| vm.key().name).chain(of_machines).collect()
     }
 
     async fn visit(
         &self,
         infra: &VSphereCluster,
         tombstone: &Tombstone,
-        identity: &VmIdentity,
-        is_last_search: bool,
+        seen: &Observed<'_>,
         pursuit: &mut Pursuit,
     ) -> Result<Visit, VisitError> {
-        let user = user(&infra.key(), &tombstone.uid);
+        let (user, identity) = (user(&infra.key(), &tombstone.uid), seen.identity);
         let session = self.log_in_at(&user, infra, &tombstone.site(infra)).await?;
         if let Some(Started { task, destroys, log }) = &pursuit.task {
             let (state, destroys) = (session.task(&user, task).await?.map(|task| task.state), *destroys);
@@ -200,17 +207,13 @@ impl Clusters {
         }
 
         let search = Search { session: &session, identity, user: Some(&user) };
-        let mut found = search.find(pursuit.vm.as_ref(), is_last_search).await?;
+        let mut found = search.find(pursuit.vm.as_ref(), seen.is_last_search).await?;
         // The mirror can be behind, and what follows cannot be undone.
         if let Found::One(vm) = &found {
-            // The tombstone of a copied machine finds the original's VM, which may have lost its object while hidden.
-            if pursuit.vm.replace(vm.moref.clone()).is_none() {
-                self.surveys.request(infra.key(), Request::Once);
-            }
+            pursuit.vm = Some(vm.moref.clone());
             found = Search { user: None, ..search }.examine(vm.moref.clone()).await?;
         }
-        let seen = Observed { identity, found, is_last_search, takeover_delay: self.takeover_delay };
-        let (vm, marks) = match tombstone_plan::plan(&seen, &mut pursuit.request, Instant::now()) {
+        let (vm, marks) = match tombstone_plan::plan(seen, found, &mut pursuit.request, Instant::now()) {
             Step::SearchLater => return Ok(Visit::Later),
             Step::Cancel => return Ok(Visit::Done),
             Step::Abandon(why) => {

@@ -1,7 +1,7 @@
 //! Requests that a VSphereCluster look for VMs of its own that have no object.
 //!
 //! Such a survey reads a key of every VM in vCenter, so it is made only for a cause: a cluster that is new to this process,
-//! a sign of a restore, a VSphereVM that vanished before its VM did, or a tombstone that finds a VM or ends.
+//! a sign of a restore, a VSphereVM that vanished before its VM did, or a tombstone that ends.
 
 use std::collections::HashMap;
 

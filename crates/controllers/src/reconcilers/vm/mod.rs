@@ -48,6 +48,7 @@ use parking_lot::Mutex;
 use reconcile::VmReconcile;
 use shared_failures::SharedFailures;
 use state::VmState;
+use tokio::time::Instant;
 
 use super::shared::anti_affinity::AntiAffinity;
 use super::shared::identity::VmIdentity;
@@ -83,6 +84,7 @@ pub struct Vms {
     metrics: Metrics,
     missing_vm_grace: Duration,
     takeover_delay: Duration,
+    took_office: Instant,
     known_vms: KnownVms,
     shared_failures: SharedFailures,
     memories: Mutex<HashMap<Key, Box<Memory>>>,
@@ -110,6 +112,7 @@ impl Vms {
             metrics: context.metrics.clone(),
             missing_vm_grace: context.settings.missing_vm_grace,
             takeover_delay: context.settings.takeover_delay,
+            took_office: Instant::now(),
             known_vms: KnownVms::default(),
             shared_failures: SharedFailures::new(context.signals.clone()),
             memories: Mutex::default(),

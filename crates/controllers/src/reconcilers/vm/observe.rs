@@ -42,6 +42,7 @@ impl VmReconcile<'_> {
             clone_was_accepted: self.pass.status.clone_mode.is_some(),
             is_just_restored: self.memory.is_first_to_report && self.has_inherited_stamp(),
             unanswered_clone: self.memory.unanswered_clone,
+            took_office: Some(self.vms.took_office),
             grace: self.vms.missing_vm_grace,
             takeover_delay: self.vms.takeover_delay,
             ..Observed::default()

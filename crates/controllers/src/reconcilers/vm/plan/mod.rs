@@ -58,6 +58,8 @@ pub struct Observed {
     pub is_just_restored: bool,
     /// When a clone request last got no answer.
     pub unanswered_clone: Option<Instant>,
+    /// When this process began its work. The last request of the one before may still have been on its way.
+    pub took_office: Option<Instant>,
     /// The account is the namespace's own, or its owner permits taking over any VM.
     pub may_take_any: bool,
     pub grace: Duration,
@@ -163,8 +165,9 @@ fn before_search(seen: &Observed, state: &VmState, now: Instant) -> Next {
         VmState::NeverCloned | VmState::Absent if seen.goal == Goal::Run && has_no_pointer => Action::Clone,
         // vCenter shows a half-built VM, or none yet. So the clones end first, and the search comes after them.
         VmState::MaybeCloning => {
-            match (seen.unanswered_clone.and_then(|at| left(IN_TRANSIT, at, now)), seen.clones_run) {
-                (Some(left), _) => return wait("The request for a clone got no answer", Outcome::WaitingFor(left)),
+            let last_request = seen.unanswered_clone.or(seen.took_office);
+            match (last_request.and_then(|at| left(IN_TRANSIT, at, now)), seen.clones_run) {
+                (Some(left), _) => return wait("A request for a clone may be on its way", Outcome::WaitingFor(left)),
                 (None, None) => Action::CheckClones,
                 (None, Some(true)) => return wait(messages::CLONES_RUN, Outcome::Waiting),
                 (None, Some(false)) => Action::Search { everywhere: true },
@@ -197,14 +200,14 @@ fn without_vm(seen: &Observed, state: &VmState, now: Instant) -> Decision {
         (Some(uuid), _) if !is_deleting => {
             Next::Wait(provisioned::NOT_FOUND, messages::not_found(uuid), Outcome::Retry)
         }
-        // A storage outage hides VMs, so one that may exist must stay missing for a while.
-        (_, Some(left)) => {
-            Next::Wait(provisioned::CLONING, messages::grace(seen.grace), Outcome::WaitingFor(left.min(LOOK_AGAIN)))
-        }
         _ if is_deleting && had_vm && seen.can_see_folder.is_none() => Next::Act(Action::CheckFolder),
         _ if seen.can_see_folder == Some(false) => {
             let next = Next::Wait(provisioned::DELETION_FAILED, messages::blind(&seen.folder), Outcome::Retry);
-            return Decision { next, state: VmState::Missing { since, near: None } };
+            return Decision { next, state: VmState::Missing { since: now, near: None } };
+        }
+        // A storage outage hides VMs, so one that may exist must stay missing for a while.
+        (_, Some(left)) => {
+            Next::Wait(provisioned::CLONING, messages::grace(seen.grace), Outcome::WaitingFor(left.min(LOOK_AGAIN)))
         }
         _ if !seen.searched_everywhere => Next::Act(Action::Search { everywhere: true }),
         _ if is_deleting => Next::Act(Action::Release(Release::Tombstone)),

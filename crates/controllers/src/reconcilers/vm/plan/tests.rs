@@ -150,11 +150,13 @@ fn a_vm_that_may_exist_is_neither_cloned_again_nor_given_up_in_haste() {
     let cloning = Answers { clones_run: true, ..one(ours()).into() };
     let blind = Answers { can_see_folder: false, ..nothing.clone() };
     let restored_early = Observed { is_just_restored: true, ..seen(unbound(), Goal::Run) };
+    let after_a_crash = Observed { took_office: Some(Instant::now()), ..seen(unbound(), Goal::Run) };
     let accepted = |goal| Observed { clone_was_accepted: true, ..seen(unbound(), goal) };
     for (case, seen, state, answers, expected) in [
         ("new", seen(unbound(), Goal::Run), NeverCloned, &nothing, "Clone Clone"),
         ("new and deleted", seen(unbound(), HELD), NeverCloned, &nothing, "Gone Gone"),
         ("unknown", seen(unbound(), Goal::Run), MaybeCloning, &nothing, "Clone Clone"),
+        ("just after a crash", after_a_crash, MaybeCloning, &nothing, "WaitingForClone Clone"),
         ("restored", restored_early, MaybeCloning, &nothing, "WaitingForClone Clone"),
         ("unknown and deleted", seen(unbound(), DELETE), MaybeCloning, &blind, "WaitingForClone Tombstone"),
         ("half built", seen(unbound(), DELETE), MaybeCloning, &cloning, "WaitingForClone WaitingForClone"),
@@ -163,7 +165,7 @@ fn a_vm_that_may_exist_is_neither_cloned_again_nor_given_up_in_haste() {
         ("vanished", seen(original(), Goal::Run), BOUND, &nothing, "NotFoundByBIOSUUID NotFoundByBIOSUUID"),
         ("vanished and deleted", seen(original(), DELETE), BOUND, &nothing, "WaitingForClone Tombstone"),
         ("vanished and held", seen(original(), HELD), BOUND, &nothing, "DeletionHeld DeletionHeld"),
-        ("out of the account's sight", seen(original(), DELETE), BOUND, &blind, "WaitingForClone Deleting"),
+        ("out of the account's sight", seen(original(), DELETE), BOUND, &blind, "Deleting Deleting"),
         ("seen destroyed", seen(original(), HELD), VmState::Destroyed, &nothing, "Gone Gone"),
     ] {
         assert_eq!(passes(&seen, state, answers.clone(), &[0, 30]), expected, "{case}");
