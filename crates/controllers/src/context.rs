@@ -36,7 +36,7 @@ impl Outside {
     /// Over the network, with `config` leading to the management cluster. No server is called yet.
     pub fn network(config: kube::Config) -> Result<Self, kube::Error> {
         Ok(Self {
-            management: capv_runtime::connect(config)?,
+            management: capv_runtime::connect_multiplexed(config)?,
             workload: Arc::new(capv_runtime::connect),
             vcenter: https(),
         })

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_timeout::TimeoutConnector;
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
@@ -18,9 +19,30 @@ const KEEP_ALIVE: Duration = Duration::from_secs(30);
 /// A connection keeps its read buffer, which one list would otherwise grow to 400 kB.
 const READ_BUFFER: usize = 32 << 10;
 
+/// As in client-go: an HTTP/2 connection is given up if a ping gets no answer within this time.
+const PING_DEADLINE: Duration = Duration::from_secs(15);
+
+/// How calls that run at the same time reach the server.
+#[derive(Clone, Copy, PartialEq)]
+enum Protocol {
+    /// Each has a connection of its own, so the next call does not suffer from one that has died.
+    Http1,
+    /// They share one connection, if the server agrees.
+    Http2,
+}
+
 /// A client that does not retry. Callers set their own deadlines, and retry with a fresh view of the object.
 /// After a 429 it sends nothing until the time that the server has named.
-pub fn connect(mut config: kube::Config) -> Result<kube::Client, kube::Error> {
+pub fn connect(config: kube::Config) -> Result<kube::Client, kube::Error> {
+    client(config, Protocol::Http1)
+}
+
+/// As [`connect`], for many watches and calls at once. A connection for each would cost a handshake and 30 kB.
+pub fn connect_multiplexed(config: kube::Config) -> Result<kube::Client, kube::Error> {
+    client(config, Protocol::Http2)
+}
+
+fn client(mut config: kube::Config, protocol: Protocol) -> Result<kube::Client, kube::Error> {
     config.default_retry = false;
     let pause = RetryAfter::default();
     // Keep-alives would only reach the proxy.
@@ -34,11 +56,14 @@ pub fn connect(mut config: kube::Config) -> Result<kube::Client, kube::Error> {
     tcp.set_keepalive(Some(KEEP_ALIVE));
     tcp.set_keepalive_interval(Some(KEEP_ALIVE / 3));
     tcp.set_keepalive_retries(Some(3));
-    let mut connector = TimeoutConnector::new(config.rustls_https_connector_with_connector(tcp)?);
+    let mut connector = TimeoutConnector::new(with_tls(tcp, &config, protocol)?);
     connector.set_connect_timeout(config.connect_timeout);
     let http = Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
+        .timer(TokioTimer::new())
         .http1_max_buf_size(READ_BUFFER)
+        .http2_keep_alive_interval(KEEP_ALIVE)
+        .http2_keep_alive_timeout(PING_DEADLINE)
         .build(connector);
     let service = ServiceBuilder::new()
         .map_future(move |call| pause.clone().obey(call))
@@ -48,6 +73,19 @@ pub fn connect(mut config: kube::Config) -> Result<kube::Client, kube::Error> {
         .map_err(BoxError::from)
         .service(http);
     Ok(kube::Client::new(service, config.default_namespace))
+}
+
+fn with_tls(
+    tcp: HttpConnector,
+    config: &kube::Config,
+    protocol: Protocol,
+) -> Result<HttpsConnector<HttpConnector>, kube::Error> {
+    // kube's own connector offers no HTTP/2.
+    if protocol == Protocol::Http1 || config.tls_server_name.is_some() {
+        return config.rustls_https_connector_with_connector(tcp);
+    }
+    let builder = HttpsConnectorBuilder::new().with_tls_config(config.rustls_client_config()?).https_or_http();
+    Ok(builder.enable_all_versions().wrap_connector(tcp))
 }
 
 #[cfg(test)]

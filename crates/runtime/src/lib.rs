@@ -32,7 +32,7 @@ pub mod signals;
 pub mod store;
 pub mod watch;
 
-pub use connection::connect;
+pub use connection::{connect, connect_multiplexed};
 pub use error::{Error, Result, root_cause};
 pub use key::{Key, Object};
 pub use meta::Meta;

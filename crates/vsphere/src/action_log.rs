@@ -4,7 +4,7 @@
 
 use tokio::time::Instant;
 
-use crate::{MoRef, Result, Session, TaskState};
+use crate::{Error, MoRef, Result, Session, TaskState};
 
 /// One action, from its request to its outcome.
 #[derive(Clone, Debug)]
@@ -35,19 +35,17 @@ impl LoggedAction {
         Self { target: Some(id.to_owned()), ..self }
     }
 
-    /// Makes a request that is answered with a task.
-    pub async fn start(&self, request: impl Future<Output = Result<MoRef>>) -> Result<MoRef> {
-        let task = self.send(request).await?;
-        self.write(Some(&task), "started", None);
-        Ok(task)
+    /// Logs the reply to a request for a task, and passes it on.
+    pub fn started(&self, reply: Result<MoRef>) -> Result<MoRef> {
+        reply.inspect(|task| self.write(Some(task), "started", None)).inspect_err(|error| self.unanswered(error))
     }
 
-    /// Makes a request that is answered with its outcome.
-    pub async fn run<T>(&self, request: impl Future<Output = Result<T>>) -> Result<T> {
-        self.send(request).await.inspect(|_| self.write(None, "succeeded", None))
+    /// Logs a reply that is the action's outcome, and passes it on.
+    pub fn answered<T>(&self, reply: Result<T>) -> Result<T> {
+        reply.inspect(|_| self.write(None, "succeeded", None)).inspect_err(|error| self.unanswered(error))
     }
 
-    /// As [`run`](Self::run), for a request that is answered only after minutes, so that its start is logged too.
+    /// As [`answered`](Self::answered), for a request that is answered only after minutes, so that its start is logged too.
     pub(crate) async fn run_long(&self, request: impl Future<Output = Result<()>>) -> Result<()> {
         self.write(None, "started", None);
         let result = request.await;
@@ -72,12 +70,10 @@ impl LoggedAction {
         }
     }
 
-    async fn send<T>(&self, request: impl Future<Output = Result<T>>) -> Result<T> {
-        request.await.inspect_err(|error| {
-            if error.may_have_started() {
-                self.write(None, "unknown", Some(&error.to_string()));
-            }
-        })
+    fn unanswered(&self, error: &Error) {
+        if error.may_have_started() {
+            self.write(None, "unknown", Some(&error.to_string()));
+        }
     }
 
     fn write(&self, task: Option<&MoRef>, outcome: &str, error: Option<&str>) {

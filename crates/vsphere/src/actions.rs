@@ -215,7 +215,7 @@ impl Session {
 
     /// Runs a short task to its end, outside the task limit. One that vCenter forgets counts as done.
     pub(crate) async fn run_task(&self, log: &LoggedAction, call: &Node) -> Result<()> {
-        let task = log.start(async { self.call_naming_denial(call).await?.required("returnval") }).await?;
+        let task = log.started(self.call_naming_denial(call).await.and_then(|reply| reply.required("returnval")))?;
         let state = self.mirror.await_task(&task, None).await?.map(|task| task.state);
         log.ended(&task, state.as_ref());
         match state {

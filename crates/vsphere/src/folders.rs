@@ -54,7 +54,7 @@ impl Session {
     pub async fn create_folder(&self, parent: &MoRef, name: &str) -> Result<(MoRef, bool)> {
         let log = self.logged("create-folder", format!("a machine's folder {name} does not exist")).on(&parent.id);
         let call = method("CreateFolder", parent).set("name", escape_name(name));
-        let reply = log.run(self.call_naming_denial(&call)).await;
+        let reply = log.answered(self.call_naming_denial(&call).await);
         self.forget_lookups();
         match reply {
             Err(error) if error.is_fault("DuplicateName") => {

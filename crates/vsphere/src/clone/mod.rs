@@ -102,8 +102,7 @@ impl Session {
     }
 
     async fn resolve_clone(&self, request: &CloneRequest) -> Result<PreparedClone> {
-        let (template, place) = tokio::join!(self.template(request), self.resolve_place(request));
-        let (template, mut place) = (template?, place?);
+        let (template, mut place) = (self.template(request).await?, self.resolve_place(request).await?);
         let crypto_profile = match request.crypto_profile.as_str() {
             "" => None,
             name => Some(self.policy_id(name, "cryptoProfile").await?),

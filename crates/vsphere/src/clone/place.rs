@@ -39,9 +39,11 @@ impl Session {
         if !matches!(datacenter.as_str(), "" | "*") {
             self.lookup(Kind::Datacenter, "", datacenter, "datacenter").await?;
         }
+        let folder = self.lookup(Kind::Folder, datacenter, &request.folder, "folder").await?;
         let pool =
-            self.lookup_in(Kind::ResourcePool, datacenter, &request.resource_pool, "resourcePool", cluster).await;
-        let near = &pool.clone().map_or(Near::Anywhere, Near::Pool);
+            self.lookup_in(Kind::ResourcePool, datacenter, &request.resource_pool, "resourcePool", cluster).await?;
+        let storage = self.storage(request, &pool).await?;
+        let near = &Near::Pool(pool.clone());
         let nics = request.nics.iter().enumerate().map(|(index, nic)| async move {
             let field = nic_field(index);
             let network =
@@ -49,15 +51,8 @@ impl Session {
             let backing = self.caches.backings.get(network.moref.clone(), || self.backing(&network, &field)).await?;
             Ok((network.moref, backing))
         });
-        let storage = async {
-            let pool = pool?;
-            Ok::<_, Error>((self.storage(request, &pool).await?, pool))
-        };
-        // Not `try_join`: with two mistakes, the one reported must not depend on timing.
-        let (folder, storage, nics) =
-            tokio::join!(self.lookup(Kind::Folder, datacenter, &request.folder, "folder"), storage, join_all(nics));
-        let (folder, (storage, pool)) = (folder?, storage?);
-        let (networks, backings) = nics.into_iter().collect::<Result<_>>()?;
+        // Not `try_join_all`: with two mistakes, the one reported must not depend on timing.
+        let (networks, backings) = join_all(nics).await.into_iter().collect::<Result<_>>()?;
         Ok(Place { folder, pool, storage, networks, backings })
     }
 

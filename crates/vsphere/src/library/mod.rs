@@ -107,7 +107,7 @@ impl Session {
                 }
                 Step::MarkAsTemplate(vm) => {
                     let call = method("MarkAsTemplate", vm);
-                    log("mark-as-template", vm).run(self.call_naming_denial(&call)).await?;
+                    log("mark-as-template", vm).answered(self.call_naming_denial(&call).await)?;
                 }
             }
             last = Some(step);

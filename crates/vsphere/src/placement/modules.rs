@@ -16,7 +16,9 @@ impl Session {
         cluster.expect_kind("ClusterComputeResource", "computeCluster")?;
         let body = Some(json!({"spec": {"cluster": cluster.id}}));
         let log = self.logged("create-module", "a group of machines has no cluster module here").on(&cluster.id);
-        match log.run(self.client.rest(Call { body, ..Call::new("CreateModule", Method::POST, MODULES, &[]) })).await? {
+        match log
+            .answered(self.client.rest(Call { body, ..Call::new("CreateModule", Method::POST, MODULES, &[]) }).await)?
+        {
             Value::String(id) if !id.is_empty() => Ok(id),
             _ => Err(Error::protocol("the new cluster module has no ID")),
         }
@@ -65,7 +67,7 @@ impl Session {
     /// Succeeds too if the module is gone.
     pub async fn delete_module(&self, id: &str) -> Result<()> {
         let log = self.logged("delete-module", "no group of machines uses the cluster module").on(id);
-        found(log.run(self.client.rest(Call::new("DeleteModule", Method::DELETE, MODULES, &[checked(id)?]))).await)
+        found(log.answered(self.client.rest(Call::new("DeleteModule", Method::DELETE, MODULES, &[checked(id)?])).await))
             .map(drop)
     }
 

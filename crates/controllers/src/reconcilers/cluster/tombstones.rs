@@ -230,7 +230,7 @@ impl Clusters {
         };
         confirm(self, infra).await?;
         let log = session.logged("write-marks", WHY).on_vm(&vm.name, Some(&vm.moref));
-        log.run(session.write_marks(&user, &vm.moref, marks)).await?;
+        log.answered(session.write_marks(&user, &vm.moref, marks).await)?;
         Ok(Visit::Busy(Some(Duration::ZERO)))
     }
 
@@ -246,7 +246,7 @@ impl Clusters {
         let (action, _) = ending.task(vm).ok_or(Error::Stale)?;
         confirm(self, infra).await?;
         let log = session.logged(action.name(), WHY).on_vm(&vm.name, Some(&vm.moref));
-        let task = match log.start(session.start(user, action)).await {
+        let task = match log.started(session.start(user, action).await) {
             Err(capv_vsphere::Error::Busy) => return Ok(None),
             started => started?,
         };

@@ -50,7 +50,7 @@ impl VmReconcile<'_> {
                 Ok((name, value)) => {
                     let log =
                         self.logged(session, "set-attribute", Some(&vm.moref), &format!("the annotation names {name}"));
-                    match log.run(session.set_attribute(&vm.moref, &name, &value)).await {
+                    match log.answered(session.set_attribute(&vm.moref, &name, &value).await) {
                         Ok(()) => drop(self.memory.attributes.insert(name, value)),
                         Err(error) if error.is_connection() => return Err(error.into()),
                         Err(error) => problems.push(error.to_string()),

@@ -111,5 +111,5 @@ async fn write_if_unchanged(session: &Session, user: &str, vm: &Vm, marks: Marks
         return Err(Error::Stale.into());
     }
     let log = session.logged("write-marks", why).on_vm(&vm.name, Some(&vm.moref));
-    Ok(log.run(session.write_marks(user, &vm.moref, marks)).await?)
+    Ok(log.answered(session.write_marks(user, &vm.moref, marks).await)?)
 }

@@ -182,7 +182,7 @@ impl VmReconcile<'_> {
         if is_in_charge && !self.memory.tags_attached && !was_provisioned && !tag_ids.is_empty() {
             self.failure = provisioned::TAGS_FAILED;
             let log = self.logged(session, "attach-tags", Some(&vm.moref), "spec.tagIDs names them");
-            log.run(session.attach_tags(&vm.moref, tag_ids)).await?;
+            log.answered(session.attach_tags(&vm.moref, tag_ids).await)?;
             self.failure = provisioned::FAILED;
         }
         (self.memory.tags_attached, self.memory.is_fresh_clone) = (is_in_charge, false);

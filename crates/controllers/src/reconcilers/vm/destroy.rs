@@ -34,7 +34,7 @@ impl VmReconcile<'_> {
         {
             if !module.is_empty() {
                 let log = self.logged(session, "leave-module", Some(&vm.moref), &self.why_deleting());
-                log.run(session.remove_from_module(&module, &vm.moref)).await?;
+                log.answered(session.remove_from_module(&module, &vm.moref).await)?;
             }
             self.pass.status.module_uuid = None;
         }
@@ -96,7 +96,7 @@ impl VmReconcile<'_> {
 
     async fn shut_down(&mut self, session: &Session, vm: &Vm) -> Flow<()> {
         let log = self.logged(session, "shut-down-guest", Some(&vm.moref), &self.why_deleting());
-        let message = match log.run(session.shutdown_guest(&vm.moref)).await {
+        let message = match log.answered(session.shutdown_guest(&vm.moref).await) {
             // The timeout of `trySoft` must run for a guest that refuses, too.
             Err(capv_vsphere::Error::Fault(fault))
                 if self.pass.object.spec.power.power_off_mode == Some(PowerOffMode::TrySoft) =>

@@ -88,7 +88,7 @@ impl VmReconcile<'_> {
                 Some(&vm.moref),
                 &format!("the annotation names {category}/{name}"),
             );
-            log.run(session.attach_tags(&vm.moref, std::slice::from_ref(&id))).await?;
+            log.answered(session.attach_tags(&vm.moref, std::slice::from_ref(&id)).await)?;
             self.memory.named_tags.insert(id);
         }
         Ok(())

@@ -93,7 +93,7 @@ impl VmReconcile<'_> {
             return Ok(false);
         };
         let log = self.logged(session, "join-module", Some(&vm.moref), "the VM is to run apart from its siblings");
-        log.run(session.add_to_module(&entry.module_uuid, &vm.moref)).await?;
+        log.answered(session.add_to_module(&entry.module_uuid, &vm.moref).await)?;
         self.pass.status.module_uuid = Some(entry.module_uuid.clone());
         Ok(true)
     }

@@ -38,7 +38,7 @@ impl VmReconcile<'_> {
             return Err(self.fail(&format!("{doing} succeeds again and again, and has no effect")));
         }
         let log = self.logged_task(session, &action);
-        match log.start(session.start(&self.user, action)).await {
+        match log.started(session.start(&self.user, action).await) {
             Ok(task) => {
                 let waited = self.memory.tasks.queued.take().map(|since| since.elapsed());
                 self.vms.metrics.task_started(session.server(), waited.unwrap_or_default());
