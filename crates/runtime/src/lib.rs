@@ -23,7 +23,7 @@ pub mod ownership;
 pub mod patch;
 pub mod proxy;
 pub mod queue;
-mod rate_limit;
+pub mod rate_limit;
 mod raw_object;
 pub mod reconcile;
 pub mod repair;

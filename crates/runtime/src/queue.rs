@@ -1,17 +1,16 @@
 //! Runs passes: one at a time for each object, a bounded number at once, with backoff after a failure.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt};
 use kube::runtime::scheduler::{ScheduleRequest, scheduler};
-use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -97,12 +96,23 @@ struct History {
     woken: Arc<AtomicBool>,
 }
 
+impl History {
+    fn pause_left(&self) -> Option<Duration> {
+        self.not_before.checked_duration_since(Instant::now()).filter(|left| self.failures > 0 && !left.is_zero())
+    }
+}
+
+#[derive(Default)]
+struct Lane {
+    running: usize,
+    waiting: VecDeque<(Key, History)>,
+}
+
 impl Queue {
     /// `workers` is the most passes at once in each lane.
     pub fn new(name: &'static str, workers: usize, work: impl Work) -> Self {
         let (sender, requests) = unbounded();
-        let workers = workers.clamp(1, Semaphore::MAX_PERMITS);
-        Self { name, workers, work: Arc::new(work), waker: Waker(sender), requests }
+        Self { name, workers: workers.max(1), work: Arc::new(work), waker: Waker(sender), requests }
     }
 
     pub fn waker(&self) -> Waker {
@@ -113,46 +123,61 @@ impl Queue {
     pub async fn run(self, context: Context) {
         let Self { name, workers, work, waker, requests } = self;
         let metrics = context.metrics.queue(name);
-        let runner = Arc::new(Runner { name, work, waker, metrics, stop: context.stop.clone() });
+        let runner = Arc::new(Runner { name, work, waker, metrics });
         let mut due = pin!(scheduler(requests));
         let mut idle: BTreeMap<Key, History> = BTreeMap::new();
         // Not the scheduler's `hold_unless`, which goes through all that it holds at every poll.
         let mut busy: HashMap<Key, Arc<AtomicBool>> = HashMap::new();
-        let mut lanes: HashMap<String, Weak<Semaphore>> = HashMap::new();
-        let mut passes: JoinSet<(Key, Option<History>)> = JoinSet::new();
+        let mut lanes: HashMap<String, Lane> = HashMap::new();
+        let mut passes: JoinSet<(String, Key, Option<History>)> = JoinSet::new();
         let mut beat = tokio::time::interval(BEAT);
         let period = context.resync.unwrap_or(Duration::MAX);
         let mut resync = pin!(tokio::time::sleep(period));
         loop {
-            tokio::select! {
+            let changed = tokio::select! {
                 biased;
                 () = context.stop.cancelled() => break,
-                Some(Ok((key, history))) = passes.join_next() => {
+                Some(Ok((lane, key, history))) = passes.join_next() => {
                     if busy.remove(&key).is_some_and(|woken| woken.load(Ordering::SeqCst)) {
                         runner.waker.wake(key.clone());
                     }
                     idle.extend(history.map(|history| (key, history)));
+                    lanes.entry(lane.clone()).and_modify(|lane| lane.running -= 1);
+                    lane
                 }
                 () = &mut resync => {
                     resync.set(tokio::time::sleep(period));
                     idle.keys().for_each(|key| runner.waker.wake(key.clone()));
+                    continue;
                 }
                 _ = beat.tick() => {
                     context.health.beat(name);
-                    lanes.retain(|_, lane| lane.strong_count() > 0);
+                    lanes.retain(|_, lane| lane.running > 0);
+                    continue;
                 }
                 Some(key) = due.next() => {
                     if let Some(woken) = busy.get(&key) {
                         woken.store(true, Ordering::SeqCst);
                         continue;
                     }
+                    if let Some(left) = idle.get(&key).and_then(History::pause_left) {
+                        runner.waker.wake_after(key, left);
+                        continue;
+                    }
                     let history = idle.remove(&key).unwrap_or_else(|| runner.new_history(&context.signals, &key));
-                    let lane = lanes.entry(runner.lane(&key)).or_default();
-                    let permits = lane.upgrade().unwrap_or_else(|| Arc::new(Semaphore::new(workers)));
-                    *lane = Arc::downgrade(&permits);
+                    let lane = runner.lane(&key);
                     busy.insert(key.clone(), history.woken.clone());
-                    passes.spawn(runner.clone().run_pass(key, history, permits));
+                    lanes.entry(lane.clone()).or_default().waiting.push_back((key, history));
+                    runner.metrics.depth.inc();
+                    lane
                 }
+            };
+            if let Some(lane) = lanes.get_mut(&changed).filter(|lane| lane.running < workers)
+                && let Some((key, history)) = lane.waiting.pop_front()
+            {
+                lane.running += 1;
+                runner.metrics.depth.dec();
+                passes.spawn(runner.clone().run_pass(changed, key, history));
             }
         }
         while passes.join_next().await.is_some() {}
@@ -164,7 +189,6 @@ struct Runner {
     work: Arc<dyn Work>,
     waker: Waker,
     metrics: QueueMetrics,
-    stop: CancellationToken,
 }
 
 impl Runner {
@@ -184,20 +208,7 @@ impl Runner {
         std::panic::catch_unwind(AssertUnwindSafe(|| self.work.lane(key))).unwrap_or_default()
     }
 
-    async fn run_pass(self: Arc<Self>, key: Key, mut history: History, lane: Arc<Semaphore>) -> (Key, Option<History>) {
-        self.metrics.depth.inc();
-        let worker = async {
-            if history.failures > 0 {
-                tokio::time::sleep_until(history.not_before).await;
-            }
-            lane.acquire().await
-        };
-        let permit = self.stop.run_until_cancelled(worker).await;
-        self.metrics.depth.dec();
-        if permit.is_none() {
-            return (key, None);
-        }
-
+    async fn run_pass(self: Arc<Self>, lane: String, key: Key, mut history: History) -> (String, Key, Option<History>) {
         history.woken.store(false, Ordering::SeqCst);
         let started = Instant::now();
         self.metrics.active.inc();
@@ -225,7 +236,7 @@ impl Runner {
             history.not_before = Instant::now() + pause;
             self.waker.wake_after(key.clone(), delay);
         }
-        (key, (result != Ok(Next::Forget)).then_some(history))
+        (lane, key, (result != Ok(Next::Forget)).then_some(history))
     }
 
     async fn guarded(&self, key: &Key) -> Result<Next> {

@@ -10,6 +10,7 @@ use std::time::Duration;
 use capv_runtime::backoff::Backoff;
 use capv_runtime::client::Kube;
 use capv_runtime::metrics::Metrics;
+use capv_runtime::rate_limit::RateLimit;
 use capv_runtime::signals::Signals;
 use capv_runtime::store::Store;
 use capv_runtime::watch::{self, Progress, Selection};
@@ -22,6 +23,8 @@ use super::node::{self, BY_PROVIDER_ID, Found, Node};
 const RECONNECT: Backoff = Backoff { first: Duration::from_millis(500), longest: Duration::from_secs(15) };
 /// Calls a second and burst. The only calls are those that delete a Node.
 const RATE: (f64, u32) = (20.0, 30);
+/// Connections opened in a second, and the burst. Each begins with a list, of which a page is held whole.
+const OPENING_RATE: (f64, u32) = (20.0, 5);
 const DELETE_DEADLINE: Duration = Duration::from_secs(5);
 
 /// Makes a client from a kubeconfig.
@@ -31,6 +34,7 @@ pub struct Workloads {
     connect: Connect,
     signals: Signals,
     metrics: Metrics,
+    openings: Arc<RateLimit>,
     /// By the key of their Cluster.
     connections: Mutex<HashMap<Key, Connection>>,
 }
@@ -55,7 +59,13 @@ fn topic(cluster: &Key) -> (&'static str, &Key) {
 
 impl Workloads {
     pub fn new(connect: Connect, signals: Signals, metrics: Metrics) -> Self {
-        Self { connect, signals, metrics, connections: Mutex::default() }
+        Self {
+            connect,
+            signals,
+            metrics,
+            openings: Arc::new(RateLimit::new(OPENING_RATE)),
+            connections: Mutex::default(),
+        }
     }
 
     /// Starts watching the Cluster's Nodes, in place of any earlier watch.
@@ -65,7 +75,12 @@ impl Workloads {
             nodes: Store::new(node::STORE, self.signals.clone()),
             health: Mutex::new(None),
         });
-        let watch = JoinSet::from_iter([follow(workload.clone(), cluster.clone(), self.signals.clone())]);
+        let watch = JoinSet::from_iter([follow(
+            workload.clone(),
+            cluster.clone(),
+            self.signals.clone(),
+            self.openings.clone(),
+        )]);
         self.replace(cluster, Some(Connection { workload: Ok(workload), _watch: watch }));
         Ok(())
     }
@@ -152,7 +167,8 @@ impl Workloads {
 }
 
 /// Any failure starts over with a list, since only a list shows that the cluster is back.
-async fn follow(workload: Arc<Workload>, cluster: Key, signals: Signals) {
+async fn follow(workload: Arc<Workload>, cluster: Key, signals: Signals, openings: Arc<RateLimit>) {
+    openings.wait().await;
     let mut failures = 0;
     loop {
         let on = |progress| {

@@ -110,6 +110,18 @@ async fn failures_back_off_to_half_a_minute() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn changes_do_not_cut_the_pause_after_a_failure_short() {
+    let bench = Bench::start(None, &[("a", "fails")]);
+    sleep(SECOND * 100).await;
+    let before = bench.passes("fails").len();
+    for _ in 0..95 {
+        bench.context.signals.notify("input");
+        sleep(SECOND / 10).await;
+    }
+    assert!((9..=10).contains(&(bench.passes("fails").len() - before)), "{:?}", bench.passes("fails"));
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_resync_visits_what_is_not_forgotten() {
     let bench = Bench::start(Some(SECOND * 30), &[("a", "quick"), ("a", "vanishes")]);
     sleep(SECOND * 70).await;

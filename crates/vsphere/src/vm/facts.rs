@@ -124,6 +124,9 @@ impl VmFacts {
                 vm.nics = list.iter().filter(|device| is_nic(device)).map(decode_card).collect();
                 vm.disks = list.iter().filter(|device| is_disk(device)).map(decode_disk).collect();
                 vm.pci_devices = list.iter().filter_map(decode_pci).collect();
+                // Collecting leaves room for four, and most VMs have one of each.
+                vm.nics.shrink_to_fit();
+                vm.disks.shrink_to_fit();
             }
             "rootSnapshot" => vm.has_snapshot = !list.is_empty(),
             "runtime.powerState" => {

@@ -69,7 +69,7 @@ impl Memory {
 
 #[derive(Default)]
 pub struct Tasks {
-    pub running: Option<Started>,
+    pub running: Option<Box<Started>>,
     /// The place of our clone, until its VM runs.
     pub booking: Option<Booking>,
     /// Since when the next one has waited for a slot.

@@ -48,7 +48,7 @@ impl VmReconcile<'_> {
                     self.memory.state = VmState::Cloning { first: self.memory.state == VmState::NeverCloned };
                 }
                 self.pass.status.task_ref = Some(task.id.clone());
-                self.memory.tasks.running = Some(Started {
+                self.memory.tasks.running = Some(Box::new(Started {
                     task,
                     began: Instant::now(),
                     log,
@@ -58,7 +58,7 @@ impl VmReconcile<'_> {
                     applies_policy,
                     reason,
                     doing,
-                });
+                }));
                 self.pass.status.set(reason, doing);
                 Ok(Outcome::Waiting)
             }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, mem::take};
 
-use super::{Entry, State};
+use super::State;
 use crate::{MoRef, Power, TaskState, Vm, context::User, mirror::facts::Facts, server::Slot};
 
 /// What a task of ours does. It is shown as running until the mirror shows this, or the VM has been read again.
@@ -72,7 +72,7 @@ impl State {
     }
 
     fn invalidate_unless(&mut self, vm: MoRef, current: impl Fn(&Vm) -> bool) -> MoRef {
-        if !matches!(self.entries.get(&vm), Some(Entry { facts: Facts::Vm(facts), .. }) if current(&facts.vm)) {
+        if !matches!(self.entries.get(&vm).map(|entry| &entry.facts), Some(Facts::Vm(facts)) if current(&facts.vm)) {
             self.invalidate(&vm);
         }
         vm

@@ -71,7 +71,7 @@ pub(crate) struct State {
     status: Status,
     /// Users have been told of an outage, and must be woken when it ends.
     reported_down: bool,
-    entries: BTreeMap<MoRef, Entry>,
+    entries: BTreeMap<MoRef, Box<Entry>>,
     watches: BTreeMap<User, Vec<MoRef>>,
     /// To be read, each by a read that begins after the given tick.
     stale: BTreeMap<MoRef, u64>,
@@ -243,7 +243,7 @@ impl State {
     /// A task of ours is followed to its end, even if no user watches it, because it holds a slot or has an effect to show.
     fn drop_if_unused(&mut self, moref: &MoRef) {
         let unused = |entry: &Entry| entry.users.is_empty() && entry.slot.is_none() && entry.effect.is_none();
-        if self.entries.get(moref).is_some_and(unused) {
+        if self.entries.get(moref).is_some_and(|entry| unused(entry)) {
             self.to_remove.extend(self.entries.remove(moref).filter(|entry| entry.member).map(|_| moref.clone()));
             self.stale.remove(moref);
             self.to_add.remove(moref);
