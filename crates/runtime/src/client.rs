@@ -110,7 +110,7 @@ impl Kube {
 
         let request = Request::new(collection).get_metadata(name, &GetParams::default());
         let found = absent_is_none(self.decoded::<Partial>(format!("read {collection}/{name}"), request).await)?;
-        Ok(found.map(|object| object.metadata))
+        Ok(found.map(|object| ObjectMeta { managed_fields: None, ..object.metadata }))
     }
 
     pub async fn create<K: Object + Serialize>(&self, object: &K) -> Result<K> {
@@ -122,14 +122,7 @@ impl Kube {
 
     /// Sends a JSON merge patch.
     pub(crate) async fn patch<K: Object>(&self, key: &Key, part: Part, patch: Value) -> Result<K> {
-        let params = PatchParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PatchParams::default() };
-        let (at, patch) = (at::<K>(key), Patch::Merge(patch));
-        let request = match part {
-            Part::Status => at.patch_subresource("status", &key.name, &params, &patch),
-            Part::Main if K::metadata_api() => at.patch_metadata(&key.name, &params, &patch),
-            Part::Main => at.patch(&key.name, &params, &patch),
-        };
-        self.call("update", key, request).await
+        self.call("update", key, patch_request::<K>(key, part, patch)).await
     }
 
     /// Deletes exactly this version of the object, and returns it if finalizers keep it. Already gone is fine.
@@ -169,6 +162,16 @@ impl Kube {
 
 fn at<K: Object>(key: &Key) -> Request {
     Request::new(K::url_path(&(), key.scope()))
+}
+
+fn patch_request<K: Object>(key: &Key, part: Part, patch: Value) -> Built {
+    let params = PatchParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PatchParams::default() };
+    let (at, patch) = (at::<K>(key), Patch::Merge(patch));
+    match part {
+        Part::Status => at.patch_subresource("status", &key.name, &params, &patch),
+        Part::Main if K::metadata_api() => at.patch_metadata(&key.name, &params, &patch),
+        Part::Main => at.patch(&key.name, &params, &patch),
+    }
 }
 
 fn action<K: Object>(verb: &str, key: &Key) -> String {

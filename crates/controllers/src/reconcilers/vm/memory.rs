@@ -14,8 +14,10 @@ use crate::status::conditions::Reason;
 pub struct Memory {
     pub uid: Option<String>,
     pub state: VmState,
-    /// No earlier process has reported on the object's VM.
-    pub is_first_to_report: bool,
+    /// An earlier process has said why the object has no VM, and this one has not requested a clone since.
+    pub inherited_a_wait: bool,
+    /// vCenter has answered this process's latest request for a clone.
+    pub clone_was_answered: bool,
     /// It was this process that took the `never-cloned` mark off the machine.
     pub removed_mark: bool,
     /// The clones of the template that were running when ours may have been among them.
@@ -48,7 +50,8 @@ impl Memory {
         Self {
             uid,
             state,
-            is_first_to_report: false,
+            inherited_a_wait: false,
+            clone_was_answered: false,
             removed_mark: false,
             awaited_clones: None,
             unanswered_clone: None,

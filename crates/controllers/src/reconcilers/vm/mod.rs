@@ -132,7 +132,7 @@ impl Vms {
         let never_cloned = !shows_clone && machine.as_ref().is_some_and(|machine| machine.is_marked(NEVER_CLONED));
         let state = VmState::initial(&VmIdentity::of(object, machine.as_deref(), None), never_cloned);
         Box::new(Memory {
-            is_first_to_report: object.status.as_ref().is_none_or(|it| it.get(&provisioned::TYPE).is_none()),
+            inherited_a_wait: object.status.as_ref().is_some_and(|it| it.get(&provisioned::TYPE).is_some()),
             new_server: object.annotation(FOUND_ON).map(str::to_owned),
             ..Memory::new(object.metadata.uid.clone(), state)
         })

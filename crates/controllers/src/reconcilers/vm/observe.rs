@@ -1,7 +1,6 @@
 //! Gathers what the plan decides on: from the objects, and from vCenter when the plan asks.
 
 use capv_api::VSphereMachine;
-use capv_api::names::annotation::STAMP;
 use capv_runtime::Object;
 use capv_vsphere::{Error, Kind, Session, TaskState};
 
@@ -40,20 +39,14 @@ impl VmReconcile<'_> {
             lost_machine_unseen: self.machine.as_deref().is_some_and(|machine| self.was_lost_unseen(machine)),
             folder: self.pass.object.spec.clone.folder.clone().unwrap_or_default(),
             clone_was_accepted: self.pass.status.clone_mode.is_some(),
-            is_just_restored: self.memory.is_first_to_report && self.has_inherited_stamp(),
+            clone_was_answered: self.memory.clone_was_answered,
+            shows_a_wait: self.memory.inherited_a_wait,
             unanswered_clone: self.memory.unanswered_clone,
             took_office: Some(self.vms.took_office),
             grace: self.vms.missing_vm_grace,
             takeover_delay: self.vms.takeover_delay,
             ..Observed::default()
         }
-    }
-
-    /// A stamp is the UID of the machine or the VSphereVM that it was made for.
-    fn has_inherited_stamp(&self) -> bool {
-        let uids =
-            [self.machine.as_ref().and_then(|it| it.metadata.uid.as_deref()), self.pass.object.metadata.uid.as_deref()];
-        self.pass.object.annotation(STAMP).is_some_and(|stamp| !uids.contains(&Some(stamp)))
     }
 
     fn was_lost_unseen(&self, machine: &VSphereMachine) -> bool {

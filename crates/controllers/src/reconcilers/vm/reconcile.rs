@@ -149,6 +149,7 @@ impl<'a> VmReconcile<'a> {
             self.enter(state);
             let action = match next {
                 Next::Act(action) => action,
+                Next::KeepWaiting(outcome) => return Ok(outcome),
                 Next::Unreadable(why, outcome) => return Ok(self.trouble(&why, false, outcome)),
                 Next::Wait(reason, why, outcome) => {
                     if !self.is_deleting() {

@@ -38,7 +38,11 @@ impl VmReconcile<'_> {
             return Err(self.fail(&format!("{doing} succeeds again and again, and has no effect")));
         }
         let log = self.logged_task(session, &action);
-        match log.started(session.start(&self.user, action).await) {
+        let reply = log.started(session.start(&self.user, action).await);
+        if clones && matches!(reply, Ok(_) | Err(Error::Fault(_))) {
+            (self.memory.clone_was_answered, self.memory.inherited_a_wait) = (true, false);
+        }
+        match reply {
             Ok(task) => {
                 let waited = self.memory.tasks.queued.take().map(|since| since.elapsed());
                 self.vms.metrics.task_started(session.server(), waited.unwrap_or_default());
@@ -66,6 +70,7 @@ impl VmReconcile<'_> {
             Err(error) => {
                 if clones && error.may_have_started() {
                     (self.memory.state, self.memory.unanswered_clone) = (VmState::MaybeCloning, Some(Instant::now()));
+                    (self.memory.clone_was_answered, self.memory.inherited_a_wait) = (false, false);
                 }
                 if clones && let Error::Fault(fault) = &error {
                     self.clone_failed(session, fault, Duration::ZERO);

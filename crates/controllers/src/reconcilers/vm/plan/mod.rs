@@ -54,8 +54,11 @@ pub struct Observed {
     pub folder: String,
     /// vCenter accepted a clone that is not known to have failed.
     pub clone_was_accepted: bool,
-    /// The object has just come with another's stamp, so its original may have been cloned after the backup.
-    pub is_just_restored: bool,
+    /// vCenter has answered the latest request for a clone, and it was this process's. Otherwise one may have been
+    /// carried out unseen: before a crash, or after the backup that the object comes from.
+    pub clone_was_answered: bool,
+    /// The object already says why it has no VM.
+    pub shows_a_wait: bool,
     /// When a clone request last got no answer.
     pub unanswered_clone: Option<Instant>,
     /// When this process began its work. The last request of the one before may still have been on its way.
@@ -108,6 +111,8 @@ pub enum Release {
 pub enum Next {
     Act(Action),
     Wait(Reason, String, Outcome),
+    /// A wait that is no news beside the one that the object shows.
+    KeepWaiting(Outcome),
     /// vCenter cannot read the VM, which says nothing against one that was running.
     Unreadable(String, Outcome),
 }
@@ -167,6 +172,7 @@ fn before_search(seen: &Observed, state: &VmState, now: Instant) -> Next {
         VmState::MaybeCloning => {
             let last_request = seen.unanswered_clone.or(seen.took_office);
             match (last_request.and_then(|at| left(IN_TRANSIT, at, now)), seen.clones_run) {
+                (Some(left), _) if seen.shows_a_wait => return Next::KeepWaiting(Outcome::WaitingFor(left)),
                 (Some(left), _) => return wait("A request for a clone may be on its way", Outcome::WaitingFor(left)),
                 (None, None) => Action::CheckClones,
                 (None, Some(true)) => return wait(messages::CLONES_RUN, Outcome::Waiting),
@@ -194,7 +200,7 @@ fn without_vm(seen: &Observed, state: &VmState, now: Instant) -> Decision {
         return Decision { next: Next::Act(action), state: VmState::NeverCloned };
     }
     let since = if let VmState::Missing { since, .. } = state { *since } else { now };
-    let waiting = left(seen.grace, since, now).filter(|_| is_deleting || had_vm || seen.is_just_restored);
+    let waiting = left(seen.grace, since, now).filter(|_| is_deleting || had_vm || !seen.clone_was_answered);
     let next = match (&seen.identity.bios_uuid, waiting) {
         _ if seen.goal.is_held() => held(),
         (Some(uuid), _) if !is_deleting => {
@@ -206,6 +212,9 @@ fn without_vm(seen: &Observed, state: &VmState, now: Instant) -> Decision {
             return Decision { next, state: VmState::Missing { since: now, near: None } };
         }
         // A storage outage hides VMs, so one that may exist must stay missing for a while.
+        (_, Some(left)) if seen.shows_a_wait && !is_deleting && !had_vm => {
+            Next::KeepWaiting(Outcome::WaitingFor(left.min(LOOK_AGAIN)))
+        }
         (_, Some(left)) => {
             Next::Wait(provisioned::CLONING, messages::grace(seen.grace), Outcome::WaitingFor(left.min(LOOK_AGAIN)))
         }

@@ -58,6 +58,7 @@ fn passes(first: &Observed, mut state: VmState, answers: impl Into<Answers>, tim
                     assert!(!why.is_empty());
                     return reason.name.to_owned();
                 }
+                Next::KeepWaiting(_) => return "KeepWaiting".to_owned(),
                 Next::Unreadable(..) => return "Unreadable".to_owned(),
             }
         }
@@ -149,15 +150,17 @@ fn a_vm_that_may_exist_is_neither_cloned_again_nor_given_up_in_haste() {
     let nothing = Answers::from(Found::Nothing);
     let cloning = Answers { clones_run: true, ..one(ours()).into() };
     let blind = Answers { can_see_folder: false, ..nothing.clone() };
-    let restored_early = Observed { is_just_restored: true, ..seen(unbound(), Goal::Run) };
-    let after_a_crash = Observed { took_office: Some(Instant::now()), ..seen(unbound(), Goal::Run) };
+    let failed = Observed { clone_was_answered: true, ..seen(unbound(), Goal::Run) };
+    let in_transit = Observed { took_office: Some(Instant::now()), ..failed.clone() };
+    let blocked = Observed { shows_a_wait: true, ..seen(unbound(), Goal::Run) };
     let accepted = |goal| Observed { clone_was_accepted: true, ..seen(unbound(), goal) };
     for (case, seen, state, answers, expected) in [
         ("new", seen(unbound(), Goal::Run), NeverCloned, &nothing, "Clone Clone"),
         ("new and deleted", seen(unbound(), HELD), NeverCloned, &nothing, "Gone Gone"),
-        ("unknown", seen(unbound(), Goal::Run), MaybeCloning, &nothing, "Clone Clone"),
-        ("just after a crash", after_a_crash, MaybeCloning, &nothing, "WaitingForClone Clone"),
-        ("restored", restored_early, MaybeCloning, &nothing, "WaitingForClone Clone"),
+        ("unknown", seen(unbound(), Goal::Run), MaybeCloning, &nothing, "WaitingForClone Clone"),
+        ("known to have failed", failed, MaybeCloning, &nothing, "Clone Clone"),
+        ("a request on its way", in_transit, MaybeCloning, &nothing, "WaitingForClone Clone"),
+        ("blocked before a restart", blocked, MaybeCloning, &nothing, "KeepWaiting Clone"),
         ("unknown and deleted", seen(unbound(), DELETE), MaybeCloning, &blind, "WaitingForClone Tombstone"),
         ("half built", seen(unbound(), DELETE), MaybeCloning, &cloning, "WaitingForClone WaitingForClone"),
         ("a forgotten clone", accepted(Goal::Run), MaybeCloning, &nothing, "WaitingForClone Clone"),
