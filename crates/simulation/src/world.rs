@@ -187,7 +187,8 @@ impl World {
         let before = activity();
         let was_stuck = self.site.leader().is_some_and(|leader| leader.has_hanging_call());
         sleep(QUIET).await;
-        let has_leader = !was_stuck && self.site.leader().is_some_and(|leader| leader.is_well_since(QUIET / 2));
+        let is_well = |leader: Arc<Process>| leader.is_well_since(QUIET / 2) && !leader.has_hanging_call();
+        let has_leader = !was_stuck && self.site.leader().is_some_and(is_well);
         activity() == before && has_leader && self.common.vcenter.is_idle() && !self.site.api.lock().watches.is_held()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use capv_simulation::scenario::Scenario;
 use capv_simulation::{Invariant, Schedule, Setup, Step, Wait, batch, run};
@@ -22,7 +23,6 @@ fn rare_races_break_no_promise() {
     let races = [
         (13_638, "a copy cancels the tombstone of its original, whose VM is hidden"),
         (14_770, "a tombstone gives way to the request of an object that is gone"),
-        (16_834, "a copy outlives the tombstone of its original, and the cluster is deleted"),
         (18_624, "a machine arrives when only the garbage collector's finalizer keeps the VSphereCluster"),
     ];
     for (seed, race) in races {
@@ -98,6 +98,40 @@ fn a_vm_that_is_newer_than_the_backup_is_named_once_its_namesake_is_deleted() {
         let outcome = run(&Schedule { seed, setup: Setup::CALM, steps: steps.to_vec() }, true).unwrap();
         assert!(outcome.violation.is_none() && outcome.trace.contains("NameTaken"), "{}", outcome.trace);
     }
+}
+
+/// Plays the steps, each after so many seconds, on a calm cluster that has the machine `c-a`. Returns the traces.
+fn play(steps: &[(u64, &str)]) -> Vec<String> {
+    let step = |text: &str| serde_saphyr::from_str::<Step>(text).unwrap();
+    let mut all = vec![(Wait::Rest, step("{do: Add, name: c-a}"))];
+    all.extend(steps.iter().map(|(seconds, text)| (Wait::Time(Duration::from_secs(*seconds)), step(text))));
+    let trace = |seed| {
+        let outcome = run(&Schedule { seed, setup: Setup::CALM, steps: all.clone() }, true).unwrap();
+        assert!(outcome.violation.is_none(), "{}", outcome.trace);
+        outcome.trace
+    };
+    (0..5).map(trace).collect()
+}
+
+#[test]
+fn a_copy_that_is_deleted_while_the_vm_is_hidden_leaves_its_originals_node() {
+    let traces = play(&[
+        (60, "{do: HideVm, name: c-a, seconds: 90}"),
+        (1, "{do: Copy, name: c-a, with_provider_id: true}"),
+        (5, "{do: Delete, kind: Machine, name: c-copy, cascade: Background}"),
+    ]);
+    assert!(traces.iter().all(|trace| trace.contains("AwaitingTombstones") && !trace.contains("removes Node")));
+}
+
+#[test]
+fn a_hidden_vm_is_destroyed_once_the_copy_that_outlived_its_machine_is_gone() {
+    let traces = play(&[
+        (60, "{do: HideVm, name: c-a, seconds: 90}"),
+        (1, "{do: Copy, name: c-a, with_provider_id: true}"),
+        (5, "{do: Delete, kind: Machine, name: c-a, cascade: Background}"),
+        (200, "{do: Delete, kind: Cluster, name: c, cascade: Background}"),
+    ]);
+    assert!(traces.iter().all(|trace| trace.contains("Done(Destroy) c-a")));
 }
 
 /// The checks see that the machine runs and that nothing is left. The trace shows the steps that a feature adds.

@@ -34,12 +34,14 @@ pub struct DesiredMetadata {
 
 impl DesiredMetadata {
     /// What may be written now. A pause lets through only what protects a VM: the finalizer, and the note of a stale owner.
+    /// A Secret's label comes with its finalizer, since one that is not watched would never lose that again.
     pub fn allowed(self) -> Wanted {
         match self.gate {
             Gate::Open => self.wanted,
             Gate::Paused(_) => {
-                let Wanted { finalizer, stale_note, .. } = self.wanted;
-                Wanted { finalizer, stale_note, ..Wanted::default() }
+                let Wanted { finalizer, stale_note, mut labels, .. } = self.wanted;
+                labels.retain(|(name, _)| *name == label::CREDENTIALS);
+                Wanted { finalizer, stale_note, labels, ..Wanted::default() }
             }
             Gate::Ignored => Wanted::default(),
         }
@@ -228,5 +230,19 @@ impl User {
         let gate = row?.gate;
         let counts = gate != Gate::Ignored && (!user.is_terminating() || is_linked(secret, user));
         counts.then(|| Self { owner: Owner::plain(user), gate, established })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn under_a_pause_a_secret_gets_no_finalizer_without_the_label_that_has_it_watched() {
+        let watched = (label::CREDENTIALS, "true".to_owned());
+        let labels = vec![watched.clone(), (label::CLUSTER_NAME, "c".to_owned())];
+        let wanted = Wanted { labels, ..with(finalizer::SECRET, None) };
+        let allowed = DesiredMetadata { gate: Gate::Paused(String::new()), wanted, established: true }.allowed();
+        assert_eq!((allowed.finalizer, allowed.labels), (Some(finalizer::SECRET), vec![watched]));
     }
 }

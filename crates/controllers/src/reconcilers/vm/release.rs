@@ -99,7 +99,10 @@ impl VmReconcile<'_> {
                 let mut tombstone = Tombstone::new(&self.identity(), &object);
                 tombstone.server = self.memory.new_server.clone().or(tombstone.server);
                 tombstone::add(self.caches, self.infra.as_ref(), tombstone).await?;
-                self.delete_node().await?;
+                // An object that was never in charge may be a copy, and the Node its original's.
+                if self.pass.status.vm_ref.is_some() {
+                    self.delete_node().await?;
+                }
             }
             Release::Gone => self.delete_node().await?,
         }
