@@ -34,7 +34,7 @@ test: need-rust tools ## Run the unit, property and end-to-end tests
 	$(GO_TEST) ./... $(ARGS)
 
 simulate: need-rust ## Run SCHEDULES=10000 simulated schedules, or replay SEED=17 and print its trace
-	$(CARGO) run --locked -p capv-simulation -- $(if $(SEED),--seed $(SEED),$(if $(SCHEDULES),--schedules $(SCHEDULES))) $(ARGS)
+	$(CARGO) run --locked $(if $(SCHEDULES),--profile sweep) -p capv-simulation -- $(if $(SEED),--seed $(SEED),$(if $(SCHEDULES),--schedules $(SCHEDULES))) $(ARGS)
 
 load: need-rust ## Measure 10,000 simulated machines at real latencies; ARGS=help lists the scenarios
 	$(CARGO) run --locked -p capv-simulation --bin load -- $(or $(ARGS),life)

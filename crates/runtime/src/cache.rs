@@ -42,6 +42,13 @@ impl<K> Deref for Cache<K> {
     }
 }
 
+/// A selector with any other value is refused, or means something else.
+fn is_label_value(text: &str) -> bool {
+    let is_alphanumeric = |it: char| it.is_ascii_alphanumeric();
+    let is_plain = text.chars().all(|it| is_alphanumeric(it) || "-_.".contains(it));
+    is_plain && text.len() <= 63 && text.starts_with(is_alphanumeric) && text.ends_with(is_alphanumeric)
+}
+
 /// A cache of any kind.
 pub trait Watch: Send + Sync {
     /// Keeps the store current, for ever.
@@ -98,6 +105,15 @@ impl<K: Object> Cache<K> {
     /// Lists the kind in every namespace, whatever the watch selects. The store is left as it is.
     pub async fn list_everywhere(&self) -> Result<Vec<Arc<K>>> {
         self.kube.list(&K::url_path(&(), None), None, |object| self.store.pruned(object)).await
+    }
+
+    /// Lists the objects in a namespace whose label has this value. The store is left as it is.
+    pub async fn list_labelled(&self, namespace: &str, label: &str, value: &str) -> Result<Vec<Arc<K>>> {
+        if !is_label_value(value) {
+            return Ok(Vec::new());
+        }
+        let (collection, selector) = (K::url_path(&(), Some(namespace)), format!("{label}={value}"));
+        self.kube.list(&collection, Some(&selector), |object| self.store.pruned(object)).await
     }
 
     /// The objects of the store together with those that it leaves out, which are listed now.

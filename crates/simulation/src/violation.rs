@@ -52,7 +52,8 @@ pub enum Circumstance {
     DeletedUnseen,
     /// The machine has `on-delete: retain`.
     Retained,
-    /// A claim that the provider had released was restored, or had its owner taken off.
+    /// A claim that the provider had released was restored, or had its owner taken off; or one without an owner
+    /// had our finalizer taken off.
     ReleasedClaimOrphaned,
     /// The folder was removed while it was empty, as the end of a drill does.
     FolderRemoved,

@@ -66,7 +66,8 @@ impl Ledger {
         let arrives = change.by == Actor::Mover && had.is_none();
         let had_owner = change.before.as_ref().is_some_and(|before| !before.metadata.owner_references.is_empty());
         let is_orphaned = change.by != Actor::Provider && had_owner && object.metadata.owner_references.is_empty();
-        if object.kind == Kind::IPAddressClaim && !has && (arrives || is_orphaned) {
+        let is_let_go = change.by == Actor::User && had == Some(true) && object.metadata.owner_references.is_empty();
+        if object.kind == Kind::IPAddressClaim && !has && (arrives || is_orphaned || is_let_go) {
             trace::remark(subjects(object)[0], Circumstance::ReleasedClaimOrphaned);
         }
         let is_account = matches!(object.kind, Kind::VSphereCluster | Kind::Secret);

@@ -158,11 +158,14 @@ impl Observer {
     }
 }
 
-/// A VM that vCenter hides cannot be taken into account.
+/// A VM that vCenter hides, or whose clone it has forgotten, cannot be taken into account.
 fn check_unused(model: &model::Vcenter, template: &model::Vm) {
     let is_its_child = |disk: &Disk| template.disks.iter().any(|its| disk.parent.as_ref() == Some(&its.file));
     for vm in model.vms().iter().filter(|vm| vm.disks.iter().any(is_its_child)) {
-        if !trace::has_happened(&[&vm.name], Circumstance::Hidden) && !vm.is_hidden {
+        let after = |circumstance| trace::has_happened(&[&vm.name], circumstance);
+        let is_unseen =
+            after(Circumstance::Hidden) || after(Circumstance::CloneForgotten) && after(Circumstance::Abandoned);
+        if !is_unseen && !vm.is_hidden {
             let account = format!("the cached template is destroyed under {}", vm.name);
             trace::violate(Invariant::NeededThingsKept, &[], account);
         }

@@ -11,8 +11,11 @@ use super::plan::{self, Deletion, Orphans, Remains};
 use super::{Clusters, Memory};
 use crate::access::{AccountOf, LoginError};
 use crate::cache::indexes::{by_cluster, identity_name};
+use crate::reconcilers::shared::tombstone;
 use crate::status::conditions::Conditions;
 use crate::status::reasons::{failure_domains, modules, vcenter};
+
+const INHERITED: &str = "its tombstone is from before a move or a restore, and the cluster is deleted";
 
 impl Clusters {
     pub(super) async fn delete(&self, pass: &mut Pass<Self>, memory: &mut Memory) -> Result<Outcome> {
@@ -49,6 +52,10 @@ impl Clusters {
                 Ok(outcome)
             }
             Deletion::Finish { delete_add_on_secrets } => {
+                if let Some(dependant) = self.live_dependant(key.as_ref()).await? {
+                    pass.status.set(vcenter::DELETING, format!("Waiting for {dependant} to be deleted"));
+                    return Ok(Outcome::Retry);
+                }
                 let awaited = self.pursue_tombstones(pass, &mut memory.tombstones, true).await?;
                 if !awaited.is_empty() {
                     let why = format!(
@@ -82,9 +89,21 @@ impl Clusters {
                     let cluster = key.as_ref().map(|key| key.name.as_str());
                     self.ownership.release_secret(&infra.sibling(name), &*infra, cluster).await?;
                 }
+                tombstone::inherited(&infra).iter().for_each(|it| tombstone::log_abandoned(it, INHERITED));
                 Ok(Outcome::Settled)
             }
         }
+    }
+
+    /// A machine that a late cache does not show yet would be left without an account.
+    async fn live_dependant(&self, cluster: Option<&Key>) -> Result<Option<String>> {
+        let Some(Key { namespace, name }) = cluster else { return Ok(None) };
+        let machines = self.caches.vsphere_machines.list_labelled(namespace, label::CLUSTER_NAME, name).await?;
+        if let Some(machine) = machines.iter().find(|it| it.has_finalizer(finalizer::MACHINE)) {
+            return Ok(Some(format!("VSphereMachine {}", machine.key().name)));
+        }
+        let vms = self.caches.vms.list_labelled(namespace, label::CLUSTER_NAME, name).await?;
+        Ok(vms.first().map(|vm| format!("VSphereVM {}", vm.key().name)))
     }
 
     fn orphans(&self, cluster: &Key) -> Orphans {

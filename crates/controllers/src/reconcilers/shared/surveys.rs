@@ -18,7 +18,7 @@ pub struct Surveys {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Request {
     Once,
-    /// A clone may still be running, so its VM would not be found yet.
+    /// A clone may still be running, or the VM be hidden, so it would not be found yet.
     Repeatedly,
 }
 

@@ -70,9 +70,17 @@ impl Tombstone {
     }
 }
 
+fn stored(infra: &VSphereCluster) -> Option<Stored> {
+    serde_json::from_str(infra.annotation(TOMBSTONES)?).ok()
+}
+
 pub fn read(infra: &VSphereCluster) -> Vec<Tombstone> {
-    let stored = infra.annotation(TOMBSTONES).and_then(|text| serde_json::from_str::<Stored>(text).ok());
-    stored.filter(|stored| stored.uid == infra.metadata.uid).map(|stored| stored.vms).unwrap_or_default()
+    stored(infra).filter(|stored| stored.uid == infra.metadata.uid).map(|stored| stored.vms).unwrap_or_default()
+}
+
+/// Those that came with a move or a restore, and count for nothing.
+pub fn inherited(infra: &VSphereCluster) -> Vec<Tombstone> {
+    stored(infra).filter(|stored| stored.uid != infra.metadata.uid).map(|stored| stored.vms).unwrap_or_default()
 }
 
 /// Without a VSphereCluster that we may write to, the log is all that is left.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use capv_api::VSphereVM;
-use capv_api::names::annotation::{FOUND_ON, INSTANCE_UUID, PAUSED, STAMP, TAKE_OVER};
+use capv_api::names::annotation::{DELETE_FOR_MOVE, FOUND_ON, INSTANCE_UUID, PAUSED, STAMP, TAKE_OVER};
 use capv_runtime::client::Part;
 use capv_runtime::{Error, Object};
 use capv_vsphere::{Marks, Session, Vm};
@@ -15,8 +15,9 @@ use super::state::VmState;
 use crate::reconcilers::shared::custody;
 use crate::reconcilers::shared::identity::Verdict;
 
-/// Well within a newcomer's wait.
+// Both are well within a newcomer's wait.
 const RETRY_DEFENCE: Duration = Duration::from_secs(5);
+const DOUBT_DEADLINE: Duration = Duration::from_secs(5);
 
 impl VmReconcile<'_> {
     /// Writes marks in the VM, unless the object or the VM's marks have changed since the plan saw them.
@@ -36,6 +37,9 @@ impl VmReconcile<'_> {
         let Some(vm) = vm.filter(|vm| vm.accessible && identity.judge(vm) == Verdict::InCharge) else { return Ok(()) };
         self.vms.known_vms.record(self.pass.object.key(), session, &vm);
         if vm.request.is_some() {
+            if self.has_moved_away().await {
+                return Err(Error::Stale.into());
+            }
             write_if_unchanged(session, &self.user, &vm, custody::assertion(&identity, &vm), "it refuses a newcomer")
                 .await?;
             let message = format!("Refused a request for VM {} from a copy of this object", vm.name);
@@ -43,6 +47,16 @@ impl VmReconcile<'_> {
             self.vms.events.warning(&*self.pass.object, "TakeOverRefused", &message);
         }
         Ok(())
+    }
+
+    /// A late cache still shows an object that `clusterctl move` has taken, whose successor must not be refused.
+    /// In doubt the VM is defended.
+    async fn has_moved_away(&self) -> bool {
+        let object = &self.pass.object;
+        let live = tokio::time::timeout(DOUBT_DEADLINE, self.caches.vms.live(&object.key())).await;
+        let is_here =
+            |it: &VSphereVM| it.metadata.uid == object.metadata.uid && it.annotation(DELETE_FOR_MOVE).is_none();
+        matches!(live, Ok(Ok(live)) if !live.as_deref().is_some_and(is_here))
     }
 
     /// As [`refuse_newcomers`](Self::refuse_newcomers), for a pass that has no other business in vCenter.

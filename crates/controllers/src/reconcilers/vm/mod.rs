@@ -203,8 +203,9 @@ impl Reconciler for Vms {
 
     fn forget(&self, key: &Key) {
         if let Some(Memory { infra: Some(infra), state, .. }) = self.memories.lock().remove(key).map(|it| *it) {
-            let may_be_cloning = matches!(state, VmState::MaybeCloning | VmState::Cloning { .. });
-            self.surveys.request(infra, if may_be_cloning { Request::Repeatedly } else { Request::Once });
+            let may_turn_up =
+                matches!(state, VmState::MaybeCloning | VmState::Cloning { .. } | VmState::Missing { near: None, .. });
+            self.surveys.request(infra, if may_turn_up { Request::Repeatedly } else { Request::Once });
         }
         self.known_vms.forget(key);
         self.shared_failures.forget(key);

@@ -49,6 +49,15 @@ impl VmReconcile<'_> {
         }
     }
 
+    /// A late cache would make the deletion of a whole Machine look like the loss of its VSphereMachine.
+    pub async fn refresh_owner(&self) -> Flow<()> {
+        let lost = self.machine.as_deref().filter(|machine| self.was_lost_unseen(machine));
+        if let Some(owner) = lost.and_then(|machine| self.caches.machine_of(machine)) {
+            self.caches.machines.live(&owner.key()).await?;
+        }
+        Ok(())
+    }
+
     fn was_lost_unseen(&self, machine: &VSphereMachine) -> bool {
         machine.is_terminating()
             && machine.status.as_ref().is_none_or(|status| status.initialization.provisioned != Some(true))

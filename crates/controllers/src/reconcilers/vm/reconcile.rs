@@ -142,6 +142,9 @@ impl<'a> VmReconcile<'a> {
         self.pass.status.set(available::AVAILABLE, "");
         self.refuse_newcomers(&session).await?;
         self.follow_task(&session).await?;
+        if matches!(self.memory.state, VmState::Contesting { .. }) {
+            self.refresh_owner().await?;
+        }
         let mut seen = self.observe();
         seen.may_take_any = self.vms.logins.may_take_any_vm(self.account()).await?;
         loop {

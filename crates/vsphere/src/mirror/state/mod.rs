@@ -57,7 +57,7 @@ struct Entry {
     ahead_of: u64,
     /// It has been added to the view and not removed.
     member: bool,
-    /// The stream has dropped it.
+    /// The stream has dropped it, or may have.
     left: bool,
     rejoins: u8,
     /// A task of ours is destroying it, and will tell how that went.
@@ -173,8 +173,10 @@ impl State {
     fn invalidate(&mut self, moref: &MoRef) {
         let now = self.tick();
         if let Some(entry) = self.entries.get_mut(moref) {
-            // Its removal has not been sent, so the stream goes on reporting it.
-            entry.member |= self.to_remove.remove(moref);
+            // Its removal has not been sent, so the stream may go on reporting it, or may have dropped it meanwhile.
+            if self.to_remove.remove(moref) {
+                (entry.member, entry.left) = (true, true);
+            }
             self.to_add.remove(moref);
             self.stale.insert(moref.clone(), now);
         }

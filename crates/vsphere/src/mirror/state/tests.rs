@@ -119,6 +119,17 @@ fn leaving_the_view_is_not_being_gone() {
 }
 
 #[test]
+fn a_vm_that_is_back_before_its_removal_was_sent_joins_the_view_again() {
+    let mut state = State::watching();
+    state.streamed(&update("leave", &vm(), &[]));
+    state.read_now(Facts::Gone);
+    state.unwatch("a", &vm());
+    state.watch("a", &vm());
+    state.read_now(facts("poweredOff"));
+    assert_eq!(state.next_edit(), (vec![vm()], vec![]));
+}
+
+#[test]
 fn a_task_that_vanishes_before_the_stream_reports_it_is_read_again() {
     let (mut state, task) = (State::watching(), MoRef::task("task-1"));
     state.started("a", &task, None, None);
