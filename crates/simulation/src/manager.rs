@@ -15,7 +15,7 @@ use tokio::time::{sleep, timeout};
 use crate::api::{ApiServer, Workloads};
 use crate::chance;
 use crate::fixture::{self, GRACE, MANAGER_NAMESPACE};
-use crate::network::{Faults, Process, kubernetes};
+use crate::network::{Faults, Process, Setbacks, kubernetes};
 use crate::trace::{self, note};
 use crate::violation::Invariant;
 
@@ -40,13 +40,19 @@ pub struct Manager {
     pub workloads: Workloads,
     pub vcenter: Connect,
     pub faults: Faults,
+    pub setbacks: Setbacks,
 }
 
 impl Manager {
     pub async fn run(self, delay: Duration) {
         sleep(delay).await;
         for start in 1.. {
-            let process = Process::new(format!("{}#{start}", self.name), self.latency.clone(), self.faults.clone());
+            let process = Process::new(
+                format!("{}#{start}", self.name),
+                self.latency.clone(),
+                self.faults.clone(),
+                self.setbacks.clone(),
+            );
             let ends = process.ended.clone().drop_guard();
             note!(process.name, "starts");
             tokio::select! {

@@ -52,9 +52,9 @@ pub fn simulate(seed: u64, traced: bool, story: impl Future<Output = ()>) -> io:
     fastrand::seed(seed);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build()?;
     let _inside = runtime.enter();
-    let violated = trace::begin(traced);
+    let ended = trace::begin(traced);
     let _the_hook_has_reported_a_panic =
-        catch_unwind(AssertUnwindSafe(|| runtime.block_on(violated.run_until_cancelled(Box::pin(story)))));
+        catch_unwind(AssertUnwindSafe(|| runtime.block_on(ended.run_until_cancelled(Box::pin(story)))));
     let (violation, trace) = trace::end();
     Ok(Outcome { violation, trace })
 }

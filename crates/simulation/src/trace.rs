@@ -29,12 +29,12 @@ struct Record {
     /// `None` if there is no limit.
     passes_left: Option<u32>,
     violation: Option<Violation>,
-    violated: CancellationToken,
+    ended: CancellationToken,
 }
 
-/// Starts a record. The token is cancelled at the first violation.
+/// Starts a record. The token is cancelled when the run is to end early.
 pub fn begin(traced: bool) -> CancellationToken {
-    let violated = CancellationToken::new();
+    let ended = CancellationToken::new();
     let text = traced.then(String::new);
     let (start, circumstances) = (Instant::now(), BTreeSet::new());
     RECORD.set(Some(Record {
@@ -43,9 +43,9 @@ pub fn begin(traced: bool) -> CancellationToken {
         circumstances,
         passes_left: Some(MOST_PASSES),
         violation: None,
-        violated: violated.clone(),
+        ended: ended.clone(),
     }));
-    violated
+    ended
 }
 
 /// Ends the record, and returns its violation and its trace.
@@ -129,12 +129,18 @@ pub fn violate(invariant: Invariant, subjects: &[&str], account: String) {
     report(violation(invariant, subjects, account));
 }
 
+/// Ends the run without a violation, since no promise holds from here on.
+pub fn stop(why: &str) {
+    note!("STOP", "{why}");
+    RECORD.with_borrow(|record| record.as_ref().map(|record| record.ended.clone())).inspect(|token| token.cancel());
+}
+
 pub fn report(violation: Violation) {
     note!("VIOLATION", "{violation}");
-    let violated = RECORD.with_borrow_mut(|record| {
+    let ended = RECORD.with_borrow_mut(|record| {
         let record = record.as_mut()?;
         record.violation.get_or_insert(violation);
-        Some(record.violated.clone())
+        Some(record.ended.clone())
     });
-    violated.inspect(|token| token.cancel());
+    ended.inspect(|token| token.cancel());
 }

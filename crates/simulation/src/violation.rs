@@ -65,8 +65,8 @@ pub enum Circumstance {
     CloneForgotten,
     /// A request for a clone reached vCenter seconds after its sender had given up or crashed.
     CloneArrivedLate,
-    /// The machine was cloned again, since its VM was hidden: for long before anything had recorded it, or when a late
-    /// request arrived.
+    /// The machine was cloned again, since its VM was hidden: for long before anything had recorded it, when a late
+    /// request arrived, or when it was newer than the backup.
     ClonedWhileHidden,
     /// The provider has logged that it no longer looks for the VM.
     Abandoned,

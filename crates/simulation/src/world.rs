@@ -15,7 +15,7 @@ use crate::checks::ledger;
 use crate::fixture::{self, MANAGER_NAMESPACE, NAMESPACE, NEIGHBOUR};
 use crate::manager::{Leader, Manager};
 use crate::models;
-use crate::network::{Faults, Process};
+use crate::network::{Faults, Process, Setbacks};
 use crate::schedule::{Rates, Setup};
 use crate::trace::{self, note};
 use crate::vcenter::Vcenter;
@@ -52,6 +52,7 @@ pub struct Common {
 /// A management cluster. Dropping it stops its controllers and its managers.
 pub struct Site {
     pub api: ApiServer,
+    pub setbacks: Setbacks,
     leader: Leader,
     _running: JoinSet<()>,
 }
@@ -117,7 +118,7 @@ impl Common {
         for object in setup.style.extras.zones() {
             store.add(Actor::User, object);
         }
-        let (api, leader) = (Arc::new(Mutex::new(store)), Leader::default());
+        let (api, leader, setbacks) = (Arc::new(Mutex::new(store)), Leader::default(), Setbacks::default());
         let mut running = models::start(&api, &self.workloads, &self.changed, setup.delays);
         for pod in &["a", "b"][..if setup.two_managers { 2 } else { 1 }] {
             let vcenter = self.vcenter.clone();
@@ -131,10 +132,11 @@ impl Common {
                 workloads: self.workloads.clone(),
                 vcenter: Box::new(move |process| vcenter.connector(process)),
                 faults: self.faults.clone(),
+                setbacks: setbacks.clone(),
             };
             running.spawn(manager.run(manager_delay));
         }
-        Site { api, leader, _running: running }
+        Site { api, setbacks, leader, _running: running }
     }
 }
 

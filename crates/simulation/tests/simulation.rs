@@ -101,6 +101,7 @@ fn a_vm_that_is_newer_than_the_backup_is_named_once_its_namesake_is_deleted() {
 }
 
 /// Plays the steps, each after so many seconds, on a calm cluster that has the machine `c-a`. Returns the traces.
+#[cfg(test)]
 fn play(steps: &[(u64, &str)]) -> Vec<String> {
     let step = |text: &str| serde_saphyr::from_str::<Step>(text).unwrap();
     let mut all = vec![(Wait::Rest, step("{do: Add, name: c-a}"))];

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::intent::Intent;
 use crate::fixture::namespace_of;
+use crate::network::Setbacks;
 use crate::trace;
 use crate::violation::{Circumstance, Invariant};
 
@@ -18,6 +19,8 @@ pub struct Ledger {
     pub intent: Intent,
     /// By vCenter's ID.
     pub vms: BTreeMap<String, Vm>,
+    /// During a drill: the setbacks of the owner's manager, and how many it had had before.
+    pub drill: Option<(Setbacks, u32)>,
     /// A manifest has been copied. Its name is used only once.
     pub has_copy: bool,
     /// The UIDs of the objects that lack our finalizer because somebody took it off.
@@ -37,6 +40,8 @@ pub struct Vm {
     pub is_destroyed: bool,
     /// The pool address in its guest metadata when it was last powered on.
     pub address: Option<String>,
+    /// The owner record, as text.
+    pub record: Option<String>,
 }
 
 impl Vm {
@@ -62,7 +67,8 @@ impl Ledger {
         if overlaps && !may_be_unknown.into_iter().any(|it| trace::has_happened(&subjects, it)) {
             trace::violate(Invariant::OneVmPerMachine, &subjects, format!("{machine} is cloned twice at once"));
         }
-        let is_past_helping = [Circumstance::HiddenForLong, Circumstance::CloneArrivedLate];
+        let is_past_helping =
+            [Circumstance::HiddenForLong, Circumstance::CloneArrivedLate, Circumstance::BackupLacksVm];
         if self.existing().any(|vm| vm.machine == machine && vm.is_hidden)
             && is_past_helping.into_iter().any(|it| trace::has_happened(&subjects, it))
         {
@@ -101,6 +107,16 @@ impl Ledger {
                 trace::violate(Invariant::OneVmPerAddress, &[vm.subjects(), rival.subjects()].concat(), account);
             }
             (vm.is_on, vm.address) = (true, address);
+        });
+    }
+
+    /// An owner must refuse a drill in spite of one setback. After more it may rightly look like one that is stopped.
+    pub fn recorded(&mut self, id: &str, record: Option<&String>) {
+        let was_away = self.drill.as_ref().is_some_and(|(setbacks, before)| setbacks.count() > before + 1);
+        self.edit(id, |vm| {
+            if std::mem::replace(&mut vm.record, record.cloned()) != vm.record && was_away {
+                trace::stop("a drill has taken over from an owner that was away, which is a stated limit");
+            }
         });
     }
 

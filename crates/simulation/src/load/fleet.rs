@@ -108,6 +108,7 @@ impl Fleet {
             workloads: workloads.clone(),
             vcenter: Box::new(move |_| connector.clone()),
             faults: Arc::new(Mutex::new(Rates::NONE)),
+            setbacks: Default::default(),
         };
         let mut running = JoinSet::new();
         running.spawn(manager.run(Duration::ZERO));

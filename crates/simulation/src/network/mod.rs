@@ -22,6 +22,16 @@ use crate::trace::note;
 /// The rates that are in force.
 pub type Faults = Arc<Mutex<Rates>>;
 
+/// Counts what has held a management cluster's managers up for long: crashes, late replies, and calls that hang.
+#[derive(Clone, Default)]
+pub struct Setbacks(Arc<Mutex<u32>>);
+
+impl Setbacks {
+    pub fn count(&self) -> u32 {
+        *self.0.lock()
+    }
+}
+
 /// A late request is given up by its sender, and arrives up to this many milliseconds later.
 const LATEST_REQUEST: u64 = 20_000;
 /// Longer than the deadline of a call, so that some late replies come too late.
@@ -37,6 +47,7 @@ pub struct Process {
     /// Of a request, and again of its reply.
     latency: Millis,
     pub faults: Faults,
+    setbacks: Setbacks,
     /// Nothing more is sent once it is cancelled.
     pub ended: CancellationToken,
     /// SIGTERM.
@@ -65,12 +76,13 @@ enum Fate {
 }
 
 impl Process {
-    pub fn new(name: String, latency: Millis, faults: Faults) -> Arc<Self> {
+    pub fn new(name: String, latency: Millis, faults: Faults, setbacks: Setbacks) -> Arc<Self> {
         let (ended, stop) = Default::default();
         Arc::new(Self {
             name,
             latency,
             faults,
+            setbacks,
             ended,
             stop,
             isolated_until: Mutex::new(Instant::now()),
@@ -111,6 +123,7 @@ impl Process {
         match fate {
             Fate::Answered | Fate::LateReply => {
                 let reply = serve.await;
+                *self.setbacks.0.lock() += u32::from(fate == Fate::LateReply);
                 sleep(millis(if fate == Fate::LateReply { 1..=LATEST_REPLY } else { self.latency.clone() })).await;
                 return Ok(reply);
             }
@@ -130,6 +143,8 @@ impl Process {
         }
         // A caller learns of a loss at once, or only by its deadline or the connection's keep-alive.
         if self.ended.is_cancelled() || per_mille(250) {
+            // No drawn schedule has an isolation during a drill, so that pair is left to fail.
+            *self.setbacks.0.lock() += u32::from(Instant::now() >= *self.isolated_until.lock());
             let _hangs = self.hanging.clone();
             sleep(KEEP_ALIVE).await;
         }

@@ -33,6 +33,7 @@ impl World {
             cluster_objects(&store).into_iter().filter(is_taken).map(Arc::unwrap_or_clone).collect()
         };
         let site = self.common.new_drill_site();
+        self.common.ledger.lock().drill = Some((self.site.setbacks.clone(), self.site.setbacks.count()));
         for mut object in objects {
             bystander::forget(&mut object);
             object.metadata.owner_references.clear();
@@ -43,6 +44,7 @@ impl World {
         site.api.lock().delete(Mover, &fixture::id(Kind::Namespace, NAMESPACE), Cascade::Background);
         sleep(DRILL_ENDS).await;
         site.leader().inspect(|leader| leader.ended.cancel());
+        self.common.ledger.lock().drill = None;
     }
 
     pub(super) fn copy_manifest(&self, which: &Which, with_provider_id: bool) {

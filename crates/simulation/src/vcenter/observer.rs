@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use capv_vcenter_model::{self as model, Change, Disk, Event, Operation};
-use capv_vsphere::{MoRef, Power, REQUEST_KEY};
+use capv_vsphere::{MoRef, OWNER_KEY, Power, REQUEST_KEY};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::Notify;
@@ -113,7 +113,13 @@ impl Observer {
         match operation {
             Operation::Clone => {
                 let (id, machine, bios_uuid) = (id.clone(), vm.name.clone(), vm.bios_uuid.clone());
-                ledger.cloned(ledger::Vm { id, machine, bios_uuid, ..ledger::Vm::default() });
+                ledger.cloned(ledger::Vm {
+                    id,
+                    machine,
+                    bios_uuid,
+                    record: vm.extra_config.get(OWNER_KEY).cloned(),
+                    ..ledger::Vm::default()
+                });
             }
             Operation::PowerOn => ledger.powered_on(id, vm.static_addresses().pop()),
             Operation::PowerOff | Operation::Shutdown => {
@@ -129,6 +135,7 @@ impl Observer {
             Operation::Destroy => ledger.edit(id, |vm| vm.is_destroyed = true),
             Operation::Reconfigure | Operation::Upgrade => {
                 ledger.edit(id, |it| it.is_hidden = vm.is_hidden);
+                ledger.recorded(id, vm.extra_config.get(OWNER_KEY));
                 if vm.extra_config.contains_key(REQUEST_KEY) {
                     self.activity.lock().stay_busy(TAKE_OVER);
                 }

@@ -103,9 +103,13 @@ impl Mirror {
 
     async fn open(&self, leftovers: &mut Leftovers) -> Result<(Stream, String)> {
         let current = self.client.soap_session().await?;
-        for (soap, call) in leftovers.drain(..).rev().filter(|(soap, _)| Arc::ptr_eq(soap, &current)) {
-            let _ = self.client.call_in(&soap, &call, self.client.timeout()).await;
-        }
+        // No change is seen until the stream is open, so this is not waited for.
+        let (client, earlier) = (self.client.clone(), std::mem::take(leftovers));
+        self.client.connection.context.spawn(async move {
+            for (soap, call) in earlier.into_iter().rev().filter(|(soap, _)| Arc::ptr_eq(soap, &current)) {
+                let _ends_with_the_session_otherwise = client.call_in(&soap, &call, client.timeout()).await;
+            }
+        });
         let (reply, soap) = self.client.call_with_session(|soap| method("CreateListView", &soap.views)).await?;
         let view = reply.required("returnval")?;
         leftovers.push((soap.clone(), method("DestroyView", &view)));

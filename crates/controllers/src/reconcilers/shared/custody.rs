@@ -51,8 +51,8 @@ pub fn request(identity: &VmIdentity) -> Marks {
     Marks { request: Some(identity.uid.clone()), ..Marks::default() }
 }
 
-/// Puts the object in charge and refuses any open request but its own. It serves a take-over and a refusal alike:
-/// both write the record, so when they cross, the later one stands whole.
+/// Puts the object in charge and refuses any open request but its own. It serves a take-over and a refusal alike.
+/// When they cross, the refusal stands: a take-over leaves the list of the refused alone, unless it is on it.
 pub fn assertion(identity: &VmIdentity, vm: &Vm) -> Marks {
     let mut refused: Vec<String> =
         vm.refused.iter().chain(&vm.request).filter(|uid| **uid != identity.uid).cloned().collect();
@@ -64,7 +64,7 @@ pub fn assertion(identity: &VmIdentity, vm: &Vm) -> Marks {
     Marks {
         owner: Some(identity.record(&vm.instance_uuid)),
         request: Some(String::new()),
-        refused: Some(refused),
+        refused: (refused != vm.refused).then_some(refused),
         forget_disks,
     }
 }
@@ -108,7 +108,13 @@ mod tests {
     #[test]
     fn an_owner_refuses_others_and_never_itself() {
         let vm = Vm { request: Some("second".into()), refused: (0..8).map(|it| it.to_string()).collect(), ..ours() };
-        let refused = |identity| assertion(&identity, &vm).refused.unwrap().join("");
-        assert_eq!([refused(original()), refused(restored())], ["1234567second", "01234567"]);
+        assert_eq!(assertion(&original(), &vm).refused.unwrap().join(""), "1234567second");
+        let told = Vm { refused: vec!["other".into(), "second".into()], ..ours() };
+        assert_eq!(assertion(&restored(), &told).refused.unwrap(), ["other"]);
+    }
+
+    #[test]
+    fn a_take_over_does_not_overwrite_a_refusal_that_it_crosses() {
+        assert_eq!(assertion(&restored(), &Vm { request: Some("second".into()), ..ours() }).refused, None);
     }
 }

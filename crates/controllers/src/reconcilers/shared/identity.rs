@@ -91,6 +91,8 @@ impl VmIdentity {
         match record {
             _ if vm.is_template => Verdict::Unrelated,
             Some(record) if names_us(record) && record.uid == self.uid => match is_own(record) {
+                // Its take-over has crossed the owner's refusal.
+                true if vm.refused.contains(&self.uid) => Verdict::Contested,
                 true => Verdict::InCharge,
                 false => Verdict::Copy,
             },
@@ -208,6 +210,7 @@ mod tests {
             ("made a template", original(), Vm { is_template: true, ..ours() }, Unrelated),
             ("a copy of it", original(), copy(), Copy),
             ("taken over meanwhile", original(), Vm { owner: Some(restored().record("first")), ..ours() }, Contested),
+            ("refused while taking over", original(), Vm { refused: vec!["first".into()], ..ours() }, Contested),
             ("its BIOS UUID used again", original(), successor, Unrelated),
             ("restored", restored(), ours(), Contested),
             ("restored, and only a copy left", restored(), copy(), Copy),
