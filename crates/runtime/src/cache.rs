@@ -107,6 +107,11 @@ impl<K: Object> Cache<K> {
         self.kube.list(&K::url_path(&(), None), None, |object| self.store.pruned(object)).await
     }
 
+    /// Lists the objects in a namespace. The store is left as it is.
+    pub async fn list_in(&self, namespace: &str) -> Result<Vec<Arc<K>>> {
+        self.kube.list(&K::url_path(&(), Some(namespace)), None, |object| self.store.pruned(object)).await
+    }
+
     /// Lists the objects in a namespace whose label has this value. The store is left as it is.
     pub async fn list_labelled(&self, namespace: &str, label: &str, value: &str) -> Result<Vec<Arc<K>>> {
         if !is_label_value(value) {

@@ -70,6 +70,9 @@ impl SecretRepair {
         let abandoned = unused
             && (secret.is_terminating() || !former_users.is_empty())
             && references(&secret.metadata).iter().all(|it| !is_to_user(it) || former_users.contains(it));
+        if abandoned && secret.is_terminating() && self.has_unseen_user(key).await? {
+            return Ok(Next::Backoff);
+        }
         let row = |secret: &SecretMeta| table::login_secret(ownership, secret, holds_login);
         let was_terminating = secret.is_terminating();
         let wanted = |secret: &SecretMeta| {
@@ -86,6 +89,21 @@ impl SecretRepair {
         };
         repair.apply(cache, &secret, row(&secret).is_some_and(|desired| desired.established), wanted).await?;
         Ok(Next::OnChange)
+    }
+
+    /// Whether the API server shows a user that a late cache lacks. A Secret that is let go takes the account along.
+    async fn has_unseen_user(&self, secret: &Key) -> Result<bool> {
+        let caches = &self.0.caches;
+        if secret.namespace == caches.manager_namespace
+            && caches.identities.list_everywhere().await?.iter().any(|it| it.spec.secret_name == secret.name)
+        {
+            return Ok(true);
+        }
+        if caches.only_namespace.as_ref().is_some_and(|managed| *managed != secret.namespace) {
+            return Ok(false);
+        }
+        let clusters = caches.vsphere_clusters.list_in(&secret.namespace).await?;
+        Ok(clusters.iter().any(|infra| identity_name(infra, IdentityKind::Secret) == Some(&secret.name)))
     }
 
     /// The Secret's references to users that now name another Secret, or are gone. The garbage collector would act on

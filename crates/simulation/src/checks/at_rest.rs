@@ -84,7 +84,7 @@ impl View<'_> {
         let is_stated_limit = after(Retained)
             || is_second && after(CloneArrivedLate)
             || lost_its_objects && (after(CloneOutlivedItsManager) || after(Hidden))
-            || !can_be_named && (lost_its_objects || outlasted_its_tombstone);
+            || !can_be_named && (lost_its_objects || outlasted_its_tombstone || after(AccountLost));
         !self.is_named(vm) && !is_stated_limit
     }
 

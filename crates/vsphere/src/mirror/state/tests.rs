@@ -184,7 +184,7 @@ fn watching_again_before_the_removal_is_sent_loses_no_update() {
     state.read(&vm(), facts("poweredOff"), began);
     assert_eq!(state.power(), None);
     state.read_now(facts("poweredOn"));
-    assert_eq!((state.power(), state.next_edit()), (Some(Power::On), (vec![], vec![])));
+    assert_eq!((state.power(), state.next_edit()), (Some(Power::On), (vec![vm()], vec![])));
     state.release("b");
     assert_eq!(state.next_edit().1, [vm()]);
     assert!(state.entries.is_empty() && state.watches.is_empty());
