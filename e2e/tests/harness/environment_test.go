@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -78,6 +79,9 @@ func TestTheProxyRecordsAndDisturbsCalls(t *testing.T) {
 	w.Must(mark("undisturbed"))
 	harness.EqualIgnoringEmpty(t, "writes", w.API.Calls().Writes().Counts(), Map{"patch secrets": 4})
 	harness.EqualIgnoringEmpty(t, "writes that reached the API server", len(hooked), 2)
+	w.Until("every call to end, answered or not", func() bool {
+		return !slices.ContainsFunc(w.API.Calls(), func(c apiproxy.Call) bool { return !c.Ended })
+	})
 }
 
 func TestTheProxyHoldsAndEndsWatches(t *testing.T) {

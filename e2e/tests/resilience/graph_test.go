@@ -178,7 +178,7 @@ func (g *graph) pause(paused bool) {
 func (g *graph) answeredWrites() (writes apiproxy.Calls) {
 	g.Until("the provider's writes to be answered", func() bool {
 		writes = g.API.Calls().Writes()
-		return !slices.ContainsFunc(writes, func(c apiproxy.Call) bool { return c.Status == 0 })
+		return !slices.ContainsFunc(writes, func(c apiproxy.Call) bool { return !c.Ended })
 	})
 	return writes
 }

@@ -27,6 +27,8 @@ type Call struct {
 	Body []byte
 	// Status is the HTTP status of the answer, and 0 while there is none.
 	Status int
+	// Ended says that the proxy is done with the call. One that broke off, as when its client exits, has no Status.
+	Ended bool
 	// Injected says that a Fault answered or dropped the call, so that the API server never saw it.
 	Injected bool
 	// Streaming says that the call is a watch that is still running.

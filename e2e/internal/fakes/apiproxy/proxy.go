@@ -184,6 +184,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler)
 	}
 	call, arrived := p.record(r, body)
+	defer p.update(call, func(c *Call) { c.Ended = true })
 	fault := p.faultFor(arrived)
 	fault.wait(r.Context())
 	if fault.Drop || fault.Status != 0 {
