@@ -50,13 +50,7 @@ fn client(mut config: kube::Config, protocol: Protocol) -> Result<kube::Client, 
         let builder = ClientBuilder::try_from(config)?;
         return Ok(builder.with_layer(&MapFutureLayer::new(move |call| pause.clone().obey(call))).build());
     }
-    // kube's own connector has no setting for them.
-    let mut tcp = HttpConnector::new();
-    tcp.enforce_http(false);
-    tcp.set_keepalive(Some(KEEP_ALIVE));
-    tcp.set_keepalive_interval(Some(KEEP_ALIVE / 3));
-    tcp.set_keepalive_retries(Some(3));
-    let mut connector = TimeoutConnector::new(with_tls(tcp, &config, protocol)?);
+    let mut connector = TimeoutConnector::new(with_tls(tcp(), &config, protocol)?);
     connector.set_connect_timeout(config.connect_timeout);
     let http = Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
@@ -73,6 +67,18 @@ fn client(mut config: kube::Config, protocol: Protocol) -> Result<kube::Client, 
         .map_err(BoxError::from)
         .service(http);
     Ok(kube::Client::new(service, config.default_namespace))
+}
+
+/// kube's own connector has no setting for keep-alives.
+fn tcp() -> HttpConnector {
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    // HTTP/2 sends a call in several small writes, and the later ones would wait 40 ms for an acknowledgement.
+    tcp.set_nodelay(true);
+    tcp.set_keepalive(Some(KEEP_ALIVE));
+    tcp.set_keepalive_interval(Some(KEEP_ALIVE / 3));
+    tcp.set_keepalive_retries(Some(3));
+    tcp
 }
 
 fn with_tls(
@@ -112,6 +118,14 @@ mod tests {
             }
         };
         tokio::time::timeout(Duration::from_secs(30), wait).await.expect("the socket has no keep-alive timer");
+    }
+
+    #[tokio::test]
+    async fn small_writes_are_not_held_back() {
+        let server = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = format!("http://{}", server.local_addr().unwrap()).parse().unwrap();
+        let stream = tower::Service::call(&mut tcp(), address).await.unwrap();
+        assert!(stream.inner().nodelay().unwrap());
     }
 
     #[tokio::test]
