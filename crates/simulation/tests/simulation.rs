@@ -24,6 +24,7 @@ fn rare_races_break_no_promise() {
         (13_638, "a copy cancels the tombstone of its original, whose VM is hidden"),
         (14_770, "a tombstone gives way to the request of an object that is gone"),
         (18_624, "a machine arrives when only the garbage collector's finalizer keeps the VSphereCluster"),
+        (73_447, "a machine gets the address of a VM that is newer than the backup and still booting"),
     ];
     for (seed, race) in races {
         let (account, has_failed) = batch::account(seed).unwrap();

@@ -151,6 +151,7 @@ impl Reconciler for Clusters {
         self.logins.release(&access::user::<VSphereCluster>(key));
         self.anti_affinity.forget(key);
         self.surveys.take(key);
+        self.surveys.forget_found(key);
         let memory = self.memories.lock().remove(key).unwrap_or_default();
         memory.tombstones.keys().for_each(|uid| self.logins.release(&tombstones::user(key, uid)));
         memory.surveys.keys().for_each(|site| self.logins.release(&unknown_vms::user(key, site.as_ref())));

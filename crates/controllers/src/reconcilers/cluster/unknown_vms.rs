@@ -93,7 +93,7 @@ impl Clusters {
             }
         }
         survey.next_repeat().filter(|_| !survey.is_wanted).into_iter().for_each(|left| pass.wake_within(left));
-        let mut described = Vec::new();
+        let (mut described, mut addresses) = (Vec::new(), Vec::new());
         for moref in survey.vms.clone() {
             let vm = session.vm(&user, &moref).await?;
             // It may only be hidden for a moment.
@@ -101,7 +101,9 @@ impl Clusters {
                 (survey.is_wanted, survey.last) = (true, Some(Instant::now()));
                 pass.wake_within(BETWEEN_SURVEYS);
             }
-            match vm.filter(|vm| !vm.accessible || vm.owner.as_ref().is_some_and(is_unbound)) {
+            let vm = vm.filter(|vm| !vm.accessible || vm.owner.as_ref().is_some_and(is_unbound));
+            addresses.extend(vm.iter().flat_map(|vm| vm.given_addresses()).map(|address| (address, moref.clone())));
+            match vm {
                 Some(vm) if vm.owner.as_ref().is_some_and(is_awaited) => {}
                 Some(vm) => described.push(format!("{} ({}){place}", vm.name, moref.id)),
                 None => {
@@ -111,6 +113,7 @@ impl Clusters {
             }
         }
         survey.described = described;
+        self.surveys.set_found(infra.key(), session.server(), addresses);
         Ok(())
     }
 }

@@ -10,6 +10,8 @@ use capv_runtime::Key;
 use capv_vsphere::{Power, Result, Session, Vm};
 use parking_lot::Mutex;
 
+use crate::reconcilers::shared::surveys::Surveys;
+
 /// The VM of each object as it was last seen. It covers those that VMware Tools says nothing of.
 #[derive(Default)]
 pub struct KnownVms(Mutex<Known>);
@@ -55,9 +57,11 @@ impl KnownVms {
     /// The first of the addresses that another VM has on one of this VM's networks, and that VM.
     ///
     /// vCenter can search only the addresses that VMware Tools reports. Where guests lack them, every VM is read too.
+    /// A VM without an object that is still booting is known only from the surveys.
     pub async fn conflict(
         &self,
         session: &Session,
+        surveys: &Surveys,
         vm: &Vm,
         addresses: &[IpAddr],
         guests_lack_tools: bool,
@@ -71,6 +75,7 @@ impl KnownVms {
                 return Ok(Some((address, other)));
             }
             let mut candidates = session.vms_with_address(address).await?;
+            candidates.extend(surveys.vms_given(address, session.server()));
             if guests_lack_tools {
                 candidates.extend(session.vms_given_address(address).await?);
             }

@@ -36,7 +36,7 @@ impl VmReconcile<'_> {
     }
 
     async fn check_addresses(&mut self, session: &Session, vm: &Vm, addresses: &[IpAddr]) -> Flow<()> {
-        let conflict = self.vms.known_vms.conflict(session, vm, addresses, self.lacks_guest_tools());
+        let conflict = self.vms.known_vms.conflict(session, &self.vms.surveys, vm, addresses, self.lacks_guest_tools());
         let Some((address, other)) = conflict.await? else { return Ok(()) };
         let why = format!(
             "The pool gave this machine {address}, which VM {} ({}) still has on the same network. This VM stays off until \
