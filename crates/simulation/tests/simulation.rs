@@ -23,6 +23,7 @@ fn rare_races_break_no_promise() {
     let races = [
         (13_638, "a copy cancels the tombstone of its original, whose VM is hidden"),
         (14_770, "a tombstone gives way to the request of an object that is gone"),
+        (16_834, "a copy outlives the tombstone of its original, and the cluster is deleted"),
         (18_624, "a machine arrives when only the garbage collector's finalizer keeps the VSphereCluster"),
         (73_447, "a machine gets the address of a VM that is newer than the backup and still booting"),
     ];
