@@ -103,7 +103,7 @@ impl<K: Object> Cache<K> {
     /// As [`list`](Self::list), but only the objects whose label has this value.
     pub async fn list_labelled(&self, namespace: &str, label: &str, value: &str) -> Result<Vec<Arc<K>>> {
         // A selector with any other value is refused, or means something else.
-        if !names::is_label_value(value) {
+        if value.is_empty() || !names::is_label_value(value) {
             return Ok(Vec::new());
         }
         self.list_selected(Some(namespace), Some(&format!("{label}={value}"))).await

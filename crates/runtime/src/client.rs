@@ -110,7 +110,7 @@ impl Kube {
 
         let request = Request::new(collection).get_metadata(name, &GetParams::default());
         let found = absent_is_none(self.decoded::<Partial>(format!("read {collection}/{name}"), request).await)?;
-        Ok(found.map(|object| ObjectMeta { managed_fields: None, ..object.metadata }))
+        Ok(found.map(|object| object.metadata))
     }
 
     pub async fn create<K: Object + Serialize>(&self, object: &K) -> Result<K> {

@@ -3,6 +3,7 @@ package custody
 // Deletions that nobody meant: the garbage collector's, of objects whose owners' UIDs are stale.
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -81,6 +82,66 @@ func TestAnOldExportAppliedOverLiveObjectsDestroysNothing(t *testing.T) {
 				s.start()
 			}
 			s.waitHeld(vm)
+		})
+	}
+}
+
+// newDeployment returns a site whose one VM belongs to a MachineDeployment, and whose provider is down.
+func newDeployment(t *testing.T) (s *site, deployment, set string, vm vcenter.VM) {
+	t.Helper()
+	s = newSite(t, withNodes)
+	controlPlane := s.cluster.ControlPlane("cp", fromPool())
+	s.Run(controlPlane)
+	template := s.cluster.Template("template", fromPool())
+	s.Create(template, s.cluster.Deployment("md", template, 1))
+	worker := slices.DeleteFunc(s.WaitMachines(2).Names(), func(name string) bool { return name == controlPlane.Name })[0]
+	s.WaitBootstrapDataErased(worker)
+	s.StopProvider()
+	return s, s.List(object.MachineDeployment)[0].GetName(), s.List(object.MachineSet)[0].GetName(), s.VM(worker)
+}
+
+// outdateOwner does to one object what an old export does.
+func (s *site) outdateOwner(kind object.Kind, name string) {
+	s.t.Helper()
+	s.Edit(kind, name, func(o object.Object) { o.Items("metadata.ownerReferences")[0].Set("uid", uuid.NewUUID()) })
+}
+
+// Neither a MachineSet nor a MachineDeployment waits for a dependant that names it by another UID.
+func TestAStaleReferenceToAnOwnerThatHasGoneSinceIsEvidence(t *testing.T) {
+	t.Parallel()
+	t.Run("to a MachineSet", func(t *testing.T) {
+		t.Parallel()
+		s, _, set, vm := newDeployment(t)
+		s.outdateOwner(object.MachineSet, set)
+		s.waitDeleting(object.VSphereMachine, vm.Name)
+		s.outdateOwner(object.Machine, vm.Name)
+		s.WaitGone(object.MachineSet, set)
+		s.start()
+		s.waitHeld(vm)
+	})
+	t.Run("to a MachineDeployment", func(t *testing.T) {
+		t.Parallel()
+		s, deployment, set, vm := newDeployment(t)
+		s.outdateOwner(object.MachineSet, set)
+		s.waitDeleting(object.VSphereMachine, vm.Name)
+		s.Delete(object.MachineDeployment, deployment)
+		s.WaitGone(object.MachineDeployment, deployment)
+		s.start()
+		s.waitHeld(vm)
+	})
+}
+
+func TestAnOwnerThatIsMerelyGoneIsNoEvidence(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []object.Kind{object.MachineSet, object.MachineDeployment} {
+		t.Run(kind.Name, func(t *testing.T) {
+			t.Parallel()
+			s, deployment, _, vm := newDeployment(t)
+			s.Delete(object.MachineDeployment, deployment)
+			s.waitDeleting(object.VSphereMachine, vm.Name)
+			s.ForceDelete(kind, s.List(kind)[0].GetName())
+			s.start()
+			s.waitDestroyed(vm)
 		})
 	}
 }

@@ -1,7 +1,8 @@
 //! Follows owner references upwards with live reads, to find one that has the UID of an earlier object.
 //!
 //! The garbage collector deletes an object with such a reference at any time, paused or not, so it is the evidence that
-//! a deletion was not meant. An owner that is merely gone is an ordinary cascade.
+//! a deletion was not meant. An owner that is merely gone is an ordinary cascade, unless the reference to it has replaced
+//! the one that Cluster API wrote.
 
 use std::collections::BTreeMap;
 
@@ -10,6 +11,7 @@ use capv_runtime::ownership::references;
 use capv_runtime::{Key, Object, Result};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::core::{ApiResource, DynamicObject, GroupVersionKind, ObjectMeta, Resource};
+use serde_json::json;
 
 use super::Caches;
 use super::indexes::with_stale_owner;
@@ -58,7 +60,8 @@ impl<'a> OwnerChain<'a> {
                 self.noted = Some(describe_note(&kind, &name));
             }
             for reference in references(&meta) {
-                if self.visit(&namespace, reference).await?.is_some_and(|uid| uid != reference.uid) {
+                let owner = self.visit(&namespace, reference).await?;
+                if owner.map_or_else(|| has_replaced_the_applied(&meta, reference), |uid| uid != reference.uid) {
                     return Ok(Some(format!(
                         "{kind} {name} names {} {} with an earlier UID",
                         reference.kind, reference.name
@@ -118,6 +121,18 @@ impl<'a> OwnerChain<'a> {
         }
         Ok(None)
     }
+}
+
+/// Whether the owner's controller has applied the object, but not with this reference.
+///
+/// A MachineSet or MachineDeployment that is collected does not wait for dependants that name it by another UID, so it can be
+/// gone before any walk. Its controller applies each dependant under the name `capi-<kind>`, with its reference.
+fn has_replaced_the_applied(meta: &ObjectMeta, reference: &OwnerReference) -> bool {
+    let manager = format!("capi-{}", reference.kind.to_lowercase());
+    let entries = meta.managed_fields.iter().flatten().filter(|entry| entry.manager.as_ref() == Some(&manager));
+    let applied: Vec<_> = entries.filter_map(|entry| entry.fields_v1.as_ref()).collect();
+    let key = format!("k:{}", json!({"uid": reference.uid}));
+    !applied.is_empty() && applied.iter().all(|fields| fields.0["f:metadata"]["f:ownerReferences"].get(&key).is_none())
 }
 
 fn describe_note(kind: &str, name: &str) -> String {

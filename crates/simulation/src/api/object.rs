@@ -66,6 +66,9 @@ pub struct Metadata {
     pub owner_references: Vec<Owner>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub finalizers: Vec<String>,
+    /// Only the MachineSet controller has an entry, which it writes itself.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub managed_fields: Vec<Value>,
 }
 
 /// An owner reference.

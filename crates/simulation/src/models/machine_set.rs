@@ -1,7 +1,7 @@
 //! Cluster API's MachineSet controller. Its template holds a VSphereMachine's spec inline.
 
 use capv_api::names::label;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::api::Actor::{ClusterApi, Scaler};
 use crate::api::{Cascade, Kind, Object, Store, text};
@@ -16,8 +16,14 @@ pub fn reconcile(store: &mut Store, set: &Object) {
     machines.retain(|it| it.label(SET_NAME) == Some(set.name()));
     // A Machine with another controller, be it an earlier set of this name, is not this set's.
     machines.retain(|it| it.owner(Kind::MachineSet).is_none_or(|owner| owner.uid == set.metadata.uid));
-    for orphan in machines.iter().filter(|machine| machine.owner(Kind::MachineSet).is_none()) {
-        store.edit(ClusterApi, &orphan.id(), |orphan| orphan.set_owner(set.as_controller()));
+    let applied = applied_by(set);
+    for adopted in
+        machines.iter().filter(|it| it.owner(Kind::MachineSet).is_none() || it.metadata.managed_fields != applied)
+    {
+        store.edit(ClusterApi, &adopted.id(), |adopted| {
+            adopted.set_owner(set.as_controller());
+            adopted.metadata.managed_fields.clone_from(&applied);
+        });
     }
 
     let living: Vec<_> = machines.iter().filter(|machine| !machine.is_terminating()).collect();
@@ -36,6 +42,12 @@ pub fn reconcile(store: &mut Store, set: &Object) {
     }
 }
 
+/// What server-side apply records of the set's reference.
+fn applied_by(set: &Object) -> Vec<Value> {
+    let key = format!("k:{}", json!({"uid": set.metadata.uid}));
+    vec![json!({"manager": "capi-machineset", "fieldsV1": {"f:metadata": {"f:ownerReferences": {key: {}}}}})]
+}
+
 fn add_machine(store: &mut Store, set: &Object) {
     let suffix: String = std::iter::repeat_with(fastrand::lowercase).take(5).collect();
     let (name, cluster) = (format!("{}-{suffix}", set.name()), text(&set.spec["clusterName"]));
@@ -48,6 +60,7 @@ fn add_machine(store: &mut Store, set: &Object) {
     let mut machine = new(Kind::Machine, template["spec"].clone());
     machine.spec["infrastructureRef"]["name"] = json!(name);
     machine.add_finalizer(MACHINE_FINALIZER);
+    machine.metadata.managed_fields = applied_by(set);
     let mut infra = new(Kind::VSphereMachine, template["infrastructure"].clone());
     infra.set_owner(set.as_owner());
     if store.add(Scaler, infra).is_some() {

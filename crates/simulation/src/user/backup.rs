@@ -20,7 +20,10 @@ impl World {
     pub(super) fn back_up(&mut self) {
         let objects = cluster_objects(&self.site.api.lock()).into_iter().filter(|object| !object.is_terminating());
         self.backup = objects.map(Arc::unwrap_or_clone).collect();
-        self.backup.iter_mut().for_each(bystander::forget);
+        for object in &mut self.backup {
+            bystander::forget(object);
+            object.metadata.managed_fields.clear();
+        }
     }
 
     pub(super) async fn restore(&mut self, owners: Owners, paused: bool, late: bool) {

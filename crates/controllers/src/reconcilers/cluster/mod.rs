@@ -151,10 +151,9 @@ impl Reconciler for Clusters {
         self.logins.release(&access::user::<VSphereCluster>(key));
         self.anti_affinity.forget(key);
         self.surveys.take(key);
-        self.surveys.set_found(key, Vec::new());
         let memory = self.memories.lock().remove(key).unwrap_or_default();
         memory.tombstones.keys().for_each(|uid| self.logins.release(&tombstones::user(key, uid)));
-        memory.surveys.keys().for_each(|site| self.logins.release(&unknown_vms::user(key, site.as_ref())));
+        memory.surveys.keys().for_each(|site| self.end_survey(key, site.as_ref()));
         self.logins.release(&created::user(key));
     }
 }
@@ -240,7 +239,7 @@ impl Clusters {
         let mut sites: BTreeSet<_> = self.remote_sites(&pass.object).into_iter().map(Some).collect();
         sites.insert(None);
         for (site, _) in memory.surveys.extract_if(.., |site, _| !sites.contains(site)) {
-            self.logins.release(&unknown_vms::user(&pass.object.key(), site.as_ref()));
+            self.end_survey(&pass.object.key(), site.as_ref());
         }
         let (request, mut unknown, mut problem) = (self.surveys.take(&pass.object.key()), Vec::new(), None);
         sites.into_iter().for_each(|site| memory.surveys.entry(site).or_default().note(request));
@@ -259,8 +258,6 @@ impl Clusters {
             }
             unknown.extend(survey.described.iter().cloned());
         }
-        let addresses = memory.surveys.values().flat_map(|survey| survey.addresses.iter().cloned());
-        self.surveys.set_found(&pass.object.key(), addresses.collect());
         match &problem {
             None => memory.survey_errors.recovered(),
             Some(error) => _ = memory.survey_errors.failing(format!("cannot look for VMs without an object: {error}")),

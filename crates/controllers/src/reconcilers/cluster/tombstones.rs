@@ -17,7 +17,7 @@ use super::tombstone_plan::{self, Observed, Step};
 use crate::access;
 use crate::cache::indexes::by_cluster;
 use crate::cache::relatives;
-use crate::reconcilers::shared::clones::AwaitedClones;
+use crate::reconcilers::shared::clones::{self, AwaitedClones};
 use crate::reconcilers::shared::custody::{self, Sighting};
 use crate::reconcilers::shared::identity::VmIdentity;
 use crate::reconcilers::shared::search::{Found, Search};
@@ -38,7 +38,7 @@ pub struct Pursuit {
     searches: u32,
     not_before: Option<Instant>,
     /// Those that ran when the last search was due.
-    clones: Option<AwaitedClones>,
+    clones: AwaitedClones,
     vm: Option<MoRef>,
     request: Option<Sighting>,
     task: Option<Started>,
@@ -210,14 +210,11 @@ impl Clusters {
         }
 
         // The machine never knew its VM, so that may still be in the making.
-        if seen.is_last_search && identity.bios_uuid.is_none() {
-            let clones = match &mut pursuit.clones {
-                Some(clones) => clones,
-                unknown => unknown.insert(AwaitedClones::of_any_template(&session).await?),
-            };
-            if clones.any_runs(&session, &user).await? {
-                return Ok(Visit::Busy(None));
-            }
+        if seen.is_last_search
+            && identity.bios_uuid.is_none()
+            && pursuit.clones.any_runs(&session, &user, clones::of_any_template(&session)).await?
+        {
+            return Ok(Visit::Busy(None));
         }
 
         let search = Search { session: &session, identity, user: Some(&user) };

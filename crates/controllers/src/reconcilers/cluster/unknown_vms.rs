@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use super::Clusters;
 use super::error::VisitError;
 use crate::access;
-use crate::reconcilers::shared::clones::AwaitedClones;
+use crate::reconcilers::shared::clones::{self, AwaitedClones};
 use crate::reconcilers::shared::site::Site;
 use crate::reconcilers::shared::surveys::{GivenAddress, Request};
 use crate::reconcilers::shared::tombstone;
@@ -31,15 +31,15 @@ pub struct Survey {
     clone_ran: Option<Instant>,
     /// Those that ran at the first survey. One may be the last act of an earlier manager.
     clones: AwaitedClones,
+    awaits_clones: bool,
     /// What the last one found. They are watched, so that the condition follows without another.
     vms: Vec<MoRef>,
     /// Those of them that had no object at the last look.
     pub described: Vec<String>,
-    pub addresses: Vec<GivenAddress>,
 }
 
 /// `remote` is `None` for the cluster's own vCenter.
-pub fn user(infra: &Key, remote: Option<&Site>) -> String {
+fn user(infra: &Key, remote: Option<&Site>) -> String {
     let site = remote.map(|site| format!(" on {} as {}", site.server, site.identity.as_deref().unwrap_or_default()));
     access::user::<VSphereCluster>(infra) + &site.unwrap_or_default()
 }
@@ -87,10 +87,8 @@ impl Clusters {
             |record: &OwnerRecord| object_of(record).is_some_and(|it| it.annotation(INSTANCE_UUID).is_none());
         // A cluster that is new to this process may have been restored, or lost machines while no manager ran.
         survey.is_wanted |= survey.last.is_none() || survey.next_repeat().is_some_and(|left| left.is_zero());
-        if survey.last.is_none() {
-            survey.clones = AwaitedClones::of_any_template(&session).await?;
-        }
-        survey.is_wanted |= !survey.clones.is_empty() && !survey.clones.any_runs(&session, &user).await?;
+        let clones_run = survey.clones.any_runs(&session, &user, clones::of_any_template(&session)).await?;
+        survey.is_wanted |= std::mem::replace(&mut survey.awaits_clones, clones_run) && !clones_run;
         match survey.last.and_then(|at| BETWEEN_SURVEYS.checked_sub(at.elapsed())).filter(|left| !left.is_zero()) {
             _ if !survey.is_wanted => {}
             Some(left) => pass.wake_within(left),
@@ -121,7 +119,14 @@ impl Clusters {
                 }
             }
         }
-        (survey.described, survey.addresses) = (described, addresses);
+        survey.described = described;
+        self.surveys.set_found(&user, addresses);
         Ok(())
+    }
+
+    pub(super) fn end_survey(&self, infra: &Key, remote: Option<&Site>) {
+        let user = user(infra, remote);
+        self.logins.release(&user);
+        self.surveys.set_found(&user, Vec::new());
     }
 }

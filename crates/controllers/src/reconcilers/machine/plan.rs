@@ -249,6 +249,7 @@ mod tests {
             ),
             ("never cloned", Observed { machine: annotated(annotation::NEVER_CLONED, "uid-m"), ..ready() }, "Release"),
             ("retained", Observed { machine: annotated(annotation::ON_DELETE, "retain"), ..ready() }, "Release"),
+            ("no way to look, never stamped", stuck.clone(), "Release"),
             ("no way to look, no VM known", made_at("11:00:00"), "Release"),
             ("no way to look yet, just restored", made_at("11:59:00"), "AwaitRestore"),
             ("no way to look, a VM known", Observed { machine: restored(), ..stuck.clone() }, "Blocked"),

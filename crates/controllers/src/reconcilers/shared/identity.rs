@@ -75,6 +75,10 @@ impl VmIdentity {
         self.stamp.as_ref().map(|stamp| relatives::own_stamp(&self.key, stamp))
     }
 
+    pub fn has_next_stamp(&self, vm: &Vm) -> bool {
+        vm.stamp.is_some() && vm.stamp == self.next_stamp()
+    }
+
     pub fn is_told_to_take(&self, vm: &Vm) -> bool {
         same(self.take_over.as_ref(), &vm.instance_uuid) == Some(true)
     }
@@ -83,7 +87,7 @@ impl VmIdentity {
         let bios = same(self.bios_uuid.as_ref(), &vm.bios_uuid);
         let instance = same(self.instance_uuid.as_ref(), &vm.instance_uuid);
         let its_stamp = vm.stamp.as_deref().unwrap_or_default();
-        let stamp = same(self.stamp.as_ref(), its_stamp).map(|is_same| is_same || self.next_stamp() == vm.stamp);
+        let stamp = same(self.stamp.as_ref(), its_stamp).map(|is_same| is_same || self.has_next_stamp(vm));
         let was_cloned_for_us = self.uid_is_live && same(Some(&self.uid), &vm.instance_uuid) == Some(true);
         let is_pointed_to =
             was_cloned_for_us || self.is_told_to_take(vm) || [bios, instance, stamp].contains(&Some(true));

@@ -15,8 +15,8 @@ pub struct Surveys {
     signals: Signals,
     /// The keys of VSphereClusters.
     requested: Mutex<HashMap<Key, Request>>,
-    /// By VSphereCluster.
-    found: Mutex<BTreeMap<Key, Vec<GivenAddress>>>,
+    /// By the survey's name as a user of vCenter.
+    found: Mutex<BTreeMap<String, Vec<GivenAddress>>>,
 }
 
 /// An address in the guest metadata of a VM.
@@ -58,12 +58,12 @@ impl Surveys {
         self.requested.lock().remove(infra)
     }
 
-    pub fn set_found(&self, infra: &Key, addresses: Vec<GivenAddress>) {
+    pub fn set_found(&self, survey: &str, addresses: Vec<GivenAddress>) {
         let mut found = self.found.lock();
         if addresses.is_empty() {
-            found.remove(infra);
+            found.remove(survey);
         } else {
-            found.insert(infra.clone(), addresses);
+            found.insert(survey.to_owned(), addresses);
         }
     }
 

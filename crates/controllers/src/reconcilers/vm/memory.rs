@@ -22,7 +22,7 @@ pub struct Memory {
     /// It was this process that took the `never-cloned` mark off the machine.
     pub removed_mark: bool,
     /// The clones of the template that were running when ours may have been among them.
-    pub awaited_clones: Option<AwaitedClones>,
+    pub awaited_clones: AwaitedClones,
     /// When a clone request last got no answer.
     pub unanswered_clone: Option<Instant>,
     /// The VM came of a clone that this process requested, and has not run yet.
@@ -54,7 +54,7 @@ impl Memory {
             inherited_a_wait: false,
             clone_was_answered: false,
             removed_mark: false,
-            awaited_clones: None,
+            awaited_clones: AwaitedClones::default(),
             unanswered_clone: None,
             is_fresh_clone: false,
             new_server: None,

@@ -7,7 +7,6 @@ use capv_vsphere::{Error, Kind, Session};
 use super::halt::Flow;
 use super::plan::{Goal, Observed};
 use super::reconcile::VmReconcile;
-use crate::reconcilers::shared::clones::AwaitedClones;
 use crate::reconcilers::shared::delete_policy::delete_policy;
 use crate::reconcilers::shared::hold::Family;
 use crate::reconcilers::shared::identity::{Verdict, VmIdentity};
@@ -70,7 +69,7 @@ impl VmReconcile<'_> {
         let found = Search { session, identity, user: Some(&self.user) }
             .find(self.memory.state.likely_vm(), everywhere)
             .await?;
-        self.memory.awaited_clones = None;
+        self.memory.awaited_clones = Default::default();
         if let Found::One(vm) = &found
             && identity.judge(vm) <= Verdict::Copy
         {
@@ -81,19 +80,16 @@ impl VmReconcile<'_> {
 
     /// Whether any clone of the template still runs that was running when we first looked.
     pub async fn clones_run(&mut self, session: &Session) -> Flow<bool> {
-        let clones = match &mut self.memory.awaited_clones {
-            Some(clones) => clones,
-            unknown => {
-                let spec = &self.pass.object.spec.clone;
-                let [datacenter, folder] = [&spec.datacenter, &spec.folder].map(|it| it.as_deref().unwrap_or_default());
-                unknown.insert(match session.running_clones(datacenter, folder, &spec.template).await {
-                    // A template that does not exist has no clones.
-                    Err(Error::Invalid { .. }) => AwaitedClones::default(),
-                    running => running?.into(),
-                })
+        let spec = &self.pass.object.spec.clone;
+        let [datacenter, folder] = [&spec.datacenter, &spec.folder].map(|it| it.as_deref().unwrap_or_default());
+        let running = async {
+            match session.running_clones(datacenter, folder, &spec.template).await {
+                // A template that does not exist has no clones.
+                Err(Error::Invalid { .. }) => Ok(Vec::new()),
+                running => running,
             }
         };
-        Ok(clones.any_runs(session, &self.user).await?)
+        Ok(self.memory.awaited_clones.any_runs(session, &self.user, running).await?)
     }
 
     /// Without the VSphereCluster the login is the manager's, which may not be the one that made the VM.

@@ -233,7 +233,7 @@ fn with_vm(seen: &Observed, state: &VmState, vm: &Arc<Vm>, now: Instant) -> Deci
     let says_destroy = matches!(seen.goal, Goal::Delete { policy: DeletePolicy::Destroy, .. });
     let is_decided =
         identity.is_told_to_take(vm) || (verdict == Verdict::Copy && says_destroy && vm.name == identity.key.name);
-    let lags_in_stamp = identity.bios_uuid.is_none() && vm.stamp.is_some() && vm.stamp == identity.next_stamp();
+    let lags_in_stamp = identity.bios_uuid.is_none() && identity.has_next_stamp(vm);
     match verdict {
         _ if lags_in_stamp && !is_deleting => Decision { next: Next::Act(Action::ReplaceStamp), state: state.clone() },
         Verdict::InCharge if seen.goal.is_held() => bound(held()),
