@@ -139,8 +139,9 @@ impl Store {
         if new.spec != old.spec {
             admit(&mut new, Some(&old))?;
         }
-        let Metadata { labels, annotations, owner_references, finalizers, .. } = new.metadata;
-        new.metadata = Metadata { labels, annotations, owner_references, finalizers, ..old.metadata.clone() };
+        let Metadata { labels, annotations, owner_references, finalizers, managed_fields, .. } = new.metadata;
+        new.metadata =
+            Metadata { labels, annotations, owner_references, finalizers, managed_fields, ..old.metadata.clone() };
         if new.spec != old.spec {
             new.metadata.generation = old.metadata.generation.map(|generation| generation + 1);
         }
