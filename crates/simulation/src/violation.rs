@@ -42,6 +42,8 @@ pub enum Circumstance {
     StaleExportApplied,
     /// The restored backup lacks the machine or its stamp, though it has or gets a VM.
     BackupLacksVm,
+    /// The restored backup lacks the machine's IPAddress, so the pool counts that address as free.
+    BackupLacksAddress,
     /// A request for a clone reached vCenter after its sender had ended, however shortly.
     RequestOutlivedItsSender,
     /// The VSphereCluster or its Secret was taken away, or is not in the restored backup.

@@ -92,10 +92,11 @@ impl Ledger {
 
     pub fn powered_on(&mut self, id: &str, address: Option<String>) {
         // A VM that has been missing for the grace period counts as gone, and its address is released.
-        // One that no object names can be known only while vCenter shows it.
+        // An address that no object names can be known only while vCenter shows its VM.
         let counts = |vm: &&Vm| {
             let has = |circumstance| trace::has_happened(&vm.subjects(), circumstance);
-            let is_unknowable = has(Circumstance::Hidden) && has(Circumstance::BackupLacksVm);
+            let is_unknowable = has(Circumstance::Hidden)
+                && (has(Circumstance::BackupLacksVm) || has(Circumstance::BackupLacksAddress));
             vm.is_on && !has(Circumstance::HiddenForLong) && !is_unknowable
         };
         let rival = self

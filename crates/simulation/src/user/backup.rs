@@ -62,6 +62,9 @@ impl World {
             if !is_stamped(Kind::VSphereMachine) && !is_stamped(Kind::VSphereVM) {
                 trace::remark(machine, Circumstance::BackupLacksVm);
             }
+            if self.common.setup.style.pool && saved(Kind::IPAddress, &format!("{machine}-0-0")).is_none() {
+                trace::remark(machine, Circumstance::BackupLacksAddress);
+            }
         }
         let has = |kind, namespace, name| self.backup.iter().any(|it| it.id() == Id::new(kind, namespace, name));
         for namespace in [NAMESPACE, NEIGHBOUR] {
