@@ -26,6 +26,8 @@ fn rare_races_break_no_promise() {
         (16_834, "a copy outlives the tombstone of its original, and the cluster is deleted"),
         (18_624, "a machine arrives when only the garbage collector's finalizer keeps the VSphereCluster"),
         (73_447, "a machine gets the address of a VM that is newer than the backup and still booting"),
+        (90_720, "the session lapses twice while the first survey asks for the clones that run"),
+        (119_066, "a library item gets a new version while a clone that vCenter has forgotten reads the old one"),
         (506_318, "a restored machine in a remote zone is deleted before the cache shows its Machine"),
         (579_731, "an old export has the MachineSet collected before the cache shows the VSphereCluster's stale owner"),
         (644_149, "a VSphereCluster is deleted while its only clone fails unseen"),
@@ -207,6 +209,18 @@ fn a_deletion_is_held_on_evidence_that_the_cache_does_not_show_yet() {
     assert!(traces.iter().all(|trace| trace.contains("DeletionHeld") && !trace.contains("Requested(PowerOff)")));
 }
 
+#[test]
+fn a_vm_whose_object_is_forced_out_under_a_pause_is_named_afterwards() {
+    let traces = play(&[
+        (60, "{do: Delete, kind: VSphereMachine, name: c-a, cascade: Background}"),
+        (0, "{do: Pause}"),
+        (5, "{do: Delete, kind: VSphereVM, name: c-a, cascade: Background}"),
+        (5, "{do: Damage, kind: VSphereVM, name: c-a, how: DropFinalizers}"),
+        (5, "{do: Damage, kind: VSphereMachine, name: c-a, how: DropFinalizers}"),
+    ]);
+    assert!(traces.iter().all(|trace| trace.contains("UnknownVirtualMachines")));
+}
+
 /// A clone takes 50 s at least.
 #[cfg(test)]
 fn play_with_slow_clones(steps: &[(u64, &str)]) -> Vec<String> {
@@ -233,6 +247,19 @@ fn a_namespace_that_is_deleted_after_a_restore_waits_for_a_clone_that_still_runs
         (0, "{do: Delete, kind: Namespace, name: prod, cascade: Background}"),
     ]);
     assert!(traces.iter().all(|trace| trace.contains("Done(Destroy) c-a")));
+}
+
+#[test]
+fn a_folder_stays_for_a_retained_vm_that_is_still_being_cloned() {
+    let mut setup = Setup { clone_time: 200_000, ..Setup::CALM };
+    setup.style.extras.new_folder = true;
+    let steps = [
+        (60, "{do: Add, name: c-a}"),
+        (5, "{do: Retire, name: c-a}"),
+        (5, "{do: Delete, kind: Cluster, name: c, cascade: Background}"),
+    ];
+    let traces = play_in(setup, Vec::new(), &steps);
+    assert!(traces.iter().all(|trace| trace.contains("LeftInVCenter") && !trace.contains("remove-folder")));
 }
 
 /// The checks see that the machine runs and that nothing is left. The trace shows the steps that a feature adds.

@@ -47,8 +47,14 @@ impl Error {
         match self {
             Self::Unreachable { .. } | Self::Untrusted { .. } | Self::LoginRejected { .. } | Self::Closed => true,
             Self::Invalid { kind, .. } => *kind == InvalidKind::Connection,
-            Self::Fault(_) | Self::Busy | Self::Protocol { .. } => false,
+            Self::Fault(_) => self.is_lapsed_session(),
+            Self::Busy | Self::Protocol { .. } => false,
         }
+    }
+
+    /// The account lacks a privilege, so asking again would not help.
+    pub fn is_denied(&self) -> bool {
+        self.is_fault("NoPermission")
     }
 
     /// The request may have reached vCenter, and we have no answer.

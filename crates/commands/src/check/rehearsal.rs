@@ -89,7 +89,7 @@ impl Checker<'_> {
             request.folder = missing.parent.to_string();
         }
         if let Some(import) = session.plan_import(request).await? {
-            let Some(template) = session.imported(&import).await? else {
+            let Some(template) = session.imported(&import.cached).await? else {
                 let message = "its disks and hardware version are not checked, since it has not been imported here yet";
                 self.add(subject, Code::NotChecked, &format!("{path}.template"), message);
                 return Ok((import.targets, None));

@@ -60,8 +60,8 @@ impl Session {
     }
 
     /// The cached template, if it is finished.
-    pub async fn imported(&self, import: &Import) -> Result<Option<MoRef>> {
-        let step = cached::next_step(self.namesake(&import.cached).await?.as_ref(), false);
+    pub async fn imported(&self, cached: &CachedTemplate) -> Result<Option<MoRef>> {
+        let step = cached::next_step(self.namesake(cached).await?.as_ref(), false);
         Ok(if let Step::Ready(template) = step { Some(template) } else { None })
     }
 

@@ -1,6 +1,6 @@
 //! Removes the cached templates that a cluster no longer uses, and in the end the folders that were made for it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use capv_api::names::annotation::CACHED_TEMPLATE;
@@ -12,10 +12,15 @@ use capv_vsphere::{CachedTemplate, MoRef, Removal};
 use super::Clusters;
 use super::error::VisitError;
 use crate::access;
+use crate::reconcilers::shared::clones::{self, AwaitedClones};
 use crate::reconcilers::shared::created::{self, Created, Kind};
 use crate::reconcilers::shared::made_folders;
+use crate::reconcilers::shared::site::Site;
 
 const RETRY: Duration = Duration::from_secs(15);
+
+/// Those that ran in each vCenter when its first folder was due. A folder looks empty while a VM is cloned into it.
+pub type Clones = BTreeMap<Site, AwaitedClones>;
 
 pub fn user(infra: &Key) -> String {
     format!("{} removal", access::user::<VSphereCluster>(infra))
@@ -39,7 +44,7 @@ fn is_borrowed(infra: &VSphereCluster, item: &Created) -> bool {
 
 impl Clusters {
     /// Describes what is due and could not be settled yet.
-    pub(super) async fn remove_created(&self, pass: &mut Pass<Self>) -> Result<Vec<String>> {
+    pub(super) async fn remove_created(&self, pass: &mut Pass<Self>, clones: &mut Clones) -> Result<Vec<String>> {
         let infra = pass.object.clone();
         let is_used = |it: &Created| self.vms(&infra).iter().any(|vm| vm.annotation(CACHED_TEMPLATE) == Some(&it.name));
         let mut due = VecDeque::from(plan(created::read(&infra), infra.is_terminating(), is_used));
@@ -51,7 +56,7 @@ impl Clusters {
                 kept.push((item, "the account is borrowed, and the status does not show that we made it".to_owned()));
                 continue;
             }
-            match self.remove_one(&pass.object, &item).await {
+            match self.remove_one(&pass.object, &item, clones).await {
                 Ok(Removal::Gone) => {
                     pass.object = created::remove(&self.caches, &pass.object, &item).await?;
                     // A folder that was kept may have held nothing else.
@@ -60,7 +65,7 @@ impl Clusters {
                     );
                 }
                 Ok(Removal::Kept(why)) => kept.push((item, why)),
-                Ok(Removal::Busy) => waiting.push(format!("{} (a task runs on it)", item.name)),
+                Ok(Removal::Busy) => waiting.push(format!("{} (a task may still need it)", item.name)),
                 Err(VisitError::Kube(error)) => return Err(error),
                 Err(error) if error.is_final() => kept.push((item, error.to_string())),
                 Err(error) => waiting.push(format!("{} ({error})", item.name)),
@@ -82,7 +87,12 @@ impl Clusters {
         Ok(waiting)
     }
 
-    async fn remove_one(&self, infra: &VSphereCluster, item: &Created) -> Result<Removal, VisitError> {
+    async fn remove_one(
+        &self,
+        infra: &VSphereCluster,
+        item: &Created,
+        clones: &mut Clones,
+    ) -> Result<Removal, VisitError> {
         // That machine's cluster lists the template too, and sees to it in its turn.
         if item.kind == Kind::Template
             && let vms = self.caches.everywhere(&self.caches.vms).await?
@@ -90,7 +100,14 @@ impl Clusters {
         {
             return Ok(Removal::Kept(format!("VSphereVM {} uses it", vm.key())));
         }
-        let session = self.log_in_at(&user(&infra.key()), infra, &item.site).await?;
+        let user = user(&infra.key());
+        let session = self.log_in_at(&user, infra, &item.site).await?;
+        if item.kind == Kind::Folder
+            && let awaited = clones.entry(item.site.clone()).or_default()
+            && awaited.any_runs(&session, &user, clones::of_any_template(&session)).await?
+        {
+            return Ok(Removal::Busy);
+        }
         confirm(self, infra).await?;
         let (folder, name) = (MoRef::new("Folder", &item.folder), item.name.clone());
         Ok(match item.kind {

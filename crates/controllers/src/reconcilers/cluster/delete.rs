@@ -73,7 +73,7 @@ impl Clusters {
                     pass.status.set(modules::DELETING, why);
                     return Ok(Outcome::Retry);
                 }
-                let waiting = self.remove_created(pass).await?;
+                let waiting = self.remove_created(pass, &mut memory.clones).await?;
                 if !waiting.is_empty() {
                     let why = format!(
                         "Waiting to remove {}. Remove the annotation {CREATED} to leave them",

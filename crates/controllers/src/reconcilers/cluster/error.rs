@@ -18,7 +18,7 @@ impl VisitError {
         match self {
             Self::Kube(_) => false,
             Self::Login(error) => error.needs_a_change(),
-            Self::VCenter(error) => error.is_fault("NoPermission"),
+            Self::VCenter(error) => error.is_denied(),
         }
     }
 }

@@ -71,6 +71,7 @@ pub struct Clusters {
 #[derive(Default)]
 struct Memory {
     tombstones: tombstones::Progress,
+    clones: created::Clones,
     /// Of its own vCenter under `None`, and of those of its remote zones.
     surveys: BTreeMap<Option<Site>, unknown_vms::Survey>,
     survey_errors: FailureLog,
@@ -199,7 +200,7 @@ impl Clusters {
         let work = async {
             self.remember_certificate(&session, pass).await?;
             let modules_are_ready = self.reconcile_modules(&session, pass).await?;
-            self.remove_created(pass).await?;
+            self.remove_created(pass, &mut memory.clones).await?;
             self.account_for_vms(&session, pass, &mut memory).await.map(|()| modules_are_ready)
         };
         let result = work.await;
@@ -250,7 +251,7 @@ impl Clusters {
                 Err(VisitError::VCenter(error)) if site.is_none() && error.is_connection() => return Err(error.into()),
                 // Neither a survey nor another vCenter is a reason to hold up the cluster.
                 Err(error) => {
-                    if matches!(error, VisitError::Login(LoginError::VCenter(..))) {
+                    if !error.is_final() {
                         pass.wake_within(unknown_vms::BETWEEN_SURVEYS);
                     }
                     problem = Some(error);

@@ -32,7 +32,7 @@ impl AwaitedClones {
 /// For a VM whose template is not known. An account that may not read the tasks has none to wait for.
 pub async fn of_any_template(session: &Session) -> Result<Vec<MoRef>> {
     match session.all_running_clones().await {
-        Err(error) if !error.is_connection() => Ok(Vec::new()),
+        Err(error) if error.is_denied() => Ok(Vec::new()),
         tasks => tasks,
     }
 }

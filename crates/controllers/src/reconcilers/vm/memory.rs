@@ -19,6 +19,8 @@ pub struct Memory {
     pub inherited_a_wait: bool,
     /// vCenter has answered this process's latest request for a clone.
     pub clone_was_answered: bool,
+    /// It has also said that this clone failed.
+    pub clone_has_failed: bool,
     /// It was this process that took the `never-cloned` mark off the machine.
     pub removed_mark: bool,
     /// The clones of the template that were running when ours may have been among them.
@@ -53,6 +55,7 @@ impl Memory {
             state,
             inherited_a_wait: false,
             clone_was_answered: false,
+            clone_has_failed: false,
             removed_mark: false,
             awaited_clones: AwaitedClones::default(),
             unanswered_clone: None,

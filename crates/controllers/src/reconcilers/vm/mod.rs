@@ -142,8 +142,6 @@ impl Vms {
         let (key, mut memory) = (pass.object.key(), self.take_memory(&pass.object));
         let reconcile = VmReconcile::new(self, pass, &mut memory);
         let outcome = if is_paused { reconcile.run_paused().await } else { reconcile.run().await };
-        // A move takes paused objects away, and leaves no VM behind by that.
-        memory.infra.take_if(|_| is_paused);
         self.memories.lock().insert(key, memory);
         outcome
     }
@@ -202,7 +200,11 @@ impl Reconciler for Vms {
     }
 
     fn forget(&self, key: &Key) {
-        if let Some(Memory { infra: Some(infra), state, .. }) = self.memories.lock().remove(key).map(|it| *it) {
+        let memory = self.memories.lock().remove(key).map(|it| *it);
+        // A paused VSphereCluster looks once it is unpaused, which in a move it never is.
+        if let Some(Memory { infra: Some(infra), state, .. }) = memory
+            && self.caches.vsphere_clusters.get(&infra).is_some()
+        {
             let may_turn_up =
                 matches!(state, VmState::MaybeCloning | VmState::Cloning { .. } | VmState::Missing { near: None, .. });
             self.surveys.request(infra, if may_turn_up { Request::Repeatedly } else { Request::Once });

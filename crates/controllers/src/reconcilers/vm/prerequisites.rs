@@ -5,7 +5,7 @@ use std::time::Duration;
 use capv_api::names::annotation::{self, CACHED_TEMPLATE, CREATE_FOLDERS};
 use capv_runtime::Object;
 use capv_runtime::reconcile::Outcome;
-use capv_vsphere::{CloneRequest, Import, MissingFolders, MoRef, Progress, Session};
+use capv_vsphere::{CachedTemplate, CloneRequest, Import, MissingFolders, MoRef, Progress, Session};
 use serde_json::json;
 
 use super::halt::Flow;
@@ -40,6 +40,11 @@ impl VmReconcile<'_> {
     /// The cached template. Until there is one, the pass ends.
     pub async fn import(&mut self, session: &Session, import: &Import) -> Flow<MoRef> {
         let cached = &import.cached;
+        if let Some(earlier) = self.template_of_lost_clone(cached)
+            && let Some(template) = session.imported(&earlier).await?
+        {
+            return Ok(template);
+        }
         // Recorded beforehand, since the template's own mark shows that it is ours.
         let is_new = self.pass.object.annotation(CACHED_TEMPLATE) != Some(&cached.name);
         if is_new {
@@ -58,6 +63,14 @@ impl VmReconcile<'_> {
         let done = if percent == 0 { String::new() } else { format!(": {percent}% done") };
         let why = format!("Importing {} as the template {}{done}", self.pass.object.spec.clone.template, cached.name);
         Err(self.halt(provisioned::IMPORTING, why, Outcome::WaitingFor(LOOK_AGAIN)))
+    }
+
+    /// A clone whose end nobody saw may still read the template of an earlier version. That stays while the object names it.
+    fn template_of_lost_clone(&self, newest: &CachedTemplate) -> Option<CachedTemplate> {
+        let name = self.pass.object.annotation(CACHED_TEMPLATE).filter(|name| *name != newest.name)?;
+        let is_first = self.machine.as_ref().is_some_and(|machine| machine.is_marked(annotation::NEVER_CLONED));
+        (!is_first && !self.memory.clone_has_failed)
+            .then(|| CachedTemplate { folder: newest.folder.clone(), name: name.to_owned() })
     }
 
     fn created(&self, kind: Kind, folder: &MoRef, name: String) -> Created {

@@ -37,6 +37,7 @@ impl VmReconcile<'_> {
             session.unreserve(&self.user);
             return Err(self.fail(&format!("{doing} succeeds again and again, and has no effect")));
         }
+        self.memory.clone_has_failed &= !clones;
         let log = self.logged_task(session, &action);
         let reply = log.started(session.start(&self.user, action).await);
         if clones && matches!(reply, Ok(_) | Err(Error::Fault(_))) {
@@ -164,7 +165,8 @@ impl VmReconcile<'_> {
         TaskEnd::Cloned(result)
     }
 
-    fn clone_failed(&self, session: &Session, fault: &Fault, after: Duration) {
+    fn clone_failed(&mut self, session: &Session, fault: &Fault, after: Duration) {
+        self.memory.clone_has_failed = true;
         let (server, account) = (session.server().to_owned(), session.account().to_owned());
         let cause = Cause { server, account, fault: fault.clone() };
         self.vms.shared_failures.failed(&self.pass.object, cause, after, Instant::now());
