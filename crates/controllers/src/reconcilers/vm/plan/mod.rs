@@ -202,7 +202,9 @@ fn without_vm(seen: &Observed, state: &VmState, now: Instant) -> Decision {
     let since = if let VmState::Missing { since, .. } = state { *since } else { now };
     let waiting = left(seen.grace, since, now).filter(|_| is_deleting || had_vm || !seen.clone_was_answered);
     let next = match (&seen.identity.bios_uuid, waiting) {
-        _ if seen.goal.is_held() => held(),
+        // It may only be hidden, and until it is found nobody's request for it is refused.
+        (Some(_), _) if seen.goal.is_held() => Next::Wait(provisioned::DELETION_HELD, hold::message(), Outcome::Retry),
+        (None, _) if seen.goal.is_held() => held(),
         (Some(uuid), _) if !is_deleting => {
             Next::Wait(provisioned::NOT_FOUND, messages::not_found(uuid), Outcome::Retry)
         }
