@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use capv_api::names::annotation::{ON_DELETE, ON_DELETE_RETAIN};
 
-use crate::api::{Actor, Change, Kind, Store};
+use crate::api::{Actor, Change, FOREGROUND_FINALIZER, Kind, Store};
 use crate::fixture::{self, CLUSTER, SET};
 use crate::trace;
 use crate::violation::Circumstance;
@@ -27,7 +27,12 @@ impl Intent {
             self.made_by_set.insert(object.metadata.uid.clone());
         }
         let follows_its_set = object.kind == Kind::Machine && self.made_by_set.contains(&object.metadata.uid);
-        if change.begins_deletion() && (matches!(change.by, Actor::User | Actor::Scaler) || follows_its_set) {
+        // A user can force on a deletion that the garbage collector began.
+        let turns_to_foreground = object.has_finalizer(FOREGROUND_FINALIZER)
+            && change.before.as_ref().is_some_and(|before| !before.has_finalizer(FOREGROUND_FINALIZER));
+        if (change.begins_deletion() || turns_to_foreground)
+            && (matches!(change.by, Actor::User | Actor::Scaler) || follows_its_set)
+        {
             use Kind::*;
             let subject = match object.kind {
                 Namespace | MachineSet | Machine | VSphereMachine | VSphereVM => object.name(),
