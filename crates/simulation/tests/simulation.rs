@@ -29,6 +29,7 @@ fn rare_races_break_no_promise() {
         (90_720, "the session lapses twice while the first survey asks for the clones that run"),
         (119_066, "a library item gets a new version while a clone that vCenter has forgotten reads the old one"),
         (417_602, "a held machine searches while its VM is hidden"),
+        (490_964, "a restore gives two machines one address, and both VMs are started together"),
         (506_318, "a restored machine in a remote zone is deleted before the cache shows its Machine"),
         (579_731, "an old export has the MachineSet collected before the cache shows the VSphereCluster's stale owner"),
         (644_149, "a VSphereCluster is deleted while its only clone fails unseen"),

@@ -21,10 +21,19 @@ struct Known {
     /// Each with its server.
     by_object: HashMap<Key, (String, Arc<Vm>)>,
     by_address: BTreeSet<(IpAddr, Key)>,
+    /// The objects whose VM counts as running, though it has not been seen on yet.
+    starting: BTreeSet<Key>,
 }
 
 impl Known {
+    fn insert(&mut self, object: Key, server: &str, vm: Arc<Vm>) {
+        self.remove(&object);
+        self.by_address.extend(addresses_in_use(&vm).into_iter().map(|address| (address, object.clone())));
+        self.by_object.insert(object, (server.to_owned(), vm));
+    }
+
     fn remove(&mut self, object: &Key) {
+        self.starting.remove(object);
         for address in self.by_object.remove(object).iter().flat_map(|(_, vm)| addresses_in_use(vm)) {
             self.by_address.remove(&(address, object.clone()));
         }
@@ -42,12 +51,25 @@ impl Known {
 impl KnownVms {
     pub fn record(&self, object: Key, session: &Session, vm: &Arc<Vm>) {
         let mut known = self.0.lock();
-        if known.by_object.get(&object).is_some_and(|(_, recorded)| Arc::ptr_eq(recorded, vm)) {
-            return;
+        let is_recorded = known.by_object.get(&object).is_some_and(|(_, recorded)| Arc::ptr_eq(recorded, vm));
+        let is_starting = vm.power == Power::Off && known.starting.contains(&object);
+        if !is_recorded && !is_starting {
+            known.insert(object, session.server(), vm.clone());
         }
-        known.remove(&object);
-        known.by_address.extend(addresses_in_use(vm).into_iter().map(|address| (address, object.clone())));
-        known.by_object.insert(object, (session.server().to_owned(), vm.clone()));
+    }
+
+    /// Has the VM count as running from now on, so that of two which are started together only one gets an address.
+    /// Returns the conflict instead, if there is a known one.
+    pub fn claim(&self, object: Key, session: &Session, vm: &Vm, addresses: &[IpAddr]) -> Option<(IpAddr, Arc<Vm>)> {
+        let mut known = self.0.lock();
+        let rival = addresses.iter().find_map(|&address| {
+            Some((address, known.with(address, session.server()).find(|other| is_rival(vm, other, address))?.clone()))
+        });
+        if rival.is_none() && !addresses.is_empty() {
+            known.insert(object.clone(), session.server(), Arc::new(Vm { power: Power::On, ..vm.clone() }));
+            known.starting.insert(object);
+        }
+        rival
     }
 
     pub fn forget(&self, object: &Key) {
@@ -67,9 +89,7 @@ impl KnownVms {
         guests_lack_tools: bool,
     ) -> Result<Option<(IpAddr, Arc<Vm>)>> {
         for &address in addresses {
-            let is_rival = |other: &Vm| {
-                other.moref != vm.moref && other.shares_network_with(vm) && addresses_in_use(other).contains(&address)
-            };
+            let is_rival = |other: &Vm| is_rival(vm, other, address);
             let known = self.0.lock().with(address, session.server()).find(|other| is_rival(other)).cloned();
             if let Some(other) = known {
                 return Ok(Some((address, other)));
@@ -87,6 +107,10 @@ impl KnownVms {
         }
         Ok(None)
     }
+}
+
+fn is_rival(vm: &Vm, other: &Vm, address: IpAddr) -> bool {
+    other.moref != vm.moref && other.shares_network_with(vm) && addresses_in_use(other).contains(&address)
 }
 
 /// Those that the VM reports or was given, if it runs or is suspended.

@@ -37,7 +37,8 @@ impl VmReconcile<'_> {
 
     async fn check_addresses(&mut self, session: &Session, vm: &Vm, addresses: &[IpAddr]) -> Flow<()> {
         let conflict = self.vms.known_vms.conflict(session, &self.vms.surveys, vm, addresses, self.lacks_guest_tools());
-        let Some((address, other)) = conflict.await? else { return Ok(()) };
+        let claim = || self.vms.known_vms.claim(self.pass.object.key(), session, vm, addresses);
+        let Some((address, other)) = conflict.await?.or_else(claim) else { return Ok(()) };
         let why = format!(
             "The pool gave this machine {address}, which VM {} ({}) still has on the same network. This VM stays off until \
              that one is stopped or has another address",
