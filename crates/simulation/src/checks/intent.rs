@@ -28,11 +28,11 @@ impl Intent {
         }
         let follows_its_set = object.kind == Kind::Machine && self.made_by_set.contains(&object.metadata.uid);
         // A user can force on a deletion that the garbage collector began.
-        let turns_to_foreground = object.has_finalizer(FOREGROUND_FINALIZER)
+        let is_forced = change.by == Actor::User
+            && object.has_finalizer(FOREGROUND_FINALIZER)
             && change.before.as_ref().is_some_and(|before| !before.has_finalizer(FOREGROUND_FINALIZER));
-        if (change.begins_deletion() || turns_to_foreground)
-            && (matches!(change.by, Actor::User | Actor::Scaler) || follows_its_set)
-        {
+        let is_meant = matches!(change.by, Actor::User | Actor::Scaler) || follows_its_set;
+        if change.begins_deletion() && is_meant || is_forced {
             use Kind::*;
             let subject = match object.kind {
                 Namespace | MachineSet | Machine | VSphereMachine | VSphereVM => object.name(),
