@@ -12,6 +12,9 @@ use parking_lot::Mutex;
 
 use crate::reconcilers::shared::surveys::Surveys;
 
+/// An address, and the other VM that has it.
+pub type Conflict = (IpAddr, Arc<Vm>);
+
 /// The VM of each object as it was last seen. It covers those that VMware Tools says nothing of.
 #[derive(Default)]
 pub struct KnownVms(Mutex<Known>);
@@ -39,12 +42,13 @@ impl Known {
         }
     }
 
-    fn with(&self, address: IpAddr, server: &str) -> impl Iterator<Item = &Arc<Vm>> {
-        let entries = self.by_address.range((address, Key::default())..).take_while(move |(its, _)| *its == address);
-        entries
-            .filter_map(|(_, object)| self.by_object.get(object))
-            .filter(move |(its, _)| its == server)
-            .map(|(_, vm)| vm)
+    fn conflict(&self, server: &str, vm: &Vm, addresses: &[IpAddr]) -> Option<Conflict> {
+        addresses.iter().find_map(|&address| {
+            let entries = self.by_address.range((address, Key::default())..).take_while(|(its, _)| *its == address);
+            let mut others = entries.filter_map(|(_, object)| self.by_object.get(object));
+            let (_, other) = others.find(|(its, other)| its == server && is_rival(vm, other, address))?;
+            Some((address, other.clone()))
+        })
     }
 }
 
@@ -58,55 +62,58 @@ impl KnownVms {
         }
     }
 
-    /// Has the VM count as running from now on, so that of two which are started together only one gets an address.
-    /// Returns the conflict instead, if there is a known one.
-    pub fn claim(&self, object: Key, session: &Session, vm: &Vm, addresses: &[IpAddr]) -> Option<(IpAddr, Arc<Vm>)> {
-        let mut known = self.0.lock();
-        let rival = addresses.iter().find_map(|&address| {
-            Some((address, known.with(address, session.server()).find(|other| is_rival(vm, other, address))?.clone()))
-        });
-        if rival.is_none() && !addresses.is_empty() {
-            known.insert(object.clone(), session.server(), Arc::new(Vm { power: Power::On, ..vm.clone() }));
-            known.starting.insert(object);
-        }
-        rival
-    }
-
     pub fn forget(&self, object: &Key) {
         self.0.lock().remove(object);
     }
 
-    /// The first of the addresses that another VM has on one of this VM's networks, and that VM.
+    /// Returns the first of the addresses that another VM has on one of this VM's networks. If there is none, the VM counts
+    /// as running from now on, so that of two which are started together only one gets an address.
     ///
-    /// vCenter can search only the addresses that VMware Tools reports. Where guests lack them, every VM is read too.
-    /// A VM without an object that is still booting is known only from the surveys.
-    pub async fn conflict(
+    /// `ask_vcenter` is awaited unless a known VM settles it.
+    pub async fn claim(
         &self,
-        session: &Session,
-        surveys: &Surveys,
+        object: Key,
+        server: &str,
         vm: &Vm,
         addresses: &[IpAddr],
-        guests_lack_tools: bool,
-    ) -> Result<Option<(IpAddr, Arc<Vm>)>> {
-        for &address in addresses {
-            let is_rival = |other: &Vm| is_rival(vm, other, address);
-            let known = self.0.lock().with(address, session.server()).find(|other| is_rival(other)).cloned();
-            if let Some(other) = known {
+        ask_vcenter: impl Future<Output = Result<Option<Conflict>>>,
+    ) -> Result<Option<Conflict>> {
+        if let Some(conflict) = self.0.lock().conflict(server, vm, addresses) {
+            return Ok(Some(conflict));
+        }
+        let found = ask_vcenter.await?;
+        let mut known = self.0.lock();
+        let conflict = found.or_else(|| known.conflict(server, vm, addresses));
+        if conflict.is_none() && !addresses.is_empty() {
+            known.insert(object.clone(), server, Arc::new(Vm { power: Power::On, ..vm.clone() }));
+            known.starting.insert(object);
+        }
+        Ok(conflict)
+    }
+}
+
+/// vCenter can search only the addresses that VMware Tools reports. Where guests lack them, every VM is read too.
+/// A VM without an object that is still booting is known only from the surveys.
+pub async fn conflict_in_vcenter(
+    session: &Session,
+    surveys: &Surveys,
+    vm: &Vm,
+    addresses: &[IpAddr],
+    guests_lack_tools: bool,
+) -> Result<Option<Conflict>> {
+    for &address in addresses {
+        let mut candidates = session.vms_with_address(address).await?;
+        candidates.extend(surveys.vms_given(address, session.server()));
+        if guests_lack_tools {
+            candidates.extend(session.vms_given_address(address).await?);
+        }
+        for moref in candidates.into_iter().filter(|other| *other != vm.moref) {
+            if let Some(other) = session.read_vm(&moref).await?.filter(|other| is_rival(vm, other, address)) {
                 return Ok(Some((address, other)));
             }
-            let mut candidates = session.vms_with_address(address).await?;
-            candidates.extend(surveys.vms_given(address, session.server()));
-            if guests_lack_tools {
-                candidates.extend(session.vms_given_address(address).await?);
-            }
-            for moref in candidates.into_iter().filter(|other| *other != vm.moref) {
-                if let Some(other) = session.read_vm(&moref).await?.filter(|other| is_rival(other)) {
-                    return Ok(Some((address, other)));
-                }
-            }
         }
-        Ok(None)
     }
+    Ok(None)
 }
 
 fn is_rival(vm: &Vm, other: &Vm, address: IpAddr) -> bool {
