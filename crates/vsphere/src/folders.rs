@@ -69,21 +69,26 @@ impl Session {
     /// It is never `Destroy_Task`, which would delete a VM that arrived after the check. `UnregisterAndDestroy_Task` deletes
     /// no file, and fails if a VM in the folder runs.
     pub async fn remove_folder(&self, folder: &MoRef, name: &str) -> Result<Removal> {
-        folder.expect_kind("Folder", "folder")?;
-        let found = match self.client.properties(folder, &["name", "childEntity"]).await {
-            Err(error) if error.is_missing_object() => return Ok(Removal::Gone),
-            found => found?,
-        };
-        if found.text("name") != escape_name(name) {
-            return Ok(Removal::Kept("it has been renamed".into()));
-        }
-        if !found.list("childEntity").is_empty() {
-            return Ok(Removal::Kept("it is not empty".into()));
+        if let Some(settled) = self.settled_folder(folder, name).await? {
+            return Ok(settled);
         }
         let log = self.logged("remove-folder", format!("the folder {name} is empty, and its cluster is being deleted"));
         let removed = self.run_task(&log.on(&folder.id), &method("UnregisterAndDestroy_Task", folder)).await;
         self.forget_lookups();
         removed.map(|()| Removal::Gone)
+    }
+
+    /// What [`Self::remove_folder`] would return without a task, if the folder is gone or stays.
+    pub async fn settled_folder(&self, folder: &MoRef, name: &str) -> Result<Option<Removal>> {
+        folder.expect_kind("Folder", "folder")?;
+        let found = match self.client.properties(folder, &["name", "childEntity"]).await {
+            Err(error) if error.is_missing_object() => return Ok(Some(Removal::Gone)),
+            found => found?,
+        };
+        if found.text("name") != escape_name(name) {
+            return Ok(Some(Removal::Kept("it has been renamed".into())));
+        }
+        Ok((!found.list("childEntity").is_empty()).then(|| Removal::Kept("it is not empty".into())))
     }
 
     async fn subfolder(&self, parent: &MoRef, name: &str) -> Result<Option<MoRef>> {

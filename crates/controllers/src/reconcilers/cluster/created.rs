@@ -12,7 +12,7 @@ use capv_vsphere::{CachedTemplate, MoRef, Removal};
 use super::Clusters;
 use super::error::VisitError;
 use crate::access;
-use crate::reconcilers::shared::clones::{self, AwaitedClones};
+use crate::reconcilers::shared::clones::AwaitedClones;
 use crate::reconcilers::shared::created::{self, Created, Kind};
 use crate::reconcilers::shared::made_folders;
 use crate::reconcilers::shared::site::Site;
@@ -102,14 +102,14 @@ impl Clusters {
         }
         let user = user(&infra.key());
         let session = self.log_in_at(&user, infra, &item.site).await?;
+        let (folder, name) = (MoRef::new("Folder", &item.folder), item.name.clone());
         if item.kind == Kind::Folder
             && let awaited = clones.entry(item.site.clone()).or_default()
-            && awaited.any_runs(&session, &user, clones::of_any_template(&session)).await?
+            && awaited.any_of_all_runs(&session, &user).await?
         {
-            return Ok(Removal::Busy);
+            return Ok(session.settled_folder(&folder, &name).await?.unwrap_or(Removal::Busy));
         }
         confirm(self, infra).await?;
-        let (folder, name) = (MoRef::new("Folder", &item.folder), item.name.clone());
         Ok(match item.kind {
             Kind::Folder => session.remove_folder(&folder, &name).await?,
             Kind::Template => session.remove_cached_template(&CachedTemplate { folder, name }).await?,

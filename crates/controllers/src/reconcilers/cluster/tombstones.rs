@@ -17,7 +17,7 @@ use super::tombstone_plan::{self, Observed, Step};
 use crate::access;
 use crate::cache::indexes::by_cluster;
 use crate::cache::relatives;
-use crate::reconcilers::shared::clones::{self, AwaitedClones};
+use crate::reconcilers::shared::clones::AwaitedClones;
 use crate::reconcilers::shared::custody::{self, Sighting};
 use crate::reconcilers::shared::identity::VmIdentity;
 use crate::reconcilers::shared::search::{Found, Search};
@@ -212,7 +212,7 @@ impl Clusters {
         // The machine never knew its VM, so that may still be in the making.
         if seen.is_last_search
             && identity.bios_uuid.is_none()
-            && pursuit.clones.any_runs(&session, &user, clones::of_any_template(&session)).await?
+            && pursuit.clones.any_of_all_runs(&session, &user).await?
         {
             return Ok(Visit::Busy(None));
         }

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use super::Clusters;
 use super::error::VisitError;
 use crate::access;
-use crate::reconcilers::shared::clones::{self, AwaitedClones};
+use crate::reconcilers::shared::clones::AwaitedClones;
 use crate::reconcilers::shared::site::Site;
 use crate::reconcilers::shared::surveys::{GivenAddress, Request};
 use crate::reconcilers::shared::tombstone;
@@ -31,7 +31,6 @@ pub struct Survey {
     clone_ran: Option<Instant>,
     /// Those that ran at the first survey. One may be the last act of an earlier manager.
     clones: AwaitedClones,
-    awaits_clones: bool,
     /// What the last one found. They are watched, so that the condition follows without another.
     vms: Vec<MoRef>,
     /// Those of them that had no object at the last look.
@@ -87,8 +86,8 @@ impl Clusters {
             |record: &OwnerRecord| object_of(record).is_some_and(|it| it.annotation(INSTANCE_UUID).is_none());
         // A cluster that is new to this process may have been restored, or lost machines while no manager ran.
         survey.is_wanted |= survey.last.is_none() || survey.next_repeat().is_some_and(|left| left.is_zero());
-        let clones_run = survey.clones.any_runs(&session, &user, clones::of_any_template(&session)).await?;
-        survey.is_wanted |= std::mem::replace(&mut survey.awaits_clones, clones_run) && !clones_run;
+        let clones_ran = survey.clones.ran_at_last_look();
+        survey.is_wanted |= !survey.clones.any_of_all_runs(&session, &user).await? && clones_ran;
         match survey.last.and_then(|at| BETWEEN_SURVEYS.checked_sub(at.elapsed())).filter(|left| !left.is_zero()) {
             _ if !survey.is_wanted => {}
             Some(left) => pass.wake_within(left),

@@ -27,12 +27,19 @@ impl AwaitedClones {
         }
         Ok(false)
     }
-}
 
-/// For a VM whose template is not known. An account that may not read the tasks has none to wait for.
-pub async fn of_any_template(session: &Session) -> Result<Vec<MoRef>> {
-    match session.all_running_clones().await {
-        Err(error) if error.is_denied() => Ok(Vec::new()),
-        tasks => tasks,
+    /// The same for a VM whose template is not known. An account that may not read the tasks has none to wait for.
+    pub async fn any_of_all_runs(&mut self, session: &Session, user: &str) -> Result<bool> {
+        let running = async {
+            match session.all_running_clones().await {
+                Err(error) if error.is_denied() => Ok(Vec::new()),
+                tasks => tasks,
+            }
+        };
+        self.any_runs(session, user, running).await
+    }
+
+    pub fn ran_at_last_look(&self) -> bool {
+        self.0.as_ref().is_some_and(|tasks| !tasks.is_empty())
     }
 }
