@@ -17,15 +17,12 @@ pub struct Memory {
     pub state: VmState,
     /// An earlier process has said why the object has no VM, and this one has not requested a clone since.
     pub inherited_a_wait: bool,
-    /// vCenter has answered this process's latest request for a clone.
-    pub clone_was_answered: bool,
-    /// It has also said that this clone failed.
-    pub clone_has_failed: bool,
+    pub last_clone: LastClone,
     /// It was this process that took the `never-cloned` mark off the machine.
     pub removed_mark: bool,
     /// The clones of the template that were running when ours may have been among them.
     pub awaited_clones: AwaitedClones,
-    /// When a clone request last got no answer.
+    /// When a clone request last got no answer. It may still arrive, whatever became of later ones.
     pub unanswered_clone: Option<Instant>,
     /// The VM came of a clone that this process requested, and has not run yet.
     pub is_fresh_clone: bool,
@@ -54,8 +51,7 @@ impl Memory {
             uid,
             state,
             inherited_a_wait: false,
-            clone_was_answered: false,
-            clone_has_failed: false,
+            last_clone: LastClone::Unknown,
             removed_mark: false,
             awaited_clones: AwaitedClones::default(),
             unanswered_clone: None,
@@ -72,6 +68,15 @@ impl Memory {
             infra: None,
         }
     }
+}
+
+/// What vCenter has said of the latest request for a clone.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LastClone {
+    /// This process has sent none, or got no answer.
+    Unknown,
+    Accepted,
+    Failed,
 }
 
 #[derive(Default)]

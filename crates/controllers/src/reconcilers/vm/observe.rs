@@ -5,6 +5,7 @@ use capv_runtime::Object;
 use capv_vsphere::{Error, Kind, Session};
 
 use super::halt::Flow;
+use super::memory::LastClone;
 use super::plan::{Goal, Observed};
 use super::reconcile::VmReconcile;
 use crate::reconcilers::shared::delete_policy::delete_policy;
@@ -39,7 +40,7 @@ impl VmReconcile<'_> {
             lost_machine_unseen: self.machine.as_deref().is_some_and(|machine| self.was_lost_unseen(machine)),
             folder: self.pass.object.spec.clone.folder.clone().unwrap_or_default(),
             clone_was_accepted: self.pass.status.clone_mode.is_some(),
-            clone_was_answered: self.memory.clone_was_answered,
+            clone_was_answered: self.memory.last_clone != LastClone::Unknown,
             shows_a_wait: self.memory.inherited_a_wait,
             unanswered_clone: self.memory.unanswered_clone,
             took_office: Some(self.vms.took_office),

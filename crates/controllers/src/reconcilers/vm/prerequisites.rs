@@ -9,6 +9,7 @@ use capv_vsphere::{CachedTemplate, CloneRequest, Import, MissingFolders, MoRef, 
 use serde_json::json;
 
 use super::halt::Flow;
+use super::memory::LastClone;
 use super::reconcile::VmReconcile;
 use crate::reconcilers::shared::created::{self, Created, Kind};
 use crate::status::reasons::provisioned;
@@ -69,7 +70,7 @@ impl VmReconcile<'_> {
     fn template_of_lost_clone(&self, newest: &CachedTemplate) -> Option<CachedTemplate> {
         let name = self.pass.object.annotation(CACHED_TEMPLATE).filter(|name| *name != newest.name)?;
         let is_first = self.machine.as_ref().is_some_and(|machine| machine.is_marked(annotation::NEVER_CLONED));
-        (!is_first && !self.memory.clone_has_failed)
+        (!is_first && self.memory.last_clone != LastClone::Failed)
             .then(|| CachedTemplate { folder: newest.folder.clone(), name: name.to_owned() })
     }
 

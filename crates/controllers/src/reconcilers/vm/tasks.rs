@@ -11,7 +11,7 @@ use capv_vsphere::{Action, Error, Fault, MoRef, Session, TaskState};
 use tokio::time::Instant;
 
 use super::halt::{Flow, Halt};
-use super::memory::Started;
+use super::memory::{LastClone, Started};
 use super::reconcile::VmReconcile;
 use super::shared_failures::Cause;
 use super::state::{TaskEnd, VmState};
@@ -37,17 +37,14 @@ impl VmReconcile<'_> {
             session.unreserve(&self.user);
             return Err(self.fail(&format!("{doing} succeeds again and again, and has no effect")));
         }
-        self.memory.clone_has_failed &= !clones;
         let log = self.logged_task(session, &action);
         let reply = log.started(session.start(&self.user, action).await);
-        if clones && matches!(reply, Ok(_) | Err(Error::Fault(_))) {
-            (self.memory.clone_was_answered, self.memory.inherited_a_wait) = (true, false);
-        }
         match reply {
             Ok(task) => {
                 let waited = self.memory.tasks.queued.take().map(|since| since.elapsed());
                 self.vms.metrics.task_started(session.server(), waited.unwrap_or_default());
                 if clones {
+                    self.note_clone(LastClone::Accepted);
                     self.vms.phases.begin(&self.pass.object, session.server());
                     self.vms.shared_failures.started(&self.pass.object.key(), Instant::now());
                     self.memory.state = VmState::Cloning { first: self.memory.state == VmState::NeverCloned };
@@ -71,7 +68,7 @@ impl VmReconcile<'_> {
             Err(error) => {
                 if clones && error.may_have_started() {
                     (self.memory.state, self.memory.unanswered_clone) = (VmState::MaybeCloning, Some(Instant::now()));
-                    (self.memory.clone_was_answered, self.memory.inherited_a_wait) = (false, false);
+                    self.note_clone(LastClone::Unknown);
                 }
                 if clones && let Error::Fault(fault) = &error {
                     self.clone_failed(session, fault, Duration::ZERO);
@@ -165,8 +162,12 @@ impl VmReconcile<'_> {
         TaskEnd::Cloned(result)
     }
 
+    fn note_clone(&mut self, answer: LastClone) {
+        (self.memory.last_clone, self.memory.inherited_a_wait) = (answer, false);
+    }
+
     fn clone_failed(&mut self, session: &Session, fault: &Fault, after: Duration) {
-        self.memory.clone_has_failed = true;
+        self.note_clone(LastClone::Failed);
         let (server, account) = (session.server().to_owned(), session.account().to_owned());
         let cause = Cause { server, account, fault: fault.clone() };
         self.vms.shared_failures.failed(&self.pass.object, cause, after, Instant::now());

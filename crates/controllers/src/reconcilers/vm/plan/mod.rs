@@ -188,8 +188,8 @@ fn left(whole: Duration, since: Instant, now: Instant) -> Option<Duration> {
     whole.checked_sub(now - since).filter(|left| !left.is_zero())
 }
 
-fn held() -> Next {
-    Next::Wait(provisioned::DELETION_HELD, hold::message(), Outcome::Blocked)
+fn held(outcome: Outcome) -> Next {
+    Next::Wait(provisioned::DELETION_HELD, hold::message(), outcome)
 }
 
 fn without_vm(seen: &Observed, state: &VmState, now: Instant) -> Decision {
@@ -203,8 +203,8 @@ fn without_vm(seen: &Observed, state: &VmState, now: Instant) -> Decision {
     let waiting = left(seen.grace, since, now).filter(|_| is_deleting || had_vm || !seen.clone_was_answered);
     let next = match (&seen.identity.bios_uuid, waiting) {
         // It may only be hidden, and until it is found nobody's request for it is refused.
-        (Some(_), _) if seen.goal.is_held() => Next::Wait(provisioned::DELETION_HELD, hold::message(), Outcome::Retry),
-        (None, _) if seen.goal.is_held() => held(),
+        (Some(_), _) if seen.goal.is_held() => held(Outcome::Retry),
+        (None, _) if seen.goal.is_held() => held(Outcome::Blocked),
         (Some(uuid), _) if !is_deleting => {
             Next::Wait(provisioned::NOT_FOUND, messages::not_found(uuid), Outcome::Retry)
         }
@@ -238,10 +238,10 @@ fn with_vm(seen: &Observed, state: &VmState, vm: &Arc<Vm>, now: Instant) -> Deci
     let lags_in_stamp = identity.bios_uuid.is_none() && identity.has_next_stamp(vm);
     match verdict {
         _ if lags_in_stamp && !is_deleting => Decision { next: Next::Act(Action::ReplaceStamp), state: state.clone() },
-        Verdict::InCharge if seen.goal.is_held() => bound(held()),
+        Verdict::InCharge if seen.goal.is_held() => bound(held(Outcome::Blocked)),
         Verdict::InCharge if is_deleting => bound(Next::Act(Action::TearDown(vm.clone()))),
         Verdict::InCharge => bound(Next::Act(Action::Run(vm.clone()))),
-        _ if is_decided && seen.goal.is_held() => instead(held()),
+        _ if is_decided && seen.goal.is_held() => instead(held(Outcome::Blocked)),
         _ if is_decided && custody::may_take(identity, vm, seen.may_take_any) => {
             bound(Next::Act(Action::TakeOver(vm.clone())))
         }
@@ -250,7 +250,7 @@ fn with_vm(seen: &Observed, state: &VmState, vm: &Arc<Vm>, now: Instant) -> Deci
             instead(Next::Wait(provisioned::MANAGED_ELSEWHERE, messages::not_permitted(vm), Outcome::Retry))
         }
         Verdict::Contested => contest(seen, state, vm, now),
-        Verdict::Copy if seen.goal.is_held() => instead(held()),
+        Verdict::Copy if seen.goal.is_held() => instead(held(Outcome::Blocked)),
         Verdict::Copy => instead(Next::Wait(provisioned::ONLY_A_COPY, messages::only_a_copy(vm), Outcome::Retry)),
         Verdict::Foreign | Verdict::Unrelated => match (&identity.bios_uuid, is_deleting) {
             (Some(_), true) => instead(leave(vm)),
@@ -278,7 +278,7 @@ fn contest(seen: &Observed, state: &VmState, vm: &Arc<Vm>, now: Instant) -> Deci
             Next::Wait(provisioned::MANAGED_ELSEWHERE, messages::refused(vm), Outcome::Blocked)
         }
         (Contest::Refused, Goal::Delete { .. }) => leave(vm),
-        _ if seen.goal.is_held() => held(),
+        _ if seen.goal.is_held() => held(Outcome::Blocked),
         // It has never been in charge, and nothing shows that anybody wanted the VM gone.
         (_, Goal::Delete { policy: DeletePolicy::Unset, .. }) if let Some(owner) = &seen.lost_owner => {
             Next::Act(Action::Release(Release::Leave(format!(
