@@ -3,7 +3,6 @@ package custody
 // Deletions that nobody meant: the garbage collector's, of objects whose owners' UIDs are stale.
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -90,14 +89,10 @@ func TestAnOldExportAppliedOverLiveObjectsDestroysNothing(t *testing.T) {
 func newDeployment(t *testing.T) (s *site, deployment, set string, vm vcenter.VM) {
 	t.Helper()
 	s = newSite(t, withNodes)
-	controlPlane := s.cluster.ControlPlane("cp", fromPool())
-	s.Run(controlPlane)
-	template := s.cluster.Template("template", fromPool())
-	s.Create(template, s.cluster.Deployment("md", template, 1))
-	worker := slices.DeleteFunc(s.WaitMachines(2).Names(), func(name string) bool { return name == controlPlane.Name })[0]
-	s.WaitBootstrapDataErased(worker)
+	deployment, _, vm = s.runDeployment()
+	s.WaitBootstrapDataErased(vm.Name)
 	s.StopProvider()
-	return s, s.List(object.MachineDeployment)[0].GetName(), s.List(object.MachineSet)[0].GetName(), s.VM(worker)
+	return s, deployment, s.List(object.MachineSet)[0].GetName(), vm
 }
 
 // outdateOwner does to one object what an old export does.

@@ -145,6 +145,18 @@ func (s *site) run(suffix string, changes ...Map) vcenter.VM {
 	return s.VM(name)
 }
 
+// runDeployment runs a control plane machine and a MachineDeployment of one worker. The site needs Nodes.
+func (s *site) runDeployment() (deployment string, controlPlane, worker vcenter.VM) {
+	s.t.Helper()
+	first := s.cluster.ControlPlane("cp", fromPool())
+	s.Run(first)
+	template := s.cluster.Template("template", fromPool())
+	workers := s.cluster.Deployment("md", template, 1)
+	s.Create(template, workers)
+	others := slices.DeleteFunc(s.WaitMachines(2).Names(), func(name string) bool { return name == first.Name })
+	return workers.GetName(), s.VM(first.Name), s.VM(others[0])
+}
+
 // waitReason waits until a machine is not provisioned for that reason, with each of the texts in the message.
 func (s *site) waitReason(machine, reason string, texts ...string) object.Object {
 	s.t.Helper()

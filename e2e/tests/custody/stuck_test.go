@@ -16,22 +16,35 @@ import (
 func TestAScaleDownStraightAfterACleanRestoreFinishes(t *testing.T) {
 	t.Parallel()
 	source := newSite(t, withNodes)
-	controlPlane := source.cluster.ControlPlane("cp", fromPool())
-	source.Run(controlPlane)
-	template := source.cluster.Template("template", fromPool())
-	deployment := source.cluster.Deployment("md", template, 1)
-	source.Create(template, deployment)
-	workers := slices.DeleteFunc(source.WaitMachines(2).Names(), func(name string) bool { return name == controlPlane.Name })
-	stays, goes := source.VM(controlPlane.Name), source.VM(workers[0])
+	deployment, stays, goes := source.runDeployment()
 	s := source.afterItsLoss()
 
 	s.restore(source.backUp())
-	s.Patch(object.MachineDeployment, deployment.GetName(), Map{"spec": Map{"replicas": 0}})
+	s.Patch(object.MachineDeployment, deployment, Map{"spec": Map{"replicas": 0}})
 	s.waitMachineGone(goes.Name)
 	s.waitDestroyed(goes)
 	s.WaitGone(object.IPAddress, claimOf(goes.Name))
 	s.waitInCharge(stays)
 	s.requireUntouched(stays)
+}
+
+func TestAMachineWhoseDeletionIsHookedGetsNoVM(t *testing.T) {
+	t.Parallel()
+	const hook = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/test"
+	s := newSite(t, withNodes)
+	s.StopProvider()
+	name := s.add("a")
+	s.WaitFor(object.VSphereMachine, name, func(o object.Object) error {
+		return harness.Expect(len(o.GetOwnerReferences()) > 0, "it has no owner")
+	})
+	s.Patch(object.Machine, name, object.Annotations(hook, "test"))
+	s.Delete(object.Machine, name)
+
+	s.start()
+	s.waitReason(name, "Deleting", "The Machine is being deleted")
+	s.Patch(object.Machine, name, Map{"metadata": Map{"annotations": Map{hook: nil}}})
+	s.waitMachineGone(name)
+	harness.Equal(t, "the tasks", len(s.VCenter.Tasks()), 0)
 }
 
 func TestANamespaceThatHoldsItsOwnCABundleCanBeDeleted(t *testing.T) {

@@ -24,8 +24,8 @@ use crate::status::reasons::provisioned;
 impl VmReconcile<'_> {
     pub async fn clone_vm(&mut self, session: &Session) -> Flow<Outcome> {
         let object = self.pass.object.clone();
-        if self.machine.as_ref().is_some_and(|machine| machine.is_terminating()) {
-            return Err(self.halt(provisioned::DELETING, "The VSphereMachine is being deleted", Outcome::Waiting));
+        if let Some(kind) = self.deleted_owner() {
+            return Err(self.halt(provisioned::DELETING, format!("The {kind} is being deleted"), Outcome::Waiting));
         }
         self.pass.status.clone_mode = None;
         if !self.account_stays() {
@@ -66,6 +66,14 @@ impl VmReconcile<'_> {
             session.unreserve(&self.user);
         }
         outcome
+    }
+
+    fn deleted_owner(&self) -> Option<&'static str> {
+        let machine = self.machine.as_ref()?;
+        if machine.is_terminating() {
+            return Some("VSphereMachine");
+        }
+        self.caches.machine_of(machine)?.is_terminating().then_some("Machine")
     }
 
     /// A VSphereCluster that is being deleted may have found no machine just before this one came, and be about to go.
