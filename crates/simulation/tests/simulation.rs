@@ -264,6 +264,22 @@ fn a_folder_stays_for_a_retained_vm_that_is_still_being_cloned() {
     assert!(traces.iter().all(|trace| trace.contains("LeftInVCenter") && !trace.contains("remove-folder")));
 }
 
+#[test]
+fn a_machine_that_is_restored_without_its_machine_finds_its_vm_in_a_remote_zone() {
+    let mut setup = Setup::CALM;
+    (setup.style.extras.remote_zone, setup.style.identity) = (true, true);
+    let steps = [
+        (60, "{do: Pause}"),
+        (5, "{do: Delete, kind: Machine, name: c-a, cascade: Background}"),
+        (0, "{do: Delete, kind: VSphereVM, name: c-a, cascade: Background}"),
+        (5, "{do: Backup}"),
+        (0, "{do: Restore, owners: Stripped, paused: false}"),
+        (60, "{do: Delete, kind: Cluster, name: c, cascade: Background}"),
+    ];
+    let traces = play_in(setup, vec![(Wait::Rest, Step::Add { name: "c-a".into() })], &steps);
+    assert!(traces.iter().all(|trace| trace.contains("Done(Destroy) c-a")));
+}
+
 /// The checks see that the machine runs and that nothing is left. The trace shows the steps that a feature adds.
 #[test]
 fn each_feature_beyond_capvs_takes_a_machine_through_its_life() {

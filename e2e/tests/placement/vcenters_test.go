@@ -76,3 +76,24 @@ func TestRemoteZonesAreOptInAndAnOutageStopsOnlyItsOwnMachines(t *testing.T) {
 	w.DeleteCluster(cluster.Name)
 	harness.Equal(t, "the VMs left", len(w.VCenter.VMs())+len(farVC.VMs())+len(nearVC.VMs()), 0)
 }
+
+func TestAMachineThatHasLostItsMachineAndItsVSphereVMFindsItsVMInARemoteZone(t *testing.T) {
+	w := zonedWorld(t)
+	far, farVC := remoteZone(w, "a", Map{})
+	cluster := zonedCluster(w)
+	cluster.Infra.Annotate(object.Ours+"remote-zones", "true")
+	w.StartCluster(cluster)
+	machine := far.takes(cluster.Worker("a"))
+	w.Provision(machine)
+	w.StopProvider()
+	w.Patch(object.Machine, machine.Name, object.Annotations("cluster.x-k8s.io/paused", ""))
+	w.WaitCondition(object.Machine, machine.Name, "Paused", "True", "Paused")
+	w.Patch(object.VSphereMachine, machine.Name, Map{"metadata": Map{"ownerReferences": nil}})
+	w.ForceDelete(object.Machine, machine.Name)
+	w.ForceDelete(object.VSphereVM, machine.Name)
+
+	w.StartProvider("--vm-takeover-delay=1s", "--missing-vm-grace-period=1s")
+	w.Delete(object.VSphereMachine, machine.Name)
+	w.WaitGone(object.VSphereMachine, machine.Name)
+	harness.Equal(t, "the VMs left", len(farVC.VMs()), 0)
+}

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use capv_api::capi::Machine;
-use capv_api::names::annotation::{self, IDENTITY, REMOTE_ZONES, THUMBPRINT};
+use capv_api::names::annotation::{self, IDENTITY, REMOTE_ZONES, THUMBPRINT, ZONE};
 use capv_api::{
     CloneSpec, NetworkConfiguration, NetworkDevice, VSphereCluster, VSphereDeploymentZone, VSphereFailureDomain,
+    VSphereMachine,
 };
 use capv_runtime::{Key, Object};
 use capv_vsphere::CloneRequest;
@@ -42,6 +43,10 @@ pub fn thumbprint(zone: &VSphereDeploymentZone) -> Option<&str> {
     annotation::given(zone.annotation(THUMBPRINT))
 }
 
+pub fn name_of(machine: &Machine) -> Option<&str> {
+    machine.spec.failure_domain.as_deref().filter(|name| !name.is_empty())
+}
+
 /// Where a Machine's `failureDomain` puts its VM.
 pub struct Zone {
     pub zone: Arc<VSphereDeploymentZone>,
@@ -51,17 +56,23 @@ pub struct Zone {
 impl Zone {
     /// `None` for a Machine without one. A zone that cannot be read is a problem, never a reason to go elsewhere.
     pub fn of(caches: &Caches, machine: &Machine) -> Result<Option<Self>, String> {
-        let Some(name) = machine.spec.failure_domain.as_deref().filter(|name| !name.is_empty()) else {
-            return Ok(None);
-        };
-        let zone = caches.zones.get(&Key::cluster_scoped(name)).ok_or_else(|| {
-            format!("The Machine's spec.failureDomain is {name:?}, but there is no VSphereDeploymentZone of that name")
-        })?;
+        name_of(machine).map(|name| Self::named(caches, name, "The Machine's spec.failureDomain")).transpose()
+    }
+
+    /// The one that a VSphereMachine's Machine had.
+    pub fn noted_on(caches: &Caches, machine: &VSphereMachine) -> Result<Option<Self>, String> {
+        let name = annotation::given(machine.annotation(ZONE));
+        name.map(|name| Self::named(caches, name, &format!("The annotation {ZONE}"))).transpose()
+    }
+
+    fn named(caches: &Caches, name: &str, source: &str) -> Result<Self, String> {
+        let zone = (caches.zones.get(&Key::cluster_scoped(name)))
+            .ok_or_else(|| format!("{source} is {name:?}, but there is no VSphereDeploymentZone of that name"))?;
         let named = &zone.spec.failure_domain;
         let domain = caches.failure_domains.get(&Key::cluster_scoped(named)).ok_or_else(|| {
             format!("VSphereDeploymentZone {name} has spec.failureDomain {named:?}, which does not exist")
         })?;
-        Ok(Some(Self { zone, domain }))
+        Ok(Self { zone, domain })
     }
 
     /// Completes a clone with the parts of vCenter that its VM must stay within.

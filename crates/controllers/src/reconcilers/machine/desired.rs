@@ -17,7 +17,10 @@ pub fn vm(caches: &Caches, machine: &VSphereMachine, owner: Option<&Machine>) ->
     let name = name(machine, owner)?;
     let cluster = caches.cluster_key_of_machine(machine).ok_or("The machine belongs to no Cluster")?;
     let infra = caches.infra_of(&cluster).ok_or_else(|| format!("Cluster {} has no VSphereCluster", cluster.name))?;
-    let zone = owner.map(|owner| Zone::of(caches, owner)).transpose()?.flatten();
+    let zone = match owner {
+        Some(owner) => Zone::of(caches, owner)?,
+        None => Zone::noted_on(caches, machine)?,
+    };
 
     let mut vm = VSphereVM::new(&name, spec(machine, owner, zone.as_ref(), &infra.spec));
     let mut labels = BTreeMap::from([(label::CLUSTER_NAME.to_owned(), cluster.name)]);
