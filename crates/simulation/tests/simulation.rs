@@ -31,6 +31,7 @@ fn rare_races_break_no_promise() {
         (417_602, "a held machine searches while its VM is hidden"),
         (490_964, "a restore gives two machines one address, and both VMs are started together"),
         (506_318, "a restored machine in a remote zone is deleted before the cache shows its Machine"),
+        (540_257, "a new leader starts a VM on the address of one that is hidden"),
         (579_731, "an old export has the MachineSet collected before the cache shows the VSphereCluster's stale owner"),
         (644_149, "a VSphereCluster is deleted while its only clone fails unseen"),
         (644_177, "a late request does the work of a task that has failed"),

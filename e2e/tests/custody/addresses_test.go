@@ -188,6 +188,20 @@ func TestARestoreThatLacksAClaimSharesNoAddress(t *testing.T) {
 	})
 }
 
+func TestAVMThatIsHiddenAcrossARestartSharesNoAddress(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.setPolicy(false)
+	vm := s.run("a")
+	s.StopProvider()
+	s.Must(s.VCenter.Hide(vm.ID))
+	s.Delete(object.IPAddressClaim, claimOf(vm.Name))
+	s.WaitGone(object.IPAddress, claimOf(vm.Name))
+
+	s.start()
+	s.waitKeptOff(s.addNewcomer(), vm)
+}
+
 // losePower powers a VM off and waits until the provider has started it again.
 func (s *site) losePower(vm vcenter.VM) {
 	s.t.Helper()

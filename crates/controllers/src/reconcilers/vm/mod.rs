@@ -113,20 +113,21 @@ impl Vms {
             missing_vm_grace: context.settings.missing_vm_grace,
             takeover_delay: context.settings.takeover_delay,
             took_office: Instant::now(),
-            known_vms: KnownVms::default(),
+            known_vms: KnownVms::new(&context.caches.vms.all()),
             shared_failures: SharedFailures::new(context.signals.clone()),
             memories: Mutex::default(),
         }
     }
 
     /// A pass takes the object's memory out of the map, so one that panics forgets, which is always safe.
-    fn take_memory(&self, object: &VSphereVM) -> Box<Memory> {
+    fn take_memory(&self, object: &Arc<VSphereVM>) -> Box<Memory> {
         let key = object.key();
         if let Some(memory) = self.memories.lock().remove(&key).filter(|memory| memory.uid == object.metadata.uid) {
             return memory;
         }
         // Whatever an earlier object of this name watched is not this one's.
-        self.forget(&key);
+        self.drop_memory(&key);
+        self.known_vms.meet(object);
         let machine = self.caches.vsphere_machine_of(object);
         let shows_clone = object.status.as_ref().is_some_and(|it| it.task_ref.is_some() || it.clone_mode.is_some());
         let never_cloned = !shows_clone && machine.as_ref().is_some_and(|machine| machine.is_marked(NEVER_CLONED));
@@ -136,6 +137,21 @@ impl Vms {
             new_server: object.annotation(FOUND_ON).map(str::to_owned),
             ..Memory::new(object.metadata.uid.clone(), state)
         })
+    }
+
+    fn drop_memory(&self, key: &Key) {
+        let memory = self.memories.lock().remove(key).map(|it| *it);
+        // A paused VSphereCluster looks once it is unpaused, which in a move it never is.
+        if let Some(Memory { infra: Some(infra), state, .. }) = memory
+            && self.caches.vsphere_clusters.get(&infra).is_some()
+        {
+            let may_turn_up =
+                matches!(state, VmState::MaybeCloning | VmState::Cloning { .. } | VmState::Missing { near: None, .. });
+            self.surveys.request(infra, if may_turn_up { Request::Repeatedly } else { Request::Once });
+        }
+        self.shared_failures.forget(key);
+        self.phases.forget(key);
+        self.logins.release(&access::user::<VSphereVM>(key));
     }
 
     async fn pass(&self, pass: &mut Pass<Self>, is_paused: bool) -> Result<Outcome> {
@@ -200,18 +216,7 @@ impl Reconciler for Vms {
     }
 
     fn forget(&self, key: &Key) {
-        let memory = self.memories.lock().remove(key).map(|it| *it);
-        // A paused VSphereCluster looks once it is unpaused, which in a move it never is.
-        if let Some(Memory { infra: Some(infra), state, .. }) = memory
-            && self.caches.vsphere_clusters.get(&infra).is_some()
-        {
-            let may_turn_up =
-                matches!(state, VmState::MaybeCloning | VmState::Cloning { .. } | VmState::Missing { near: None, .. });
-            self.surveys.request(infra, if may_turn_up { Request::Repeatedly } else { Request::Once });
-        }
+        self.drop_memory(key);
         self.known_vms.forget(key);
-        self.shared_failures.forget(key);
-        self.phases.forget(key);
-        self.logins.release(&access::user::<VSphereVM>(key));
     }
 }

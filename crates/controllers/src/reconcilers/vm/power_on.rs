@@ -6,7 +6,7 @@ use capv_runtime::Object;
 use capv_runtime::reconcile::Outcome;
 use capv_vsphere::{Action, Kind, Session, Vm};
 
-use super::addresses::conflict_in_vcenter;
+use super::addresses::{Conflict, Start, conflict_in_vcenter};
 use super::halt::Flow;
 use super::reconcile::VmReconcile;
 use crate::reconcilers::shared::phases::Phase;
@@ -37,13 +37,14 @@ impl VmReconcile<'_> {
     }
 
     async fn check_addresses(&mut self, session: &Session, vm: &Vm, addresses: &[IpAddr]) -> Flow<()> {
-        let ask_vcenter = conflict_in_vcenter(session, &self.vms.surveys, vm, addresses, self.lacks_guest_tools());
-        let claim = self.vms.known_vms.claim(self.pass.object.key(), session.server(), vm, addresses, ask_vcenter);
-        let Some((address, other)) = claim.await? else { return Ok(()) };
+        let start = Start { object: &self.pass.object, server: session.server(), vm, addresses };
+        let ask_vcenter = conflict_in_vcenter(session, &self.vms.surveys, &start, self.lacks_guest_tools());
+        let Some(Conflict { address, holder }) = self.vms.known_vms.claim(&start, ask_vcenter).await? else {
+            return Ok(());
+        };
         let why = format!(
-            "The pool gave this machine {address}, which VM {} ({}) still has on the same network. This VM stays off until \
-             that one is stopped or has another address",
-            other.name, other.moref.id
+            "The pool gave this machine {address}, which {holder} still has on the same network. This VM stays off until \
+             that one is stopped or has another address"
         );
         Err(self.halt(provisioned::ADDRESS_IN_USE, why, Outcome::Retry))
     }
