@@ -35,6 +35,7 @@ fn rare_races_break_no_promise() {
         (579_731, "an old export has the MachineSet collected before the cache shows the VSphereCluster's stale owner"),
         (644_149, "a VSphereCluster is deleted while its only clone fails unseen"),
         (644_177, "a late request does the work of a task that has failed"),
+        (658_681, "a new leader looks at a machine that waits for an address before it has seen the VM that has it"),
         (701_521, "an old export gives only a MachineSet and its Machine stale owners, and the set is collected first"),
     ];
     for (seed, race) in races {

@@ -56,13 +56,18 @@ impl Known {
         }
     }
 
-    fn conflict(&self, &Start { object, server, vm, addresses }: &Start<'_>) -> Option<Conflict> {
+    fn conflict(&self, &Start { server, vm, addresses, .. }: &Start<'_>) -> Option<Conflict> {
         addresses.iter().find_map(|&address| {
             let entries = self.by_address.range((address, Key::default())..).take_while(|(its, _)| *its == address);
             let mut others = entries.filter_map(|(_, object)| self.by_object.get(object));
-            if let Some((_, other)) = others.find(|(its, other)| its == server && is_rival(vm, other, address)) {
-                return Some(Conflict::with(address, other));
-            }
+            let (_, other) = others.find(|(its, other)| its == server && is_rival(vm, other, address))?;
+            Some(Conflict::with(address, other))
+        })
+    }
+
+    /// It knows less of the other VM than vCenter may, so it is asked last.
+    fn unseen_conflict(&self, &Start { object, server, addresses, .. }: &Start<'_>) -> Option<Conflict> {
+        addresses.iter().find_map(|&address| {
             let mut unseen = self.unseen.values().filter(|other| other.spec.bios_uuid != object.spec.bios_uuid);
             let other =
                 unseen.find(|other| shows(other, address) && is_on(other, server) && share_network(object, other))?;
@@ -123,7 +128,7 @@ impl KnownVms {
         }
         let found = ask_vcenter.await?;
         let mut known = self.0.lock();
-        let conflict = found.or_else(|| known.conflict(start));
+        let conflict = found.or_else(|| known.conflict(start)).or_else(|| known.unseen_conflict(start));
         if conflict.is_none() && !start.addresses.is_empty() {
             known.insert(start.object.key(), start.server, Arc::new(Vm { power: Power::On, ..start.vm.clone() }));
             known.starting.insert(start.object.key());
@@ -204,7 +209,7 @@ mod tests {
         let start = Start { object: &ours, server: "vc", vm: &Vm::default(), addresses: &addresses };
         let is_in_the_way = |spec: &Value, address, metadata| {
             let other = json!({"metadata": metadata, "spec": spec, "status": {"addresses": [address]}});
-            KnownVms::new(&[object("other", other)]).0.lock().conflict(&start).is_some()
+            KnownVms::new(&[object("other", other)]).0.lock().unseen_conflict(&start).is_some()
         };
         for (finalizer, expected) in [(finalizer::VM, true), ("example.com/other", false)] {
             let deleted = json!({"deletionTimestamp": DELETED, "finalizers": [finalizer]});
