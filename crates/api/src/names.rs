@@ -86,7 +86,7 @@ pub mod annotation {
     pub const DELETION_HELD: &str = "capv-rs.infrastructure.cluster.x-k8s.io/deletion-held";
     /// On a VSphereVM: its VSphereCluster's server, where the VM was found after `spec.server` had failed.
     pub const FOUND_ON: &str = "capv-rs.infrastructure.cluster.x-k8s.io/found-on";
-    /// On a VSphereMachine: its Machine's zone, which says where the VM is when the Machine and the VSphereVM are lost.
+    /// On a VSphereMachine: its Machine's zone, if that is on another server than its cluster.
     pub const ZONE: &str = "capv-rs.infrastructure.cluster.x-k8s.io/zone";
     /// On a VSphereVM that is being deleted: when its guest was asked to shut down.
     pub const SHUTDOWN_REQUESTED: &str = "capv-rs.infrastructure.cluster.x-k8s.io/shutdown-requested";

@@ -85,15 +85,32 @@ func TestAMachineThatHasLostItsMachineAndItsVSphereVMFindsItsVMInARemoteZone(t *
 	w.StartCluster(cluster)
 	machine := far.takes(cluster.Worker("a"))
 	w.Provision(machine)
+	deleteAlone(w, machine, func() {})
+	harness.Equal(t, "the VMs left", len(farVC.VMs()), 0)
+}
+
+func TestAMachineThatHasAlsoLostItsZoneFindsItsVMOnItsClustersVCenter(t *testing.T) {
+	w := zonedWorld(t)
+	home, cluster := newZone(w, "a", east), zonedCluster(w)
+	w.Create(home)
+	w.StartCluster(cluster)
+	machine := home.takes(cluster.Worker("a"))
+	w.Provision(machine)
+	deleteAlone(w, machine, func() { w.ForceDelete(object.VSphereDeploymentZone, home.name) })
+	harness.Equal(t, "the VMs left", len(w.VCenter.VMs()), 0)
+}
+
+// deleteAlone takes a VSphereMachine's Machine and VSphereVM away while no manager runs, and then deletes it.
+func deleteAlone(w *harness.World, machine *fixture.Machine, loseMore func()) {
 	w.StopProvider()
 	w.Patch(object.Machine, machine.Name, object.Annotations("cluster.x-k8s.io/paused", ""))
 	w.WaitCondition(object.Machine, machine.Name, "Paused", "True", "Paused")
 	w.Patch(object.VSphereMachine, machine.Name, Map{"metadata": Map{"ownerReferences": nil}})
 	w.ForceDelete(object.Machine, machine.Name)
 	w.ForceDelete(object.VSphereVM, machine.Name)
+	loseMore()
 
 	w.StartProvider("--vm-takeover-delay=1s", "--missing-vm-grace-period=1s")
 	w.Delete(object.VSphereMachine, machine.Name)
 	w.WaitGone(object.VSphereMachine, machine.Name)
-	harness.Equal(t, "the VMs left", len(farVC.VMs()), 0)
 }

@@ -34,17 +34,16 @@ pub fn lacks_opt_in(infra: &VSphereCluster, zone: &VSphereDeploymentZone) -> boo
 }
 
 fn offered_identity<'a>(infra: &VSphereCluster, zone: &'a VSphereDeploymentZone) -> Option<&'a str> {
-    let is_elsewhere = zone.spec.server.as_ref().is_some_and(|server| *server != infra.spec.server);
-    annotation::given(zone.annotation(IDENTITY)).filter(|_| is_elsewhere)
+    annotation::given(zone.annotation(IDENTITY)).filter(|_| is_elsewhere(infra, zone))
+}
+
+pub fn is_elsewhere(infra: &VSphereCluster, zone: &VSphereDeploymentZone) -> bool {
+    zone.spec.server.as_ref().is_some_and(|server| *server != infra.spec.server)
 }
 
 /// What the clusters of other servers know the zone's server by.
 pub fn thumbprint(zone: &VSphereDeploymentZone) -> Option<&str> {
     annotation::given(zone.annotation(THUMBPRINT))
-}
-
-pub fn name_of(machine: &Machine) -> Option<&str> {
-    machine.spec.failure_domain.as_deref().filter(|name| !name.is_empty())
 }
 
 /// Where a Machine's `failureDomain` puts its VM.
@@ -56,10 +55,11 @@ pub struct Zone {
 impl Zone {
     /// `None` for a Machine without one. A zone that cannot be read is a problem, never a reason to go elsewhere.
     pub fn of(caches: &Caches, machine: &Machine) -> Result<Option<Self>, String> {
-        name_of(machine).map(|name| Self::named(caches, name, "The Machine's spec.failureDomain")).transpose()
+        let name = machine.spec.failure_domain.as_deref().filter(|name| !name.is_empty());
+        name.map(|name| Self::named(caches, name, "The Machine's spec.failureDomain")).transpose()
     }
 
-    /// The one that a VSphereMachine's Machine had.
+    /// The one that a VSphereMachine's Machine had, if that is on another server.
     pub fn noted_on(caches: &Caches, machine: &VSphereMachine) -> Result<Option<Self>, String> {
         let name = annotation::given(machine.annotation(ZONE));
         name.map(|name| Self::named(caches, name, &format!("The annotation {ZONE}"))).transpose()

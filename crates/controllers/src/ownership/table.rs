@@ -17,7 +17,7 @@ use capv_runtime::reconcile::Gate;
 use super::Ownership;
 use crate::cache::indexes::ZONES_BY_FAILURE_DOMAIN;
 use crate::cache::secret_users::{Users, is_linked, is_to_user};
-use crate::cache::{SecretMeta, claims, relatives, zones};
+use crate::cache::{SecretMeta, claims, relatives};
 use crate::status::conditions::Conditions;
 use crate::status::reasons::vcenter;
 
@@ -85,11 +85,6 @@ pub fn vsphere_machine(Ownership { caches, .. }: &Ownership, machine: &VSphereMa
     }
     let owner = caches.machine_of(machine);
     let mut wanted = noting_stale_owner(machine, with(finalizer::MACHINE, owner.as_deref().map(Owner::controller)));
-    match owner.as_deref().map(zones::name_of) {
-        Some(Some(zone)) => wanted.annotations.push((annotation::ZONE, zone.to_owned())),
-        Some(None) => wanted.former_annotation = Some(annotation::ZONE),
-        None => {}
-    }
     // Old releases of CAPV made the VSphereCluster an owner.
     wanted.former_owners = present.iter().filter(|it| is_to::<VSphereCluster>(it)).cloned().collect();
     if machine.annotation(annotation::STAMP).is_none() && !machine.is_terminating() {
