@@ -65,7 +65,7 @@ pub use context::{Observer, Options};
 pub use error::{Error, InvalidKind, Result};
 pub use fault::{Denial, Fault};
 pub use folders::MissingFolders;
-pub use inventory::Kind;
+pub use inventory::{Kind, may_be_one_network};
 pub use library::{CachedTemplate, Import, Progress, is_library_item};
 pub use moref::{MoRef, ParseMoRefError};
 pub use placement::check_tag_ids;

@@ -20,7 +20,11 @@ impl Glob {
 
     /// The only name that matches, if there is just one.
     pub fn literal(&self) -> Option<&str> {
-        Some(self.text.as_str()).filter(|text| !text.contains(SPECIAL))
+        Some(self.text.as_str()).filter(|text| Self::is_literal(text))
+    }
+
+    pub fn is_literal(text: &str) -> bool {
+        !text.contains(SPECIAL)
     }
 
     /// A name also matches a pattern that spells it out, so `[old] base` needs no escapes.

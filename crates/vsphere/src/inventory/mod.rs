@@ -3,11 +3,13 @@
 pub(crate) mod glob;
 mod kind;
 mod narrow;
+mod spelling;
 mod walk;
 
 use std::sync::Arc;
 
 pub use kind::Kind;
+pub use spelling::may_be_one_network;
 
 use crate::{
     Error, MoRef, Result,

@@ -2,17 +2,16 @@
 //!
 //! An IPAM provider hands an address out again once its claim is deleted or lost, whatever became of the VM.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
 use std::sync::Arc;
 
 use capv_api::VSphereVM;
-use capv_api::names::annotation::FOUND_ON;
-use capv_api::names::finalizer;
 use capv_runtime::{Key, Object};
-use capv_vsphere::{Endpoint, Power, Result, Session, Vm};
+use capv_vsphere::{Power, Result, Session, Vm};
 use parking_lot::Mutex;
 
+use super::unseen_vms::UnseenVms;
 use crate::reconcilers::shared::surveys::Surveys;
 
 pub struct Conflict {
@@ -37,8 +36,7 @@ struct Known {
     by_address: BTreeSet<(IpAddr, Key)>,
     /// The objects whose VM counts as running, though it has not been seen on yet.
     starting: BTreeSet<Key>,
-    /// The objects that came with addresses in their status, until this process has seen their VM. It may be hidden.
-    unseen: BTreeMap<Key, Arc<VSphereVM>>,
+    unseen: UnseenVms,
 }
 
 impl Known {
@@ -56,21 +54,19 @@ impl Known {
         }
     }
 
-    fn conflict(&self, &Start { server, vm, addresses, .. }: &Start<'_>) -> Option<Conflict> {
+    fn conflict(&self, &Start { session, vm, addresses, .. }: &Start<'_>) -> Option<Conflict> {
         addresses.iter().find_map(|&address| {
             let entries = self.by_address.range((address, Key::default())..).take_while(|(its, _)| *its == address);
             let mut others = entries.filter_map(|(_, object)| self.by_object.get(object));
-            let (_, other) = others.find(|(its, other)| its == server && is_rival(vm, other, address))?;
+            let (_, other) = others.find(|(its, other)| its == session.server() && is_rival(vm, other, address))?;
             Some(Conflict::with(address, other))
         })
     }
 
     /// It knows less of the other VM than vCenter may, so it is asked last.
-    fn unseen_conflict(&self, &Start { object, server, addresses, .. }: &Start<'_>) -> Option<Conflict> {
+    fn unseen_conflict(&self, &Start { object, session, addresses, .. }: &Start<'_>) -> Option<Conflict> {
         addresses.iter().find_map(|&address| {
-            let mut unseen = self.unseen.values().filter(|other| other.spec.bios_uuid != object.spec.bios_uuid);
-            let other =
-                unseen.find(|other| shows(other, address) && is_on(other, server) && share_network(object, other))?;
+            let other = self.unseen.rival(object, session.server(), address)?;
             Some(Conflict { address, holder: format!("VM {}", other.key().name) })
         })
     }
@@ -79,12 +75,14 @@ impl Known {
 /// A VM that is about to be started, and the addresses that the pools gave it.
 pub struct Start<'a> {
     pub object: &'a VSphereVM,
-    pub server: &'a str,
+    pub session: &'a Session,
     pub vm: &'a Vm,
     pub addresses: &'a [IpAddr],
+    pub guests_lack_tools: bool,
 }
 
 impl KnownVms {
+    /// Meets the objects at once, since one may start its VM before another has had its first pass.
     pub fn new(objects: &[Arc<VSphereVM>]) -> Self {
         let known = Self(Mutex::default());
         objects.iter().for_each(|object| known.meet(object));
@@ -95,10 +93,7 @@ impl KnownVms {
     pub fn meet(&self, object: &Arc<VSphereVM>) {
         let mut known = self.0.lock();
         known.remove(&object.key());
-        let is_done = object.is_terminating() && !object.has_finalizer(finalizer::VM);
-        if !is_done && object.status.as_ref().is_some_and(|status| !status.addresses.is_empty()) {
-            known.unseen.insert(object.key(), object.clone());
-        }
+        known.unseen.insert(object);
     }
 
     pub fn record(&self, object: Key, session: &Session, vm: &Arc<Vm>) {
@@ -116,21 +111,16 @@ impl KnownVms {
 
     /// Returns the first of the addresses that another VM has on one of this VM's networks. If there is none, the VM counts
     /// as running from now on, so that of two which are started together only one gets an address.
-    ///
-    /// `ask_vcenter` is awaited unless a known VM settles it.
-    pub async fn claim(
-        &self,
-        start: &Start<'_>,
-        ask_vcenter: impl Future<Output = Result<Option<Conflict>>>,
-    ) -> Result<Option<Conflict>> {
+    pub async fn claim(&self, start: &Start<'_>, surveys: &Surveys) -> Result<Option<Conflict>> {
         if let Some(conflict) = self.0.lock().conflict(start) {
             return Ok(Some(conflict));
         }
-        let found = ask_vcenter.await?;
+        let found = conflict_in_vcenter(start, surveys).await?;
         let mut known = self.0.lock();
         let conflict = found.or_else(|| known.conflict(start)).or_else(|| known.unseen_conflict(start));
         if conflict.is_none() && !start.addresses.is_empty() {
-            known.insert(start.object.key(), start.server, Arc::new(Vm { power: Power::On, ..start.vm.clone() }));
+            let running = Arc::new(Vm { power: Power::On, ..start.vm.clone() });
+            known.insert(start.object.key(), start.session.server(), running);
             known.starting.insert(start.object.key());
         }
         Ok(conflict)
@@ -139,12 +129,8 @@ impl KnownVms {
 
 /// vCenter can search only the addresses that VMware Tools reports. Where guests lack them, every VM is read too.
 /// A VM without an object that is still booting is known only from the surveys.
-pub async fn conflict_in_vcenter(
-    session: &Session,
-    surveys: &Surveys,
-    &Start { vm, addresses, .. }: &Start<'_>,
-    guests_lack_tools: bool,
-) -> Result<Option<Conflict>> {
+async fn conflict_in_vcenter(start: &Start<'_>, surveys: &Surveys) -> Result<Option<Conflict>> {
+    let &Start { session, vm, addresses, guests_lack_tools, .. } = start;
     for &address in addresses {
         let mut candidates = session.vms_with_address(address).await?;
         candidates.extend(surveys.vms_given(address, session.server()));
@@ -164,23 +150,6 @@ fn is_rival(vm: &Vm, other: &Vm, address: IpAddr) -> bool {
     other.moref != vm.moref && other.shares_network_with(vm) && addresses_in_use(other).contains(&address)
 }
 
-fn shows(object: &VSphereVM, address: IpAddr) -> bool {
-    object.status.iter().flat_map(|status| &status.addresses).any(|text| text.parse() == Ok(address))
-}
-
-fn is_on(object: &VSphereVM, server: &str) -> bool {
-    let its = object.annotation(FOUND_ON).or(object.spec.clone.server.as_deref());
-    its.is_none_or(|its| Endpoint::parse(its).is_ok_and(|endpoint| endpoint.name == server))
-}
-
-/// By the specs, in which one network can be given by its name or by a path.
-fn share_network(one: &VSphereVM, other: &VSphereVM) -> bool {
-    fn names(object: &VSphereVM) -> impl Iterator<Item = &str> {
-        object.spec.clone.network.devices.iter().filter_map(|device| device.network_name.rsplit('/').next())
-    }
-    names(one).any(|name| names(other).any(|its| its == name))
-}
-
 /// Those that the VM reports or was given, if it runs or is suspended.
 fn addresses_in_use(vm: &Vm) -> Vec<IpAddr> {
     if vm.power == Power::Off {
@@ -193,38 +162,8 @@ fn addresses_in_use(vm: &Vm) -> Vec<IpAddr> {
 #[cfg(test)]
 mod tests {
     use capv_vsphere::{Nic, metadata};
-    use serde_json::{Value, json};
 
     use super::*;
-    use crate::testing::{DELETED, object};
-
-    #[test]
-    fn a_vm_that_has_not_been_seen_has_the_addresses_that_its_object_shows() {
-        let spec = |uuid, server, network| {
-            let devices = json!([{"networkName": network}]);
-            json!({"biosUUID": uuid, "server": server, "network": {"devices": devices}})
-        };
-        let ours: Arc<VSphereVM> = object("ours", json!({"spec": spec("a", "vc", "lan")}));
-        let addresses = ["192.0.2.10".parse().unwrap()];
-        let start = Start { object: &ours, server: "vc", vm: &Vm::default(), addresses: &addresses };
-        let is_in_the_way = |spec: &Value, address, metadata| {
-            let other = json!({"metadata": metadata, "spec": spec, "status": {"addresses": [address]}});
-            KnownVms::new(&[object("other", other)]).0.lock().unseen_conflict(&start).is_some()
-        };
-        for (finalizer, expected) in [(finalizer::VM, true), ("example.com/other", false)] {
-            let deleted = json!({"deletionTimestamp": DELETED, "finalizers": [finalizer]});
-            assert_eq!(is_in_the_way(&spec("b", "vc", "lan"), "192.0.2.10", deleted), expected, "{finalizer}");
-        }
-        for (spec, address, expected) in [
-            (spec("b", "https://VC/sdk", "/dc/network/lan"), "192.0.2.10", true),
-            (spec("b", "vc", "lan"), "192.0.2.1", false),
-            (spec("b", "vc", "dmz"), "192.0.2.10", false),
-            (spec("b", "other", "lan"), "192.0.2.10", false),
-            (spec("a", "vc", "lan"), "192.0.2.10", false),
-        ] {
-            assert_eq!(is_in_the_way(&spec, address, json!({})), expected, "{spec} {address}");
-        }
-    }
 
     #[test]
     fn a_vm_has_the_addresses_that_it_reports_or_was_given_while_it_is_not_off() {

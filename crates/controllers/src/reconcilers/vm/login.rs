@@ -1,5 +1,6 @@
 //! Logs a VSphereVM in, and follows its vCenter to a new address.
 
+use capv_api::VSphereVM;
 use capv_vsphere::{Endpoint, Session};
 
 use super::halt::Flow;
@@ -9,14 +10,17 @@ use crate::reconcilers::shared::identity::Verdict;
 use crate::reconcilers::shared::search::{Found, Search};
 use crate::reconcilers::shared::site::Site;
 
+/// `found_on` is the server that has taken the place of `spec.server`, if any.
+pub fn server_of<'a>(object: &'a VSphereVM, found_on: Option<&'a str>) -> Option<&'a str> {
+    found_on.or(object.spec.clone.server.as_deref())
+}
+
 impl VmReconcile<'_> {
     /// `spec.server` cannot change. So when it fails and the VSphereCluster names another, that one is used if it has the VM.
     pub async fn log_in(&mut self) -> Flow<Session> {
         let of_cluster = self.account().cluster().map(|infra| infra.spec.server.clone());
         self.memory.new_server.take_if(|server| Some(&*server) != of_cluster.as_ref());
-        let server =
-            (self.memory.new_server.clone()).or(self.pass.object.spec.clone.server.clone()).or(of_cluster.clone());
-        let server = server.unwrap_or_default();
+        let server = self.server().or(of_cluster.as_deref()).unwrap_or_default().to_owned();
         let error = match self.log_in_as(&self.user, &server).await {
             Ok(session) => return Ok(session),
             Err(error) => error,
@@ -43,9 +47,13 @@ impl VmReconcile<'_> {
         AccountOf::vm(&self.pass.object, self.infra.as_deref())
     }
 
+    fn server(&self) -> Option<&str> {
+        server_of(&self.pass.object, self.memory.new_server.as_deref())
+    }
+
     pub fn site(&self) -> Site {
         let spec = &self.pass.object.spec.clone;
-        let server = self.memory.new_server.clone().or(spec.server.clone()).unwrap_or_default();
+        let server = self.server().unwrap_or_default().to_owned();
         Site { server, identity: self.account().identity().map(str::to_owned), thumbprint: spec.thumbprint.clone() }
     }
 

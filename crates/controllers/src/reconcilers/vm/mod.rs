@@ -30,6 +30,7 @@ pub mod request;
 mod shared_failures;
 mod state;
 mod tasks;
+mod unseen_vms;
 pub mod wrong_names;
 
 use std::collections::HashMap;

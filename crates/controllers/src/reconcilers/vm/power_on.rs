@@ -6,7 +6,7 @@ use capv_runtime::Object;
 use capv_runtime::reconcile::Outcome;
 use capv_vsphere::{Action, Kind, Session, Vm};
 
-use super::addresses::{Conflict, Start, conflict_in_vcenter};
+use super::addresses::{Conflict, Start};
 use super::halt::Flow;
 use super::reconcile::VmReconcile;
 use crate::reconcilers::shared::phases::Phase;
@@ -37,9 +37,9 @@ impl VmReconcile<'_> {
     }
 
     async fn check_addresses(&mut self, session: &Session, vm: &Vm, addresses: &[IpAddr]) -> Flow<()> {
-        let start = Start { object: &self.pass.object, server: session.server(), vm, addresses };
-        let ask_vcenter = conflict_in_vcenter(session, &self.vms.surveys, &start, self.lacks_guest_tools());
-        let Some(Conflict { address, holder }) = self.vms.known_vms.claim(&start, ask_vcenter).await? else {
+        let guests_lack_tools = self.lacks_guest_tools();
+        let start = Start { object: &self.pass.object, session, vm, addresses, guests_lack_tools };
+        let Some(Conflict { address, holder }) = self.vms.known_vms.claim(&start, &self.vms.surveys).await? else {
             return Ok(());
         };
         let why = format!(
