@@ -231,6 +231,34 @@ func TestAPausedCopyStaysPausedWhenItsClusterVanishes(t *testing.T) {
 	harness.Equal(t, "the tasks", s.VCenter.Tasks(), tasks)
 }
 
+func TestRetainReachesAVSphereVMThatTheCacheDoesNotShowYet(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	vm := s.run("a")
+	s.StopProvider()
+	late := s.Get(object.VSphereVM, vm.Name)
+	late.SetResourceVersion("")
+	s.Patch(object.Machine, vm.Name, object.Annotations("cluster.x-k8s.io/paused", ""))
+	s.WaitCondition(object.Machine, vm.Name, "Paused", "True", "Paused")
+	s.Patch(object.VSphereMachine, vm.Name, Map{"metadata": Map{"ownerReferences": nil, "annotations": Map{onDelete: "retain"}}})
+	s.ForceDelete(object.Machine, vm.Name)
+	s.ForceDelete(object.VSphereVM, vm.Name)
+	s.start()
+	s.WaitSynced()
+
+	release := s.API.HoldWatches("vspherevms")
+	s.Create(late)
+	s.Delete(object.VSphereMachine, vm.Name)
+	s.Until("the deletion to reach the VSphereVM", func() bool {
+		o, err := s.TryGet(object.VSphereVM, vm.Name)
+		return err != nil || o.Deleting()
+	})
+	release()
+	s.waitMachineGone(vm.Name)
+	s.requireUntouched(vm)
+	harness.Equal(t, "the deletions by the provider", len(s.API.History().Matching(apiproxy.Match{Verb: "delete", Resource: "vspherevms"})), 1)
+}
+
 func TestRetainInABackupOutlastsTheRestore(t *testing.T) {
 	t.Parallel()
 	source := newSite(t)

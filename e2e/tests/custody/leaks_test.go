@@ -160,6 +160,16 @@ func TestAVMWithoutAnObjectIsNamedAndNeverDestroyedUnasked(t *testing.T) {
 		s.forceOut(vm.Name)
 		requireNamedAndLeft(s, vm)
 	})
+	t.Run("the first searches fail", func(t *testing.T) {
+		t.Parallel()
+		s := newSite(t)
+		vm := s.run("a")
+		fault := s.VCenter.Inject(vcenter.Fault{Kind: vcenter.Refuse, Method: "CreateContainerView"})
+		s.forceOut(vm.Name)
+		s.Until("a second search", func() bool { return s.VCenter.FaultHits(fault) > 1 })
+		s.VCenter.ClearFault(fault)
+		requireNamedAndLeft(s, vm)
+	})
 }
 
 // forceOut removes a machine's objects without their finalizers having their say.

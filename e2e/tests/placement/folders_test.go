@@ -77,6 +77,43 @@ func TestAZonesMissingFolderSuitsOnlyClustersThatCreateFolders(t *testing.T) {
 	harness.Equal(t, "the folder", w.VM(machine.Name).Folder, "/DC0/vm/zoned")
 }
 
+func TestAFolderThatStaysDoesNotWaitForOthersClones(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	cluster, other := clusterThatCreatesFolders(w), w.StartCluster(w.NewClusterWithoutNodes())
+	w.Provision(cluster.Worker("a", Map{"folder": "new"}))
+	_, err := w.VCenter.CloneForeign(vcenter.Foreign{Name: "guest", Folder: "/DC0/vm/new"})
+	w.Must(err)
+	w.VCenter.Inject(vcenter.Fault{Kind: vcenter.BlockTask, Method: "CloneVM_Task"})
+	w.CreateMachines(other.Worker("a"))
+	w.Until("the other cluster's clone", func() bool { return len(w.VCenter.Tasks("CloneVM_Task")) == 2 })
+
+	w.Delete(object.Cluster, cluster.Name)
+	w.WaitGone(object.Cluster, cluster.Name)
+	harness.Equal(t, "the state of the clone", w.VCenter.Tasks("CloneVM_Task")[1].State, "running")
+	harness.Equal(t, "whether the folder stays", hasFolder(w, "/DC0/vm/new"), true)
+	w.VCenter.ClearFaults()
+}
+
+func TestAVSphereVMThatArrivesWhileTheFolderIsRemovedIsDeletedBeforeItsAccountGoes(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t, harness.Flags("--missing-vm-grace-period=1s"))
+	cluster := clusterThatCreatesFolders(w)
+	machine := cluster.Worker("a", Map{"folder": "new"})
+	w.Provision(machine)
+	late := object.New(object.VSphereVM, "late", Map{"spec": w.Get(object.VSphereVM, machine.Name).Get("spec")})
+	late.Merge(Map{"spec": Map{"biosUUID": nil, "bootstrapRef": nil, "folder": nil}}).Label("cluster.x-k8s.io/cluster-name", cluster.Name)
+	w.VCenter.Inject(vcenter.Fault{Kind: vcenter.BlockTask, Method: "UnregisterAndDestroy_Task"})
+	w.Delete(object.Cluster, cluster.Name)
+	w.Until("the folder's removal", func() bool { return len(w.VCenter.Tasks("UnregisterAndDestroy_Task")) > 0 })
+
+	w.Create(late)
+	w.WaitCondition(object.VSphereVM, "late", "Paused", "False", "")
+	w.VCenter.ClearFaults()
+	w.WaitNone(object.VSphereVM, object.VSphereCluster, object.Cluster)
+	harness.Equal(t, "the VMs left", len(w.VCenter.VMs()), 0)
+}
+
 func TestAVMThatArrivesWhileItsFolderIsRemovedKeepsItsFiles(t *testing.T) {
 	for name, runs := range map[string]bool{"running": true, "off": false} {
 		t.Run(name, func(t *testing.T) {
