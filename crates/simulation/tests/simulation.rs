@@ -37,6 +37,7 @@ fn rare_races_break_no_promise() {
         (644_177, "a late request does the work of a task that has failed"),
         (658_681, "a new leader looks at a machine that waits for an address before it has seen the VM that has it"),
         (701_521, "an old export gives only a MachineSet and its Machine stale owners, and the set is collected first"),
+        (880_383, "a machine gets the address of a VM that a lost management cluster is still powering on"),
     ];
     for (seed, race) in races {
         let (account, has_failed) = batch::account(seed).unwrap();

@@ -63,7 +63,16 @@ impl Session {
 
     /// The tasks on a VM that are queued or running. A VM that does not exist has none.
     pub async fn running_tasks(&self, vm: &MoRef) -> Result<Vec<MoRef>> {
-        match self.client.running_tasks_of(vm, "").await {
+        self.running_tasks_on(vm, "").await
+    }
+
+    /// Whether a power-on of the VM is queued or running, whoever started it.
+    pub async fn is_being_powered_on(&self, vm: &MoRef) -> Result<bool> {
+        Ok(!self.running_tasks_on(vm, "poweron").await?.is_empty())
+    }
+
+    async fn running_tasks_on(&self, vm: &MoRef, word: &str) -> Result<Vec<MoRef>> {
+        match self.client.running_tasks_of(vm, word).await {
             Err(error) if error.is_missing_object() => Ok(Vec::new()),
             result => result,
         }

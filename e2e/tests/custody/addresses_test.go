@@ -188,6 +188,46 @@ func TestARestoreThatLacksAClaimSharesNoAddress(t *testing.T) {
 	})
 }
 
+func TestAVMThatAnEarlierManagerIsStillPoweringOnSharesNoAddress(t *testing.T) {
+	t.Parallel()
+	// lose leaves a machine's power-on running, and returns a second management cluster and the check for its newcomer.
+	lose := func(source *site) (s *site, first string, requireKeptOff func(newcomer string)) {
+		slow := source.VCenter.Inject(vcenter.Fault{Kind: vcenter.BlockTask, Method: powerOnTask, Times: 1})
+		first = source.add("a")
+		source.waitRunningTask(powerOnTask)
+		source.Provider.Kill()
+		s = source.elsewhere(patient)
+		return s, first, func(newcomer string) {
+			s.waitReason(newcomer, "AddressInUse", firstAddress, first)
+			s.VCenter.ClearFault(slow)
+			s.Until(first+" to run", func() bool { return len(addressesOf(s.VM(first))) > 0 })
+			s.waitKeptOff(newcomer, s.VM(first))
+		}
+	}
+	t.Run("it is newer than the backup", func(t *testing.T) {
+		t.Parallel()
+		source := newSite(t)
+		backup := source.backUp()
+		s, first, requireKeptOff := lose(source)
+		s.restore(backup)
+		s.WaitCondition(object.VSphereCluster, s.cluster.Name, accountedFor, "False", "UnknownVirtualMachines", first)
+		requireKeptOff(s.addNewcomer())
+	})
+	t.Run("the backup lacks its claim", func(t *testing.T) {
+		t.Parallel()
+		source := newSite(t)
+		s, first, requireKeptOff := lose(source)
+		s.apply(pausedCopy(without(source.backUp(), object.IPAddressClaim, object.IPAddress)))
+		finishClone := s.block(cloneTask)
+		newcomer := s.addNewcomer()
+		s.WaitExists(object.IPAddress, claimOf(newcomer))
+		s.unpause()
+		s.Until("the request for "+first, func() bool { return s.VM(first).ExtraConfig["capv-rs.request"] != "" })
+		finishClone()
+		requireKeptOff(newcomer)
+	})
+}
+
 func TestAVMThatIsHiddenAcrossARestartSharesNoAddress(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use capv_api::VSphereVM;
 use capv_runtime::{Key, Object};
-use capv_vsphere::{Power, Result, Session, Vm};
+use capv_vsphere::{MoRef, Power, Result, Session, Vm};
 use parking_lot::Mutex;
 
 use super::unseen_vms::UnseenVms;
@@ -42,23 +42,28 @@ struct Known {
 impl Known {
     fn insert(&mut self, object: Key, server: &str, vm: Arc<Vm>) {
         self.remove(&object);
-        self.by_address.extend(addresses_in_use(&vm).into_iter().map(|address| (address, object.clone())));
+        self.by_address.extend(addresses_of(&vm).into_iter().map(|address| (address, object.clone())));
         self.by_object.insert(object, (server.to_owned(), vm));
     }
 
     fn remove(&mut self, object: &Key) {
         self.starting.remove(object);
         self.unseen.remove(object);
-        for address in self.by_object.remove(object).iter().flat_map(|(_, vm)| addresses_in_use(vm)) {
+        for address in self.by_object.remove(object).iter().flat_map(|(_, vm)| addresses_of(vm)) {
             self.by_address.remove(&(address, object.clone()));
         }
     }
 
-    fn conflict(&self, &Start { session, vm, addresses, .. }: &Start<'_>) -> Option<Conflict> {
-        addresses.iter().find_map(|&address| {
-            let entries = self.by_address.range((address, Key::default())..).take_while(|(its, _)| *its == address);
-            let mut others = entries.filter_map(|(_, object)| self.by_object.get(object));
-            let (_, other) = others.find(|(its, other)| its == session.server() && is_rival(vm, other, address))?;
+    /// The VMs that have the address, or would if they were started.
+    fn rivals(&self, &Start { session, vm, .. }: &Start<'_>, address: IpAddr) -> impl Iterator<Item = &Vm> {
+        let entries = self.by_address.range((address, Key::default())..).take_while(move |(its, _)| *its == address);
+        let others = entries.filter_map(|(_, object)| self.by_object.get(object));
+        others.filter(move |(its, other)| its == session.server() && is_rival(vm, other, address)).map(|(_, it)| &**it)
+    }
+
+    fn conflict(&self, start: &Start<'_>) -> Option<Conflict> {
+        start.addresses.iter().find_map(|&address| {
+            let other = self.rivals(start, address).find(|other| other.power != Power::Off)?;
             Some(Conflict::with(address, other))
         })
     }
@@ -115,7 +120,7 @@ impl KnownVms {
         if let Some(conflict) = self.0.lock().conflict(start) {
             return Ok(Some(conflict));
         }
-        let found = conflict_in_vcenter(start, surveys).await?;
+        let found = self.conflict_in_vcenter(start, surveys).await?;
         let mut known = self.0.lock();
         let conflict = found.or_else(|| known.conflict(start)).or_else(|| known.unseen_conflict(start));
         if conflict.is_none() && !start.addresses.is_empty() {
@@ -125,38 +130,43 @@ impl KnownVms {
         }
         Ok(conflict)
     }
-}
 
-/// vCenter can search only the addresses that VMware Tools reports. Where guests lack them, every VM is read too.
-/// A VM without an object that is still booting is known only from the surveys.
-async fn conflict_in_vcenter(start: &Start<'_>, surveys: &Surveys) -> Result<Option<Conflict>> {
-    let &Start { session, vm, addresses, guests_lack_tools, .. } = start;
-    for &address in addresses {
-        let mut candidates = session.vms_with_address(address).await?;
-        candidates.extend(surveys.vms_given(address, session.server()));
-        if guests_lack_tools {
-            candidates.extend(session.vms_given_address(address).await?);
-        }
-        for moref in candidates.into_iter().filter(|other| *other != vm.moref) {
-            if let Some(other) = session.read_vm(&moref).await?.filter(|other| is_rival(vm, other, address)) {
-                return Ok(Some(Conflict::with(address, &other)));
+    /// vCenter can search only the addresses that VMware Tools reports. Where guests lack them, every VM is read too.
+    /// A VM without an object that is still booting is known only from the surveys.
+    async fn conflict_in_vcenter(&self, start: &Start<'_>, surveys: &Surveys) -> Result<Option<Conflict>> {
+        let &Start { session, vm, addresses, guests_lack_tools, .. } = start;
+        for &address in addresses {
+            let mut candidates = session.vms_with_address(address).await?;
+            candidates.extend(surveys.vms_given(address, session.server()));
+            candidates.extend(self.0.lock().rivals(start, address).map(|other| other.moref.clone()));
+            if guests_lack_tools {
+                candidates.extend(session.vms_given_address(address).await?);
+            }
+            for moref in candidates.into_iter().filter(|other| *other != vm.moref) {
+                if let Some(other) = session.read_vm(&moref).await?.filter(|other| is_rival(vm, other, address))
+                    && (other.power != Power::Off || is_starting(session, &moref).await?)
+                {
+                    return Ok(Some(Conflict::with(address, &other)));
+                }
             }
         }
+        Ok(None)
     }
-    Ok(None)
+}
+
+/// For a VM that was off a moment ago. Its power-on may be an earlier manager's, and may have just ended.
+async fn is_starting(session: &Session, vm: &MoRef) -> Result<bool> {
+    Ok(session.is_being_powered_on(vm).await? || session.read_vm(vm).await?.is_some_and(|it| it.power != Power::Off))
 }
 
 fn is_rival(vm: &Vm, other: &Vm, address: IpAddr) -> bool {
-    other.moref != vm.moref && other.shares_network_with(vm) && addresses_in_use(other).contains(&address)
+    other.moref != vm.moref && other.shares_network_with(vm) && addresses_of(other).contains(&address)
 }
 
-/// Those that the VM reports or was given, if it runs or is suspended.
-fn addresses_in_use(vm: &Vm) -> Vec<IpAddr> {
-    if vm.power == Power::Off {
-        return Vec::new();
-    }
-    let reported = vm.nics.iter().flat_map(|nic| &nic.addresses).filter_map(|text| text.parse().ok());
-    reported.chain(vm.given_addresses()).collect()
+/// Those that the VM was given, and those that it reports unless it is off.
+fn addresses_of(vm: &Vm) -> Vec<IpAddr> {
+    let nics = vm.nics.iter().filter(|_| vm.power != Power::Off);
+    nics.flat_map(|nic| &nic.addresses).filter_map(|text| text.parse().ok()).chain(vm.given_addresses()).collect()
 }
 
 #[cfg(test)]
@@ -166,7 +176,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_vm_has_the_addresses_that_it_reports_or_was_given_while_it_is_not_off() {
+    fn a_vm_has_the_addresses_that_it_was_given_and_those_it_reports_unless_it_is_off() {
         let device = metadata::Device { addresses: vec!["192.0.2.10/24".into()], ..Default::default() };
         let given = Some(metadata::render(&metadata::Guest { devices: vec![device], ..Default::default() }));
         let nics = vec![Nic { addresses: vec!["192.0.2.11".into()], ..Nic::default() }];
@@ -174,10 +184,11 @@ mod tests {
             (Power::On, "192.0.2.10", true),
             (Power::Suspended, "192.0.2.11", true),
             (Power::On, "192.0.2.1", false),
-            (Power::Off, "192.0.2.10", false),
+            (Power::Off, "192.0.2.10", true),
+            (Power::Off, "192.0.2.11", false),
         ] {
             let vm = Vm { power, metadata: given.clone(), nics: nics.clone(), ..Vm::default() };
-            assert_eq!(addresses_in_use(&vm).contains(&address.parse().unwrap()), expected, "{address}");
+            assert_eq!(addresses_of(&vm).contains(&address.parse().unwrap()), expected, "{address}");
         }
     }
 }
