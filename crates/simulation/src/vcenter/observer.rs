@@ -74,7 +74,7 @@ impl Observer {
         self.activity.lock().count(&event.change, vm);
         self.changed.notify_waiters();
         match event.change {
-            Change::Unregistered if is_lost_clone(&vm.name) => {}
+            Change::Unregistered if may_be_unseen(&vm.name) => {}
             Change::Unregistered => {
                 let account = format!("the folder of {} is removed", vm.name);
                 trace::violate(Invariant::NeededThingsKept, &[], account);
@@ -166,19 +166,18 @@ impl Observer {
     }
 }
 
-/// Only its object or its tombstone can tell of a clone that vCenter has forgotten.
-fn is_lost_clone(machine: &str) -> bool {
+/// A VM that vCenter hides cannot be taken into account, and only its object or its tombstone can tell of a clone that
+/// vCenter has forgotten.
+fn may_be_unseen(machine: &str) -> bool {
     use Circumstance::*;
     let after = |circumstance| trace::has_happened(&[machine], circumstance);
-    after(CloneForgotten) && [Abandoned, Retained, BackupLacksVm].into_iter().any(after)
+    after(Hidden) || after(CloneForgotten) && [Abandoned, Retained, BackupLacksVm].into_iter().any(after)
 }
 
-/// A VM that vCenter hides cannot be taken into account.
 fn check_unused(model: &model::Vcenter, template: &model::Vm) {
     let is_its_child = |disk: &Disk| template.disks.iter().any(|its| disk.parent.as_ref() == Some(&its.file));
     for vm in model.vms().iter().filter(|vm| vm.disks.iter().any(is_its_child)) {
-        let is_unseen = trace::has_happened(&[&vm.name], Circumstance::Hidden) || is_lost_clone(&vm.name);
-        if !is_unseen && !vm.is_hidden {
+        if !may_be_unseen(&vm.name) && !vm.is_hidden {
             let account = format!("the cached template is destroyed under {}", vm.name);
             trace::violate(Invariant::NeededThingsKept, &[], account);
         }
