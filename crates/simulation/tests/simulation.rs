@@ -28,6 +28,7 @@ fn rare_races_break_no_promise() {
         (73_447, "a machine gets the address of a VM that is newer than the backup and still booting"),
         (90_720, "the session lapses twice while the first survey asks for the clones that run"),
         (119_066, "a library item gets a new version while a clone that vCenter has forgotten reads the old one"),
+        (319_093, "a restored VSphereVM leaves its VM in a pass that began before the cache showed the Cluster"),
         (417_602, "a held machine searches while its VM is hidden"),
         (490_964, "a restore gives two machines one address, and both VMs are started together"),
         (506_318, "a restored machine in a remote zone is deleted before the cache shows its Machine"),

@@ -41,8 +41,9 @@ pub struct Memory {
     pub held: Option<Counted>,
     /// What an earlier provider kept in conditions has been copied to annotations.
     pub is_migrated: bool,
-    /// The VSphereCluster to tell if the object vanishes and its VM may stay.
-    pub infra: Option<Key>,
+    /// The Cluster whose VSphereCluster is told if the object vanishes and its VM may stay. A late cache may lack both
+    /// during the last pass.
+    pub cluster: Option<Key>,
 }
 
 impl Memory {
@@ -65,7 +66,7 @@ impl Memory {
             lost_owner: None,
             held: None,
             is_migrated: false,
-            infra: None,
+            cluster: None,
         }
     }
 }

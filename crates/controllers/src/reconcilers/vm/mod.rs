@@ -143,12 +143,12 @@ impl Vms {
     fn drop_memory(&self, key: &Key) {
         let memory = self.memories.lock().remove(key).map(|it| *it);
         // A paused VSphereCluster looks once it is unpaused, which in a move it never is.
-        if let Some(Memory { infra: Some(infra), state, .. }) = memory
-            && self.caches.vsphere_clusters.get(&infra).is_some()
+        if let Some(Memory { cluster: Some(cluster), state, .. }) = memory
+            && let Some(infra) = self.caches.infra_of(&cluster)
         {
             let may_turn_up =
                 matches!(state, VmState::MaybeCloning | VmState::Cloning { .. } | VmState::Missing { near: None, .. });
-            self.surveys.request(infra, if may_turn_up { Request::Repeatedly } else { Request::Once });
+            self.surveys.request(infra.key(), if may_turn_up { Request::Repeatedly } else { Request::Once });
         }
         self.shared_failures.forget(key);
         self.phases.forget(key);

@@ -47,7 +47,7 @@ impl<'a> VmReconcile<'a> {
         let (caches, object) = (&*vms.caches, &*pass.object);
         let (machine, cluster) = (caches.vsphere_machine_of(object), caches.cluster_key_of_vm(object));
         let infra = cluster.as_ref().and_then(|cluster| caches.infra_of(cluster));
-        memory.infra = infra.as_ref().map(|infra| infra.key());
+        memory.cluster.clone_from(&cluster);
         // Whoever else took the mark off may have requested a clone.
         let lost_mark =
             machine.as_ref().is_some_and(|machine| !machine.is_marked(NEVER_CLONED)) && !memory.removed_mark;

@@ -122,7 +122,7 @@ impl VmReconcile<'_> {
                 tracing::info!(vm = object.key().name, "{message}");
                 self.vms.events.normal(&*object, "Retained", &message);
             }
-            Release::Gone | Release::Tombstone => self.memory.infra = None,
+            Release::Gone | Release::Tombstone => self.memory.cluster = None,
         }
         Ok(Outcome::Settled)
     }
