@@ -4,6 +4,7 @@
 //! `charge`, `clone`, `converge`, `destroy` and `release` carry the actions out.
 
 mod action_log;
+mod address_index;
 mod addresses;
 pub mod attributes;
 pub mod bootstrap_data;

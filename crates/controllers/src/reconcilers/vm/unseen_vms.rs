@@ -1,6 +1,5 @@
 //! The VMs that this process knows only from their objects. vCenter may be hiding them.
 
-use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
 use std::sync::Arc;
 
@@ -10,42 +9,35 @@ use capv_api::names::finalizer;
 use capv_runtime::{Key, Object};
 use capv_vsphere::{Endpoint, may_be_one_network};
 
+use super::address_index::AddressIndex;
 use super::login::server_of;
 
 #[derive(Default)]
-pub struct UnseenVms {
-    by_object: HashMap<Key, Arc<VSphereVM>>,
-    by_address: BTreeSet<(IpAddr, Key)>,
-}
+pub struct UnseenVms(AddressIndex<Arc<VSphereVM>>);
 
 impl UnseenVms {
     /// Passes over an object that shows no address, or whose deletion is done.
     pub fn insert(&mut self, object: &Arc<VSphereVM>) {
-        self.remove(&object.key());
+        let shown = object.status.iter().flat_map(|status| &status.addresses);
+        let addresses: Vec<IpAddr> = shown.filter_map(|text| text.parse().ok()).collect();
         let is_done = object.is_terminating() && !object.has_finalizer(finalizer::VM);
-        if !is_done && addresses(object).next().is_some() {
-            self.by_address.extend(addresses(object).map(|address| (address, object.key())));
-            self.by_object.insert(object.key(), object.clone());
+        if is_done || addresses.is_empty() {
+            self.remove(&object.key());
+        } else {
+            self.0.insert(object.key(), addresses, object.clone());
         }
     }
 
     pub fn remove(&mut self, object: &Key) {
-        for address in self.by_object.remove(object).iter().flat_map(|object| addresses(object)) {
-            self.by_address.remove(&(address, object.clone()));
-        }
+        self.0.remove(object);
     }
 
     /// The object of another VM that may have `address` on one of the networks of `ours`.
     pub fn rival(&self, ours: &VSphereVM, server: &str, address: IpAddr) -> Option<&VSphereVM> {
-        let entries = self.by_address.range((address, Key::default())..).take_while(|(its, _)| *its == address);
-        entries.filter_map(|(_, object)| self.by_object.get(object)).map(Arc::as_ref).find(|other| {
+        self.0.with_address(address).map(Arc::as_ref).find(|other| {
             other.spec.bios_uuid != ours.spec.bios_uuid && may_be_on(other, server) && may_share_network(ours, other)
         })
     }
-}
-
-fn addresses(object: &VSphereVM) -> impl Iterator<Item = IpAddr> {
-    object.status.iter().flat_map(|status| &status.addresses).filter_map(|text| text.parse().ok())
 }
 
 fn may_be_on(object: &VSphereVM, server: &str) -> bool {
