@@ -44,8 +44,6 @@ pub enum Circumstance {
     BackupLacksVm,
     /// The restored backup lacks the machine's IPAddress, so the pool counts that address as free.
     BackupLacksAddress,
-    /// The restored backup is from before the machine had noted its remote zone, and so from before its clone.
-    BackupLacksZone,
     /// A request for a clone reached vCenter after its sender had ended, however shortly.
     RequestOutlivedItsSender,
     /// The VSphereCluster or its Secret was taken away, or is not in the restored backup.

@@ -27,6 +27,7 @@ fn rare_races_break_no_promise() {
         (18_624, "a machine arrives when only the garbage collector's finalizer keeps the VSphereCluster"),
         (73_447, "a machine gets the address of a VM that is newer than the backup and still booting"),
         (90_720, "the session lapses twice while the first survey asks for the clones that run"),
+        (115_642, "a backup is taken just after the stamp of a machine in a remote zone, and lacks its Machine"),
         (119_066, "a library item gets a new version while a clone that vCenter has forgotten reads the old one"),
         (319_093, "a restored VSphereVM leaves its VM in a pass that began before the cache showed the Cluster"),
         (417_602, "a held machine searches while its VM is hidden"),

@@ -84,3 +84,13 @@ func (w *World) GuestMetadata(vm vcenter.VM) object.Object {
 	}
 	return documents[0]
 }
+
+// LoseMachineAndVSphereVM leaves a VSphereMachine alone, as an incomplete restore does. No manager may be running.
+func (w *World) LoseMachineAndVSphereVM(name string) {
+	w.t.Helper()
+	w.Patch(object.Machine, name, object.Annotations("cluster.x-k8s.io/paused", ""))
+	w.WaitCondition(object.Machine, name, "Paused", "True", "Paused")
+	w.Patch(object.VSphereMachine, name, object.Map{"metadata": object.Map{"ownerReferences": nil}})
+	w.ForceDelete(object.Machine, name)
+	w.ForceDelete(object.VSphereVM, name)
+}

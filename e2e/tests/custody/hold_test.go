@@ -238,11 +238,8 @@ func TestRetainReachesAVSphereVMThatTheCacheDoesNotShowYet(t *testing.T) {
 	s.StopProvider()
 	late := s.Get(object.VSphereVM, vm.Name)
 	late.SetResourceVersion("")
-	s.Patch(object.Machine, vm.Name, object.Annotations("cluster.x-k8s.io/paused", ""))
-	s.WaitCondition(object.Machine, vm.Name, "Paused", "True", "Paused")
-	s.Patch(object.VSphereMachine, vm.Name, Map{"metadata": Map{"ownerReferences": nil, "annotations": Map{onDelete: "retain"}}})
-	s.ForceDelete(object.Machine, vm.Name)
-	s.ForceDelete(object.VSphereVM, vm.Name)
+	s.LoseMachineAndVSphereVM(vm.Name)
+	s.Patch(object.VSphereMachine, vm.Name, object.Annotations(onDelete, "retain"))
 	s.start()
 	s.WaitSynced()
 

@@ -89,6 +89,25 @@ func TestAMachineThatHasLostItsMachineAndItsVSphereVMFindsItsVMInARemoteZone(t *
 	harness.Equal(t, "the VMs left", len(farVC.VMs()), 0)
 }
 
+// A backup with the stamp alone would lead to a search of the wrong vCenter.
+func TestAMachineGetsItsStampOnlyTogetherWithItsRemoteZone(t *testing.T) {
+	w := zonedWorld(t)
+	cluster := zonedCluster(w)
+	cluster.Infra.Annotate(object.Ours+"remote-zones", "true")
+	w.StartCluster(cluster)
+	machine := newZone(w, "a", east).takes(cluster.Worker("a"))
+	w.Create(machine)
+	early := w.WaitNotProvisioned(machine, "there is no VSphereDeploymentZone")
+	harness.Equal(t, "the stamp without a zone", early.GetAnnotations()[object.Ours+"stamp"], "")
+
+	far, _ := remoteZone(w, "a", Map{})
+	stamped := w.WaitFor(object.VSphereMachine, machine.Name, func(o object.Object) error {
+		return harness.Expect(o.GetAnnotations()[object.Ours+"stamp"] != "", "it has no stamp")
+	})
+	harness.Equal(t, "the zone beside the stamp", stamped.GetAnnotations()[object.Ours+"zone"], far.name)
+	w.WaitMachinesProvisioned(machine)
+}
+
 func TestAMachineThatHasAlsoLostItsZoneFindsItsVMOnItsClustersVCenter(t *testing.T) {
 	w := zonedWorld(t)
 	home, cluster := newZone(w, "a", east), zonedCluster(w)
@@ -103,11 +122,7 @@ func TestAMachineThatHasAlsoLostItsZoneFindsItsVMOnItsClustersVCenter(t *testing
 // deleteAlone takes a VSphereMachine's Machine and VSphereVM away while no manager runs, and then deletes it.
 func deleteAlone(w *harness.World, machine *fixture.Machine, loseMore func()) {
 	w.StopProvider()
-	w.Patch(object.Machine, machine.Name, object.Annotations("cluster.x-k8s.io/paused", ""))
-	w.WaitCondition(object.Machine, machine.Name, "Paused", "True", "Paused")
-	w.Patch(object.VSphereMachine, machine.Name, Map{"metadata": Map{"ownerReferences": nil}})
-	w.ForceDelete(object.Machine, machine.Name)
-	w.ForceDelete(object.VSphereVM, machine.Name)
+	w.LoseMachineAndVSphereVM(machine.Name)
 	loseMore()
 
 	w.StartProvider("--vm-takeover-delay=1s", "--missing-vm-grace-period=1s")

@@ -37,13 +37,36 @@ fn offered_identity<'a>(infra: &VSphereCluster, zone: &'a VSphereDeploymentZone)
     annotation::given(zone.annotation(IDENTITY)).filter(|_| is_elsewhere(infra, zone))
 }
 
-pub fn is_elsewhere(infra: &VSphereCluster, zone: &VSphereDeploymentZone) -> bool {
+fn is_elsewhere(infra: &VSphereCluster, zone: &VSphereDeploymentZone) -> bool {
     zone.spec.server.as_ref().is_some_and(|server| *server != infra.spec.server)
 }
 
 /// What the clusters of other servers know the zone's server by.
 pub fn thumbprint(zone: &VSphereDeploymentZone) -> Option<&str> {
     annotation::given(zone.annotation(THUMBPRINT))
+}
+
+/// Whether a Machine's VM belongs on its cluster's server.
+#[derive(PartialEq)]
+pub enum Whereabouts {
+    Home,
+    /// In the zone of this name.
+    Elsewhere(String),
+    /// Its zone or its VSphereCluster is missing.
+    Unknown,
+}
+
+pub fn whereabouts(caches: &Caches, machine: &Machine) -> Whereabouts {
+    let zone = match Zone::of(caches, machine) {
+        Ok(Some(Zone { zone, .. })) => zone,
+        Ok(None) => return Whereabouts::Home,
+        Err(_) => return Whereabouts::Unknown,
+    };
+    match caches.infra_of(&machine.sibling(&machine.spec.cluster_name)) {
+        Some(infra) if is_elsewhere(&infra, &zone) => Whereabouts::Elsewhere(zone.key().name),
+        Some(_) => Whereabouts::Home,
+        None => Whereabouts::Unknown,
+    }
 }
 
 /// Where a Machine's `failureDomain` puts its VM.

@@ -17,6 +17,7 @@ use capv_runtime::reconcile::Gate;
 use super::Ownership;
 use crate::cache::indexes::ZONES_BY_FAILURE_DOMAIN;
 use crate::cache::secret_users::{Users, is_linked, is_to_user};
+use crate::cache::zones::{self, Whereabouts};
 use crate::cache::{SecretMeta, claims, relatives};
 use crate::status::conditions::Conditions;
 use crate::status::reasons::vcenter;
@@ -87,11 +88,20 @@ pub fn vsphere_machine(Ownership { caches, .. }: &Ownership, machine: &VSphereMa
     let mut wanted = noting_stale_owner(machine, with(finalizer::MACHINE, owner.as_deref().map(Owner::controller)));
     // Old releases of CAPV made the VSphereCluster an owner.
     wanted.former_owners = present.iter().filter(|it| is_to::<VSphereCluster>(it)).cloned().collect();
+    // A VM on another server could not be found once the Machine and the VSphereVM are lost.
+    let whereabouts = owner.map_or(Whereabouts::Unknown, |owner| zones::whereabouts(caches, &owner));
+    match &whereabouts {
+        Whereabouts::Elsewhere(zone) => wanted.annotations.push((annotation::ZONE, zone.clone())),
+        Whereabouts::Home => wanted.former_annotation = Some(annotation::ZONE),
+        Whereabouts::Unknown => {}
+    }
     if machine.annotation(annotation::STAMP).is_none() && !machine.is_terminating() {
         let vm = caches.vm_of(machine);
         let stamp = match vm.as_ref().and_then(|vm| vm.annotation(annotation::STAMP)) {
             Some(stamp) => Some(stamp.to_owned()),
             None if has_vm || vm.as_ref().is_some_and(|vm| vm.spec.bios_uuid.is_some()) => None,
+            // Every backup that has the stamp is to have the zone too.
+            None if vm.is_none() && whereabouts == Whereabouts::Unknown => None,
             None => machine.metadata.uid.clone(),
         };
         if vm.is_none() && !established {

@@ -83,8 +83,7 @@ impl View<'_> {
         let after = |circumstance| trace::has_happened(&vm.subjects(), circumstance);
         // Only a VSphereCluster that is at work can name a VM.
         let can_be_named = infra.is_some_and(|infra| self.is_equipped(&infra) && !self.is_paused(&infra));
-        let lost_its_objects =
-            [BackupLacksVm, BackupLacksZone, ForcedOut, StaleExportApplied, DeletedUnseen].into_iter().any(after);
+        let lost_its_objects = [BackupLacksVm, ForcedOut, StaleExportApplied, DeletedUnseen].into_iter().any(after);
         let is_second = self.ledger.vms.values().any(|other| other.machine == vm.machine && other.id != vm.id);
         let came_unannounced = [CloneForgotten, CloneArrivedLate, RequestOutlivedItsSender].into_iter().any(after);
         let outlasted_its_tombstone = after(Abandoned) && (after(HiddenForLong) || came_unannounced);

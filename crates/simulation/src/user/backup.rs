@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use capv_api::names::annotation::{STAMP, ZONE};
+use capv_api::names::annotation::STAMP;
 use serde_json::json;
 
 use super::clusterctl::{cluster_objects, pause};
@@ -61,10 +61,6 @@ impl World {
             let is_stamped = |kind| saved(kind, machine).is_some_and(|it| it.annotation(STAMP).is_some());
             if !is_stamped(Kind::VSphereMachine) && !is_stamped(Kind::VSphereVM) {
                 trace::remark(machine, Circumstance::BackupLacksVm);
-            }
-            let has_zone = saved(Kind::VSphereMachine, machine).is_some_and(|it| it.annotation(ZONE).is_some());
-            if self.common.setup.style.extras.remote_zone && !has_zone && saved(Kind::VSphereVM, machine).is_none() {
-                trace::remark(machine, Circumstance::BackupLacksZone);
             }
             if self.common.setup.style.pool && saved(Kind::IPAddress, &format!("{machine}-0-0")).is_none() {
                 trace::remark(machine, Circumstance::BackupLacksAddress);

@@ -22,7 +22,6 @@ use serde_json::json;
 
 use super::shared::phases::{Phase, Phases};
 use crate::Context;
-use crate::cache::zones::{self, Zone};
 use crate::cache::{Caches, Workloads, relatives};
 use crate::metrics::Metrics;
 use crate::status::conditions::{self, Conditions, Summary};
@@ -70,7 +69,6 @@ impl Reconciler for Machines {
                 return Ok(Outcome::Blocked);
             }
             Step::Create(vm) => {
-                pass.object = self.note_zone(&seen).await?;
                 // A move takes the VSphereVM away first, and a late cache would not show the pause that came before.
                 // A machine that was never cloned has had nothing to take, and its clone is confirmed in its turn.
                 if !seen.machine.is_marked(annotation::NEVER_CLONED) {
@@ -78,10 +76,7 @@ impl Reconciler for Machines {
                 }
                 self.caches.vms.create(&vm).await?
             }
-            Step::Follow(vm) => {
-                pass.object = self.note_zone(&seen).await?;
-                self.update_vm(&seen, vm).await?
-            }
+            Step::Follow(vm) => self.update_vm(&seen, vm).await?,
         };
         let outcome = report::follow(status, &vm);
         match (&seen.owner, &vm.spec.bios_uuid) {
@@ -163,18 +158,6 @@ impl Machines {
             caches.vms.label(&vm, &name, &value).await?;
         }
         Ok(())
-    }
-
-    /// A VM on another server could not be found once the Machine and the VSphereVM are lost.
-    async fn note_zone(&self, Observed { machine, owner, .. }: &Observed) -> Result<Arc<VSphereMachine>> {
-        let Some(owner) = owner else { return Ok(machine.clone()) };
-        let infra = self.caches.infra_of(&machine.sibling(&owner.spec.cluster_name));
-        let (Some(infra), Ok(zone)) = (infra, Zone::of(&self.caches, owner)) else { return Ok(machine.clone()) };
-        let name = zone.filter(|it| zones::is_elsewhere(&infra, &it.zone)).map(|it| it.zone.key().name);
-        if machine.annotation(annotation::ZONE) == name.as_deref() {
-            return Ok(machine.clone());
-        }
-        self.cache().annotate(machine, json!({annotation::ZONE: name})).await
     }
 
     async fn update_vm(&self, seen: &Observed, vm: Arc<VSphereVM>) -> Result<Arc<VSphereVM>> {

@@ -70,9 +70,6 @@ pub fn provision(seen: &Observed) -> Step {
             wait(provisioned::WAITING_FOR_BOOTSTRAP, "The Machine has no spec.bootstrap.dataSecretName")
         };
     }
-    if needs_clone && seen.machine.annotation(annotation::STAMP).is_none() {
-        return wait(provisioned::NOT_YET_REPORTED, "The machine has no stamp yet");
-    }
     match (&seen.desired, seen.namesake) {
         (Err(problem), _) => Step::Blocked(provisioned::FAILED, problem.clone()),
         (Ok(vm), Some(Namesake::Unreadable)) => {
@@ -85,6 +82,9 @@ pub fn provision(seen: &Observed) -> Step {
                 vm.key().name
             ),
         ),
+        (Ok(_), None) if needs_clone && seen.machine.annotation(annotation::STAMP).is_none() => {
+            wait(provisioned::NOT_YET_REPORTED, "The machine has no stamp yet")
+        }
         (Ok(vm), None) => Step::Create(vm.clone()),
     }
 }
@@ -203,6 +203,10 @@ mod tests {
             (Observed { machine: restored(), ..no_data }, "create"),
             (Observed { machine: object("m", json!({})), ..ready() }, "wait NotYetReported"),
             (Observed { desired: Err("no zone".into()), ..ready() }, "blocked NotProvisioned"),
+            (
+                Observed { machine: object("m", json!({})), desired: Err("no zone".into()), ..ready() },
+                "blocked NotProvisioned",
+            ),
             (Observed { namesake: Some(Namesake::Unreadable), ..ready() }, "wait NotProvisioned"),
             (Observed { namesake: Some(Namesake::OfAnotherMachine), ..ready() }, "blocked NameTaken"),
         ] {
