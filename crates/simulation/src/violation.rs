@@ -44,6 +44,8 @@ pub enum Circumstance {
     BackupLacksVm,
     /// The restored backup lacks the machine's IPAddress, so the pool counts that address as free.
     BackupLacksAddress,
+    /// The machine's IPAddress was removed after a stale export, before its VSphereVM had reported on the VM.
+    AddressLostUnseen,
     /// A request for a clone reached vCenter after its sender had ended, however shortly.
     RequestOutlivedItsSender,
     /// The VSphereCluster or its Secret was taken away, or is not in the restored backup.

@@ -40,6 +40,11 @@ fn rare_races_break_no_promise() {
         (658_681, "a new leader looks at a machine that waits for an address before it has seen the VM that has it"),
         (701_521, "an old export gives only a MachineSet and its Machine stale owners, and the set is collected first"),
         (880_383, "a machine gets the address of a VM that a lost management cluster is still powering on"),
+        (
+            1_064_660,
+            "an old export loses an address before the manager starts, and its VM is hidden before the first look",
+        ),
+        (1_065_929, "a VM is destroyed by hand while it is powered on, and another machine gets its address"),
     ];
     for (seed, race) in races {
         let (account, has_failed) = batch::account(seed).unwrap();

@@ -103,11 +103,12 @@ impl View<'_> {
     }
 
     /// The other VM that runs on the address which the pool has given the machine. One that has vanished may only be
-    /// hidden, so it counts for as long as it has an object.
+    /// hidden, so it counts for as long as it has an object, also if it was only being started.
     fn holder_of_address(&self, machine: &Object) -> Option<&Vm> {
         let given = self.store.get(&machine.sibling(Kind::IPAddress, &format!("{}-0-0", machine.name())))?;
         let counts = |vm: &&Vm| !vm.is_destroyed || self.store.has(&machine.sibling(Kind::VSphereVM, &vm.machine));
-        let has_it = |vm: &&Vm| vm.is_on && vm.address.as_deref() == given.spec["address"].as_str();
+        let is_given = |address: &Option<String>| address.as_deref() == given.spec["address"].as_str();
+        let has_it = |vm: &&Vm| vm.is_on && is_given(&vm.address) || vm.is_destroyed && is_given(&vm.starting_on);
         self.ledger.vms.values().filter(|vm| machine.spec["providerID"] != vm.provider_id()).filter(counts).find(has_it)
     }
 

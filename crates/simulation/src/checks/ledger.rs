@@ -42,6 +42,8 @@ pub struct Vm {
     pub is_destroyed: bool,
     /// The pool address in its guest metadata when it was last powered on.
     pub address: Option<String>,
+    /// The pool address of a power-on that was asked for and has not succeeded.
+    pub starting_on: Option<String>,
     /// The owner record, as text.
     pub record: Option<String>,
 }
@@ -95,8 +97,9 @@ impl Ledger {
         // An address that no object names can be known only while vCenter shows its VM.
         let counts = |vm: &&Vm| {
             let has = |circumstance| trace::has_happened(&vm.subjects(), circumstance);
-            let is_unknowable = has(Circumstance::Hidden)
-                && (has(Circumstance::BackupLacksVm) || has(Circumstance::BackupLacksAddress));
+            let unnamed =
+                [Circumstance::BackupLacksVm, Circumstance::BackupLacksAddress, Circumstance::AddressLostUnseen];
+            let is_unknowable = has(Circumstance::Hidden) && unnamed.into_iter().any(has);
             vm.is_on && !has(Circumstance::HiddenForLong) && !is_unknowable
         };
         let rival = self
@@ -109,7 +112,7 @@ impl Ledger {
                 let account = format!("{} is started on {address}, which {} is running on", vm.machine, rival.machine);
                 trace::violate(Invariant::OneVmPerAddress, &[vm.subjects(), rival.subjects()].concat(), account);
             }
-            (vm.is_on, vm.address) = (true, address);
+            (vm.is_on, vm.address, vm.starting_on) = (true, address, None);
         });
     }
 

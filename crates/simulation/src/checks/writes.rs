@@ -13,6 +13,7 @@ impl Ledger {
     pub fn management_write(&mut self, store: &Store, change: &Change) {
         self.intent.observe(store, change);
         self.remark_on_finalizer(change);
+        remark_on_lost_address(store, change);
         // It was created while its VSphereCluster went, or its request was on the way until after its machine's end.
         let object = &change.after;
         let infra = || store.get(&object.sibling(Kind::VSphereCluster, CLUSTER));
@@ -88,6 +89,19 @@ impl Ledger {
             let account = format!("{} reports a Node that its cluster has never had", machine.id());
             trace::violate(Invariant::NodesMapRight, &subjects(machine), account);
         }
+    }
+}
+
+fn remark_on_lost_address(store: &Store, change: &Change) {
+    let address = &change.after;
+    if address.kind != Kind::IPAddress || !change.removed {
+        return;
+    }
+    let subjects @ [machine, _] = subjects(address);
+    let object = store.get(&address.sibling(Kind::VSphereVM, machine));
+    let is_unseen = object.is_some_and(|it| it.status["vmRef"].is_null() && it.status["addresses"].is_null());
+    if is_unseen && trace::has_happened(&subjects, Circumstance::StaleExportApplied) {
+        trace::remark(machine, Circumstance::AddressLostUnseen);
     }
 }
 

@@ -94,8 +94,11 @@ impl Observer {
 
     fn requested(&self, operation: Operation, vm: &model::Vm) {
         let ends = matches!(operation, Operation::PowerOff | Operation::Shutdown | Operation::Destroy);
-        let ledger = self.ledger.lock();
+        let mut ledger = self.ledger.lock();
         ledger.asked(&vm.moref.id, &format!("{operation:?}"), ends);
+        if operation == Operation::PowerOn {
+            ledger.edit(&vm.moref.id, |it| it.starting_on = vm.static_addresses().pop());
+        }
         let could_be_seen = |(since, was_running): &(Instant, bool)| {
             *was_running || !self.setup.faults.delays_calls() && since.elapsed() > LAST_LOOK
         };
