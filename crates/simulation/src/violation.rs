@@ -42,10 +42,9 @@ pub enum Circumstance {
     StaleExportApplied,
     /// The restored backup lacks the machine or its stamp, though it has or gets a VM.
     BackupLacksVm,
-    /// The restored backup lacks the machine's IPAddress, so the pool counts that address as free.
-    BackupLacksAddress,
-    /// The machine's IPAddress was removed after a stale export, before its VSphereVM had reported on the VM.
-    AddressLostUnseen,
+    /// A restore lost the machine's IPAddress, so the pool counts that address as free. The backup lacks it, or it was
+    /// removed after a stale export, before its VSphereVM had reported on the VM.
+    RestoreLostAddress,
     /// A request for a clone reached vCenter after its sender had ended, however shortly.
     RequestOutlivedItsSender,
     /// The VSphereCluster or its Secret was taken away, or is not in the restored backup.

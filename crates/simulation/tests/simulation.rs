@@ -44,7 +44,7 @@ fn rare_races_break_no_promise() {
             1_064_660,
             "an old export loses an address before the manager starts, and its VM is hidden before the first look",
         ),
-        (1_065_929, "a VM is destroyed by hand while it is powered on, and another machine gets its address"),
+        (1_065_929, "a VM is destroyed by hand during its power-on, and another machine gets its address"),
     ];
     for (seed, race) in races {
         let (account, has_failed) = batch::account(seed).unwrap();

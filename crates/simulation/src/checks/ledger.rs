@@ -97,9 +97,8 @@ impl Ledger {
         // An address that no object names can be known only while vCenter shows its VM.
         let counts = |vm: &&Vm| {
             let has = |circumstance| trace::has_happened(&vm.subjects(), circumstance);
-            let unnamed =
-                [Circumstance::BackupLacksVm, Circumstance::BackupLacksAddress, Circumstance::AddressLostUnseen];
-            let is_unknowable = has(Circumstance::Hidden) && unnamed.into_iter().any(has);
+            let is_unknowable = has(Circumstance::Hidden)
+                && (has(Circumstance::BackupLacksVm) || has(Circumstance::RestoreLostAddress));
             vm.is_on && !has(Circumstance::HiddenForLong) && !is_unknowable
         };
         let rival = self

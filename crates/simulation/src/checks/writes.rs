@@ -101,7 +101,7 @@ fn remark_on_lost_address(store: &Store, change: &Change) {
     let object = store.get(&address.sibling(Kind::VSphereVM, machine));
     let is_unseen = object.is_some_and(|it| it.status["vmRef"].is_null() && it.status["addresses"].is_null());
     if is_unseen && trace::has_happened(&subjects, Circumstance::StaleExportApplied) {
-        trace::remark(machine, Circumstance::AddressLostUnseen);
+        trace::remark(machine, Circumstance::RestoreLostAddress);
     }
 }
 

@@ -63,7 +63,7 @@ impl World {
                 trace::remark(machine, Circumstance::BackupLacksVm);
             }
             if self.common.setup.style.pool && saved(Kind::IPAddress, &format!("{machine}-0-0")).is_none() {
-                trace::remark(machine, Circumstance::BackupLacksAddress);
+                trace::remark(machine, Circumstance::RestoreLostAddress);
             }
         }
         let has = |kind, namespace, name| self.backup.iter().any(|it| it.id() == Id::new(kind, namespace, name));
